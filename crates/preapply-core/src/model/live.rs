@@ -1,0 +1,105 @@
+//! A live object, cut down to what the rules use. No Secret's value is ever kept.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
+
+/// The type of a Secret that holds an account's token.
+pub const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
+/// The annotation that names a token's account.
+pub const TOKEN_ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
+/// The annotation that pins a token to one incarnation of its account.
+pub const TOKEN_ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
+
+/// An object as the API server sends it. Fields have Kubernetes' meanings.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[expect(missing_docs)]
+pub struct Live {
+    pub metadata: Metadata,
+    pub(crate) automount_service_account_token: Option<bool>,
+    #[serde(deserialize_with = "names")]
+    pub secrets: Vec<String>,
+    #[serde(deserialize_with = "names")]
+    pub(crate) image_pull_secrets: Vec<String>,
+    #[serde(rename = "type")]
+    pub(crate) secret_type: String,
+    pub(crate) data: BTreeMap<String, IgnoredAny>,
+    pub(crate) binary_data: BTreeMap<String, IgnoredAny>,
+    status: NamespaceStatus,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub uid: String,
+    pub resource_version: String,
+    pub(crate) generation: i64,
+    pub(crate) generate_name: String,
+    pub(crate) self_link: String,
+    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) annotations: BTreeMap<String, String>,
+    pub(crate) owner_references: Vec<Reference>,
+    deletion_timestamp: Option<String>,
+    finalizers: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Reference {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct NamespaceStatus {
+    conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    status: String,
+    message: String,
+}
+
+impl Live {
+    /// Whether the object is being deleted.
+    pub fn is_terminating(&self) -> bool {
+        self.metadata.deletion_timestamp.is_some()
+    }
+
+    /// What holds up the deletion of this namespace, in Kubernetes' words.
+    pub fn deletion_obstacles(&self) -> Vec<String> {
+        let conditions =
+            self.status.conditions.iter().filter(|condition| condition.status == "True");
+        let finalizers = self.metadata.finalizers.iter().map(|name| format!("finalizer {name}"));
+        conditions.map(|condition| condition.message.clone()).chain(finalizers).collect()
+    }
+
+    /// Whether this Secret is a token of `account`. Age and position say nothing about that.
+    pub fn is_token_of(&self, account: &Self) -> bool {
+        let annotation = |key| self.metadata.annotations.get(key);
+        self.secret_type == TOKEN_TYPE
+            && annotation(TOKEN_ACCOUNT_NAME) == Some(&account.metadata.name)
+            && annotation(TOKEN_ACCOUNT_UID) == Some(&account.metadata.uid)
+            && !self.is_terminating()
+    }
+
+    /// Whether this token has been filled in, and still authenticates.
+    pub fn is_usable_token(&self) -> bool {
+        self.data.contains_key("token") && self.invalid_since().is_none()
+    }
+
+    pub(crate) fn invalid_since(&self) -> Option<&String> {
+        self.metadata.labels.get("kubernetes.io/legacy-token-invalid-since")
+    }
+}
+
+fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let references = Vec::<Reference>::deserialize(deserializer)?;
+    Ok(references.into_iter().map(|reference| reference.name).collect())
+}

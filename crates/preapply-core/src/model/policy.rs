@@ -1,0 +1,30 @@
+//! What the user has allowed.
+
+use crate::address::Pattern;
+use crate::{Address, Rule};
+
+/// The flags that change what the rules decide.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    /// `--adopt`.
+    pub adopt: Vec<Pattern>,
+    /// `--create-tokens`.
+    pub create_tokens: bool,
+    /// `--fix-config`.
+    pub fix_config: bool,
+    /// `--skip`.
+    pub skip: Vec<Rule>,
+    /// The `adopt` command: adopt this address, and look at nothing else.
+    pub only: Option<Address>,
+}
+
+impl Policy {
+    /// Whether `rule` runs.
+    pub fn runs(&self, rule: Rule) -> bool {
+        let guards_an_adoption = matches!(
+            rule,
+            Rule::AlreadyExists | Rule::ClusterUnknown | Rule::WrongCluster | Rule::ErroredState
+        );
+        !self.skip.contains(&rule) && (self.only.is_none() || guards_an_adoption)
+    }
+}

@@ -1,0 +1,112 @@
+//! What the rules propose to do.
+
+use serde_json::Value;
+
+use super::Insertion;
+use crate::address::ProviderRef;
+use crate::{Address, Finding, ObjectId, Status};
+
+/// A finding and the work that resolves it.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    /// What is wrong.
+    pub finding: Finding,
+    /// The work, in order. A blocked finding may list what consent would unlock.
+    pub repairs: Vec<Repair>,
+    /// The finding's help once the work is done.
+    pub done: String,
+}
+
+/// One piece of work.
+#[derive(Clone, Debug)]
+#[expect(missing_docs)]
+pub enum Repair {
+    /// Puts a live object into state.
+    Adopt(NewEntry),
+    /// Gives an entry another address, and with `rebuilt`, the other type's attributes.
+    Move { from: Address, to: Address, rebuilt: Option<NewEntry> },
+    /// Changes fields of an entry.
+    Amend { address: Address, fields: Vec<Field> },
+    /// Records `entry`, creates `body`, then fills the entry in.
+    CreateAhead { entry: NewEntry, body: Value, token: Token },
+    /// Creates a token for a live account, and points its entry at it.
+    CreateToken { address: Address, provider: ProviderRef, account: ObjectId },
+    /// Sets an account's unset `automountServiceAccountToken` to true.
+    MountToken { provider: ProviderRef, account: ObjectId, resource_version: String },
+    /// Waits for an account.
+    AwaitAccount { provider: ProviderRef, account: ObjectId, with_token: bool },
+    /// Waits for a namespace to be gone.
+    AwaitDeletion { provider: ProviderRef, namespace: String },
+    /// Edits a `.tf` file.
+    Insert(Insertion),
+}
+
+/// A path into an entry and its new value; `None` removes it.
+pub type Field = (Vec<String>, Option<Value>);
+
+/// An entry that is not in state yet.
+#[derive(Clone, Debug)]
+#[expect(missing_docs)]
+pub struct NewEntry {
+    pub address: Address,
+    pub provider: ProviderRef,
+    pub object: ObjectId,
+    pub origin: Origin,
+    pub schema_version: u64,
+    pub attributes: Value,
+    pub dependencies: Vec<Address>,
+}
+
+/// Where an entry's attributes come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// They are whole as they are.
+    Mapped,
+    /// They are a seed, for the provider to refresh.
+    Refresh,
+    /// The provider's import, given this id, makes the entry.
+    Import(String),
+}
+
+/// How an account that is created ahead comes by a token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Token {
+    /// It gets none.
+    None,
+    /// Kubernetes below 1.24 makes one.
+    Generated,
+    /// preapply makes one.
+    Created,
+}
+
+impl Proposal {
+    /// Whether a person must act first.
+    pub fn is_blocked(&self) -> bool {
+        self.finding.status == Status::Blocked
+    }
+
+    /// Whether this edits the state and nothing else.
+    pub fn edits_only_state(&self) -> bool {
+        !self.repairs.is_empty() && self.repairs.iter().all(Repair::edits_only_state)
+    }
+
+    /// Says that this cannot be done after all.
+    pub fn block(&mut self, why: &str, help: impl Into<String>) {
+        self.finding.status = Status::Blocked;
+        self.finding.message = format!("{} {why}", self.finding.message);
+        self.finding.help = help.into();
+    }
+}
+
+impl From<Finding> for Proposal {
+    fn from(finding: Finding) -> Self {
+        Self { finding, repairs: Vec::new(), done: String::new() }
+    }
+}
+
+impl Repair {
+    /// Whether this edits the state and nothing else.
+    pub fn edits_only_state(&self) -> bool {
+        matches!(self, Self::Adopt(_) | Self::Move { .. } | Self::Amend { .. })
+    }
+}

@@ -1,0 +1,211 @@
+//! Decides whether an account or namespace may be created before the apply.
+
+use serde_json::Value;
+
+use super::{World, entry, tokens};
+use crate::kinds::Role;
+use crate::model::{Action, Change, Optional, Repair, Token, Unread};
+use crate::text::listing;
+use crate::{Address, ObjectId, Rule};
+
+/// The work, or a sentence on what stands in its way. No work means that an adoption must
+/// come first, after which the plan will say more.
+pub(super) type Ahead = Result<Vec<Repair>, String>;
+
+/// Where a resource's namespace will come from.
+pub(super) enum Home<'a> {
+    /// It is there.
+    Live,
+    /// This plan creates it; or, while its name is unknown, one of these.
+    Planned(Vec<&'a Change>),
+    /// Nothing that preapply can see creates it.
+    Missing,
+}
+
+pub(super) fn home<'a>(world: &World<'a>, change: &Change) -> Result<Home<'a>, Unread> {
+    let candidates: Vec<&Change> = match change.metadata()["namespace"].as_str() {
+        Some(name) => {
+            let id = ObjectId::namespace(name);
+            let planned = world.planned(&change.provider, &id)?;
+            if !planned.iter().any(|namespace| namespace.creates()) {
+                let absent = matches!(world.live(&change.provider, &id).if_allowed()?, Some(None));
+                return Ok(if absent { Home::Missing } else { Home::Live });
+            }
+            planned
+        }
+        None => referenced_namespaces(world, change),
+    };
+    if candidates.is_empty() {
+        return Ok(Home::Missing);
+    }
+    let mut planned = Vec::new();
+    for namespace in candidates {
+        let Some(id) = &namespace.object else { return Ok(Home::Missing) };
+        if namespace.step.action != Action::Create || world.live(&namespace.provider, id)?.is_none()
+        {
+            planned.push(namespace);
+        }
+    }
+    Ok(if planned.is_empty() { Home::Live } else { Home::Planned(planned) })
+}
+
+/// Creates namespaces as planned.
+pub(super) fn namespaces(world: &World<'_>, namespaces: &[&Change]) -> Ahead {
+    namespaces.iter().map(|namespace| create(world, namespace, &[], Token::None)).collect()
+}
+
+/// Creates an account as planned, and its namespace if need be.
+pub(super) fn account(world: &World<'_>, change: &Change) -> Result<Ahead, Unread> {
+    let homes = match home(world, change)? {
+        Home::Live => Vec::new(),
+        Home::Planned(homes) => homes,
+        Home::Missing => {
+            let why = format!(
+                "{} cannot be created ahead: its namespace is missing or not known yet.",
+                change.address
+            );
+            return Ok(Err(why));
+        }
+    };
+    let token = if world.cluster(&change.provider)?.generates_tokens() {
+        Token::Generated
+    } else if world.policy.create_tokens
+        && world.policy.runs(Rule::DefaultSecretName)
+        && tokens::is_read(world, &change.address)
+    {
+        Token::Created
+    } else {
+        Token::None
+    };
+    // The namespace is settled first, so waiting for it is no reason to stop.
+    let namespace_ids = change.object.iter().filter_map(ObjectId::home);
+    let own = namespace_ids.flat_map(|id| world.plan.holders(&id));
+    let referenced =
+        if change.object.is_none() { referenced_namespaces(world, change) } else { Vec::new() };
+    let excused: Vec<Address> = own.chain(referenced).map(|home| home.address.block()).collect();
+
+    Ok(namespaces(world, &homes).and_then(|mut repairs| {
+        let waits_for_namespace = !change.metadata()["namespace"].is_string()
+            || (!homes.is_empty() && !unknown_values(change).is_empty());
+        if waits_for_namespace {
+            check_order(world, change, &excused)?;
+        } else {
+            repairs.push(create(world, change, &excused, token)?);
+        }
+        Ok(repairs)
+    }))
+}
+
+/// "Namespace a and ServiceAccount a/b".
+pub(super) fn created_objects(repairs: &[Repair]) -> String {
+    listing(repairs.iter().filter_map(|repair| match repair {
+        Repair::CreateAhead { entry, .. } => Some(&entry.object),
+        _ => None,
+    }))
+}
+
+impl super::world::Problem {
+    /// Creates ahead if that is allowed; else warns, with `fix` as the configuration that would do.
+    pub(super) fn create_ahead(self, ahead: Ahead, fix: &str) -> Option<crate::model::Proposal> {
+        match ahead {
+            Err(obstacle) => Some(self.and(obstacle).warning(fix)),
+            Ok(repairs) if repairs.is_empty() => None,
+            Ok(repairs) => {
+                let objects = created_objects(&repairs);
+                let done = format!("Created {objects} ahead, as planned and in state.");
+                Some(self.repairable(&format!("create {objects} ahead"), done, repairs))
+            }
+        }
+    }
+}
+
+/// The new namespaces that a resource may take its unknown namespace from.
+fn referenced_namespaces<'a>(world: &World<'a>, change: &Change) -> Vec<&'a Change> {
+    let references =
+        world.config.resource(&change.address).into_iter().flat_map(|block| &block.references);
+    let mut found: Vec<&Change> = references
+        .flat_map(|block| world.plan.instances(block))
+        .filter(|other| {
+            other.role() == Role::Namespace && other.creates() && other.provider == change.provider
+        })
+        .collect();
+    // Instances that share a module instance or a key belong together. If this picks the
+    // wrong one, the next plan still has the namespace unknown and picks among the rest.
+    let here = &change.address;
+    let closeness = |other: &Change| {
+        (other.address.module() == here.module(), other.address.key() == here.key())
+    };
+    let closest = found.iter().map(|other| closeness(other)).max();
+    found.retain(|other| Some(closeness(other)) == closest);
+    found
+}
+
+fn create(
+    world: &World<'_>,
+    change: &Change,
+    excused: &[Address],
+    token: Token,
+) -> Result<Repair, String> {
+    check_order(world, change, excused)?;
+    let unknown = unknown_values(change);
+    let object = match &change.object {
+        Some(object) if unknown.is_empty() => object,
+        _ => {
+            return Err(obstacle(
+                change,
+                &format!("the plan does not know its {} yet", listing(unknown)),
+            ));
+        }
+    };
+    if world
+        .plan
+        .holders(object)
+        .any(|rival| rival.address != change.address && rival.provider == change.provider)
+    {
+        return Err(obstacle(change, "another resource declares the same object"));
+    }
+    let (entry, body) = entry::ahead(world, change, object);
+    Ok(Repair::CreateAhead { entry, body, token })
+}
+
+/// Fails if Terraform would do something before or around the create that preapply would skip.
+fn check_order(world: &World<'_>, change: &Change, excused: &[Address]) -> Result<(), String> {
+    let Some(block) = world.config.resource(&change.address) else {
+        return Err(obstacle(change, "its block was not found"));
+    };
+    let pending = block
+        .depends_on
+        .iter()
+        .find(|other| world.plan.is_pending(other) && !excused.contains(other));
+    let reason = if change.step.action != Action::Create {
+        "the plan replaces it".into()
+    } else if change.role() == Role::Manifest {
+        "it is a manifest".into()
+    } else if block.has_provisioner {
+        "it has a provisioner".into()
+    } else if block.has_condition {
+        "it has a condition".into()
+    } else if let Some(pending) = pending {
+        format!("its depends_on waits for {pending}")
+    } else {
+        return Ok(());
+    };
+    Err(obstacle(change, &reason))
+}
+
+fn unknown_values(change: &Change) -> Vec<&'static str> {
+    let unknown = &change.step.unknown;
+    let metadata = ["name", "namespace", "labels", "annotations"]
+        .map(|name| (name, &unknown["metadata"][0][name]));
+    let others = ["metadata", "secret", "image_pull_secret", entry::AUTOMOUNT]
+        .map(|name| (name, &unknown[name]));
+    let is_unknown = |(name, value): &(&str, &Value)| match *name {
+        "metadata" => **value == true,
+        _ => super::expect::has_unknown(value),
+    };
+    metadata.into_iter().chain(others).filter(is_unknown).map(|(name, _)| name).collect()
+}
+
+fn obstacle(change: &Change, reason: &str) -> String {
+    format!("{} cannot be created ahead: {reason}.", change.address)
+}

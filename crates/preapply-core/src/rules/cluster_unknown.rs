@@ -1,0 +1,64 @@
+//! `cluster-unknown`: the provider's connection is known only after the apply.
+
+use std::collections::BTreeSet;
+
+use super::{Verdict, World};
+use crate::address::ProviderRef;
+use crate::model::{Action, Unknown, Unread};
+use crate::{Finding, Rule, Status};
+
+/// What the provider says when it is given no connection.
+const SYMPTOMS: &[&str] = &[
+    "http://localhost",
+    "no client config",
+    "Failed to construct REST client",
+    "no configuration has been provided",
+];
+
+pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+    let providers: BTreeSet<&ProviderRef> = if world.plan.failed_with(SYMPTOMS) {
+        world.config.providers.keys().collect()
+    } else {
+        let changing = world.plan.managed().filter(|change| change.step.action != Action::Nothing);
+        // Deleting needs no repair, and so no connection.
+        changing
+            .filter(|change| !change.step.after.is_null())
+            .map(|change| &change.provider)
+            .collect()
+    };
+    providers.into_iter().map(|provider| examine(world, provider)).collect()
+}
+
+fn examine(world: &World<'_>, provider: &ProviderRef) -> Verdict {
+    let why = match world.snapshot.get(provider) {
+        None => return Err(Unread::Pending(provider.clone(), vec![crate::model::Query::Cluster])),
+        Some(Ok(_)) => return Ok(None),
+        Some(Err(why)) => *why,
+    };
+    let until_apply = format!(
+        "The connection of provider {provider} is known only after the apply, so its resources were not checked."
+    );
+    let sequence = "Apply the cluster first (terraform apply -target=...), then run `preapply repair`, then apply the rest.";
+    let has_objects = world.state.current().any(|entry| entry.provider == *provider);
+    let (status, message, help) = match why {
+        Unknown::ForEach => (
+            Status::Warning,
+            format!(
+                "Provider {provider} has for_each, which preapply cannot follow, so its resources were not checked."
+            ),
+            "Give each cluster its own alias, or its own root module.",
+        ),
+        Unknown::UntilApply if has_objects => (
+            Status::Blocked,
+            format!("{until_apply} The state already has objects there."),
+            "Pass --kubeconfig for that cluster. If the plan fails too, apply the cluster's change first with -target.",
+        ),
+        Unknown::UntilApply if world.plan.failure.is_some() => {
+            (Status::Blocked, format!("{until_apply} The plan fails without it."), sequence)
+        }
+        Unknown::UntilApply => (Status::Warning, until_apply, sequence),
+    };
+    let mut finding = Finding::new(Rule::ClusterUnknown, status, message, help);
+    finding.location = world.config.providers.get(provider).cloned();
+    Ok(Some(finding.into()))
+}

@@ -1,0 +1,176 @@
+//! `default-secret-name`: the stored name is stale, or is read though no token will exist.
+
+use super::tokens::{self, Account};
+use super::world::Problem;
+use super::{Verdict, World, ahead, entry};
+use crate::kinds::Role;
+use crate::model::{Action, Change, Optional, Proposal, Repair, Stored};
+use crate::{Address, ObjectId, Rule};
+
+const OWN_SECRET: &str = "declare a kubernetes_secret of type kubernetes.io/service-account-token, and read that instead";
+
+pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+    // An empty or stale name can fail the plan, in a data source that reads the Secret.
+    if world.plan.failure.is_some()
+        && !world.plan.failed_with(&["kubernetes_secret", "default_secret_name"])
+    {
+        return Vec::new();
+    }
+    let stored = world.state.current().filter(|entry| entry.resource_type.is_account());
+    let new = world.plan.changes().filter(|change| {
+        change.resource_type.is_account() && tokens::is_read(world, &change.address)
+    });
+    stored
+        .map(|entry| examine_stored(world, entry))
+        .chain(new.map(|change| examine_new(world, change)))
+        .collect()
+}
+
+fn examine_stored(world: &World<'_>, stored: &Stored) -> Verdict {
+    let Some(object) = &stored.object else { return Ok(None) };
+    let address = &world.config.destination(&stored.address);
+    let stays = match world.plan.change(address) {
+        Some(change) => {
+            matches!(change.step.action, Action::Nothing | Action::Update) || stored.is_unfinished()
+        }
+        None => world.plan.failure.is_some() && world.config.resource(address).is_some(),
+    };
+    let name = &stored.default_secret_name;
+    if !stays {
+        return Ok(None);
+    }
+    let Some(live) = world.live(&stored.provider, object)? else { return Ok(None) };
+    // Kubernetes unlists a token when it is deleted, so a listed one needs no further read.
+    if live.secrets.contains(name) {
+        return Ok(None);
+    }
+    let account = Account { address, provider: &stored.provider, id: object, live };
+    let Some(token) = tokens::choose(world, account, name).if_allowed()? else { return Ok(None) };
+
+    if token.name.is_empty() {
+        if !tokens::is_read(world, address) || world.cluster(&stored.provider)?.generates_tokens() {
+            return Ok(None);
+        }
+        let create = Repair::CreateToken {
+            address: stored.address.clone(),
+            provider: stored.provider.clone(),
+            account: object.clone(),
+        };
+        return Ok(Some(without_token(world, address, Some(object), |problem| {
+            Some(create_token(problem, create))
+        }))
+        .flatten());
+    }
+    let mended_elsewhere = stored.is_unfinished()
+        && world.plan.failure.is_none()
+        && world.policy.runs(Rule::FailedCreate);
+    if token.name == *name || mended_elsewhere {
+        return Ok(None);
+    }
+    let was = if name.is_empty() { "is empty".into() } else { format!("is still {name}") };
+    let message =
+        format!("The stored default_secret_name {was}, but the account's token is {}.", token.name);
+    let problem = token
+        .caveat()
+        .iter()
+        .fold(world.problem(Rule::DefaultSecretName, address, Some(object), message), Problem::and);
+    let amend = Repair::Amend {
+        address: stored.address.clone(),
+        fields: vec![entry::default_secret_name(&token.name)],
+    };
+    Ok(Some(problem.repairable("point it at that token", "Pointed it at that token.", vec![amend])))
+}
+
+/// An account that is read from, and is not in state yet.
+fn examine_new(world: &World<'_>, change: &Change) -> Verdict {
+    let (address, object) = (&change.address, change.object.as_ref());
+    if address.is_data() {
+        let is_empty =
+            change.step.action == Action::Nothing && change.step.after["default_secret_name"] == "";
+        let message =
+            "The configuration reads this data source's default_secret_name, which is empty."
+                .into();
+        let problem = world.problem(Rule::DefaultSecretName, address, object, message);
+        return Ok(is_empty.then(|| problem.warning(format!("To get a token, {OWN_SECRET}."))));
+    }
+    if change.step.action != Action::Create || world.cluster(&change.provider)?.generates_tokens() {
+        return Ok(None);
+    }
+    let live = object.map(|object| world.live(&change.provider, object)).transpose()?.flatten();
+    if let (Some(id), Some(live)) = (object, live) {
+        let account = Account { address, provider: &change.provider, id, live };
+        // Only an adoption gives the account an entry to point at a token.
+        let adopted = change.role() == Role::Account;
+        if adopted && !tokens::choose(world, account, "")?.name.is_empty() {
+            return Ok(None);
+        }
+        if adopted && world.policy.create_tokens && world.policy.runs(Rule::AlreadyExists) {
+            let create = Repair::CreateToken {
+                address: address.clone(),
+                provider: change.provider.clone(),
+                account: id.clone(),
+            };
+            return Ok(without_token(world, address, object, |problem| {
+                Some(create_token(problem, create))
+            }));
+        }
+        if !adopted && world.policy.create_tokens {
+            let problem = problem(world, address, object);
+            return super::adoption::propose(world, change, id, live, problem).map(Some);
+        }
+    }
+    if world.policy.create_tokens && change.metadata()["name"] == "default" {
+        let fix = format!("To get a token, {OWN_SECRET}.");
+        return super::default_account_race::provide(
+            world,
+            change,
+            problem(world, address, object),
+            &fix,
+        );
+    }
+    let ahead = ahead::account(world, change)?;
+    Ok(without_token(world, address, object, |problem| match ahead {
+        Err(obstacle) => {
+            Some(problem.and(obstacle).blocked(format!("To get a token, {OWN_SECRET}.")))
+        }
+        ahead => problem.create_ahead(ahead, "").map(|proposal| Proposal {
+            done: format!("{} It has a long-lived token.", proposal.done),
+            ..proposal
+        }),
+    }))
+}
+
+/// Blocks until the user allows a long-lived token, and then lets `repair` propose one.
+fn without_token(
+    world: &World<'_>,
+    address: &Address,
+    object: Option<&ObjectId>,
+    repair: impl FnOnce(Problem) -> Option<Proposal>,
+) -> Option<Proposal> {
+    let problem = problem(world, address, object);
+    if world.policy.create_tokens {
+        repair(problem)
+    } else {
+        Some(problem.blocked(format!(
+            "Pass --create-tokens to make one, which never expires; or {OWN_SECRET}."
+        )))
+    }
+}
+
+fn create_token(problem: Problem, create: Repair) -> Proposal {
+    problem.repairable(
+        "create a long-lived token",
+        "Created a long-lived token, and pointed the entry at it.",
+        vec![create],
+    )
+}
+
+fn problem(world: &World<'_>, address: &Address, object: Option<&ObjectId>) -> Problem {
+    let read_at =
+        world.config.resource(address).and_then(|block| block.secret_name_read_at.as_ref());
+    let reader = read_at.map_or("The configuration".into(), ToString::to_string);
+    let message = format!(
+        "{reader} reads this account's default_secret_name, but Kubernetes 1.24+ gives it no token."
+    );
+    world.problem(Rule::DefaultSecretName, address, object, message)
+}

@@ -1,0 +1,58 @@
+//! `token-before-account`: Kubernetes deletes a token Secret whose account does not exist.
+
+use super::{Verdict, World, ahead};
+use crate::model::{Change, Optional};
+use crate::{ObjectId, Rule};
+
+pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+    world
+        .plan
+        .managed()
+        .filter(|change| change.creates())
+        .map(|change| examine(world, change))
+        .collect()
+}
+
+fn examine(world: &World<'_>, secret: &Change) -> Verdict {
+    // The default account is `default-account-race`'s.
+    let Some(name) = secret.token_account().filter(|name| *name != "default") else {
+        return Ok(None);
+    };
+    let dependencies = world.config.dependencies(&secret.address);
+    let id =
+        secret.metadata()["namespace"].as_str().map(|namespace| ObjectId::account(namespace, name));
+    let accounts = match &id {
+        Some(id) => world.planned(&secret.provider, id)?,
+        None => world
+            .plan
+            .unnamed()
+            .filter(|other| other.resource_type.is_account() && other.metadata()["name"] == name)
+            .collect(),
+    };
+    if accounts.iter().any(|account| dependencies.contains(&account.address.block())) {
+        return Ok(None);
+    }
+    if let Some(id) = &id {
+        let is_absent = matches!(world.live(&secret.provider, id).if_allowed()?, Some(None));
+        if !is_absent || world.terminating_home(&secret.provider, id)?.is_some() {
+            return Ok(None);
+        }
+    }
+
+    let message = format!(
+        "This token may be created before its account, {name}, and Kubernetes would delete it."
+    );
+    let problem =
+        world.problem(Rule::TokenBeforeAccount, &secret.address, secret.object.as_ref(), message);
+    let Some(account) = accounts.iter().find(|account| account.creates()) else {
+        let nothing_comes_first =
+            id.is_some() && !dependencies.iter().any(|block| world.plan.is_pending(block));
+        return Ok(nothing_comes_first
+            .then(|| problem.warning("Create the account first: this plan does not.")));
+    };
+    let fix = format!(
+        "Take the name in the annotation from {}.metadata[0].name, and drop any secret block that lists this token.",
+        account.address
+    );
+    Ok(problem.create_ahead(ahead::account(world, account)?, &fix))
+}

@@ -1,0 +1,56 @@
+//! `token-wait`: a provider below 2.13 waits for a token that Kubernetes 1.24+ never makes.
+
+use super::{Verdict, World, adoption, ahead, default_account_race};
+use crate::Rule;
+use crate::kinds::Role;
+use crate::model::{Action, Change};
+
+const UPGRADE: &str = "Upgrade the provider to 2.13 or later, which does not wait.";
+
+pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+    if !world.provider_below(2, 13) {
+        return Vec::new();
+    }
+    let accounts =
+        world.plan.managed().filter(|change| change.resource_type.is_account() && change.creates());
+    accounts.map(|change| examine(world, change)).collect()
+}
+
+fn examine(world: &World<'_>, change: &Change) -> Verdict {
+    let cluster = world.cluster(&change.provider)?;
+    if cluster.generates_tokens() {
+        return Ok(None);
+    }
+    let mut live = None;
+    if let Some(object) = &change.object {
+        if world.terminating_home(&change.provider, object)?.is_some() {
+            return Ok(None);
+        }
+        live = world.live(&change.provider, object)?.map(|live| (object, live));
+    }
+    let message = format!(
+        "Provider {} would wait for a token that Kubernetes {}.{} never makes, and fail.",
+        world.provider_version, cluster.version.major, cluster.version.minor
+    );
+    let problem = world.problem(Rule::TokenWait, &change.address, change.object.as_ref(), message);
+    let is_unfinished = world.state.get(&change.address).is_some_and(|entry| entry.is_unfinished());
+
+    let mut proposal = match (change.role(), change.step.action, live) {
+        // `failed-create` and `already-exists` take the create out of the plan.
+        (_, Action::Replace { .. }, Some(_)) if is_unfinished => None,
+        (Role::Account, Action::Create, Some(_)) => None,
+        (Role::Account, Action::Create, None) if change.metadata()["name"] == "default" => None,
+        (Role::DefaultAccount, Action::Create, Some((object, live))) => {
+            Some(adoption::propose(world, change, object, live, problem)?)
+        }
+        (Role::DefaultAccount, Action::Create, None) => {
+            default_account_race::provide(world, change, problem, UPGRADE)?
+        }
+        _ => problem.create_ahead(ahead::account(world, change)?, UPGRADE),
+    };
+    if let Some(proposal) = proposal.as_mut().filter(|proposal| !proposal.repairs.is_empty()) {
+        proposal.finding.help += &format!(" {UPGRADE}");
+        proposal.done += &format!(" {UPGRADE}");
+    }
+    Ok(proposal)
+}

@@ -1,0 +1,98 @@
+//! Which labels and annotations the provider sees, and what an apply would take off an object.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::World;
+use crate::kinds::Role;
+use crate::model::{Change, Cluster, Live};
+
+/// The label that the API server puts back on every namespace.
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// The labels or annotations that a refresh would store. A hidden key must stay out of state,
+/// or the apply deletes it; a configured one must go in, or the apply resends the whole map.
+pub(super) fn stored_keys(
+    world: &World<'_>,
+    cluster: &Cluster,
+    change: &Change,
+    live: &Live,
+    field: &str,
+) -> BTreeMap<String, String> {
+    let ignored =
+        if field == "labels" { &cluster.ignored.labels } else { &cluster.ignored.annotations };
+    let is_stored = |key: &str| {
+        change.metadata()[field].get(key).is_some()
+            || !(is_internal(world, key) || ignored.iter().any(|pattern| pattern.is_match(key)))
+    };
+    let stored = live_keys(live, field).iter().filter(|(key, _)| is_stored(key));
+    stored.map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+/// What the first apply after an adoption would remove from `live`, such as "label team".
+pub(super) fn removals(
+    world: &World<'_>,
+    cluster: &Cluster,
+    change: &Change,
+    live: &Live,
+    token: &str,
+) -> Vec<String> {
+    if change.role() == Role::Manifest {
+        // Server-side apply leaves other managers' fields alone.
+        return Vec::new();
+    }
+    let ignores = |path: &[&str]| world.config.ignores(&change.address, path);
+    let mut removed = Vec::new();
+
+    for (field, noun) in [("labels", "label"), ("annotations", "annotation")] {
+        let planned = &change.metadata()[field];
+        let stored = stored_keys(world, cluster, change, live, field);
+        let sets_keys = planned.as_object().is_some_and(|keys| !keys.is_empty())
+            || change.resource_type.metadata(&change.step.unknown)[field] == true;
+        // With nothing stored, the provider replaces the whole map, hidden keys included.
+        let at_risk = if stored.is_empty() && sets_keys { live_keys(live, field) } else { &stored };
+        let lost = at_risk.keys().filter(|key| {
+            planned.get(key).is_none() && *key != NAME_LABEL && !ignores(&["metadata", field, key])
+        });
+        removed.extend(lost.map(|key| format!("{noun} {key}")));
+    }
+
+    let lists = [
+        ("secret", "secret", &live.secrets),
+        ("image_pull_secret", "image pull secret", &live.image_pull_secrets),
+    ];
+    for (block, noun, names) in lists.into_iter().filter(|(block, ..)| !ignores(&[block])) {
+        let kept = change.listed(block);
+        let lost = names.iter().filter(|name| *name != token && !kept.contains(&name.as_str()));
+        removed.extend(lost.map(|name| format!("{noun} {name}")));
+    }
+
+    let after = &change.step.after;
+    // A Secret with no `data` in the configuration keeps what it has.
+    if change.step.unknown["data"] != Value::Bool(true) {
+        let lost = live.data.keys().chain(live.binary_data.keys()).filter(|key| {
+            ["data", "binary_data"]
+                .iter()
+                .all(|map| after[map].get(key).is_none() && !ignores(&[map, key]))
+        });
+        removed.extend(lost.map(|key| format!("data key {key}")));
+    }
+    removed
+}
+
+fn live_keys<'a>(live: &'a Live, field: &str) -> &'a BTreeMap<String, String> {
+    if field == "labels" { &live.metadata.labels } else { &live.metadata.annotations }
+}
+
+/// The provider's own filter, which grew exceptions over time.
+fn is_internal(world: &World<'_>, key: &str) -> bool {
+    match key.split('/').next().unwrap_or(key) {
+        "app.kubernetes.io" => world.provider_below(2, 3),
+        "service.beta.kubernetes.io" => world.provider_below(2, 10),
+        prefix => {
+            prefix.ends_with("kubernetes.io")
+                || key.contains("deprecated.daemonset.template.generation")
+        }
+    }
+}
