@@ -1,0 +1,106 @@
+//! The main step: runs the command, and publishes its report.
+
+use std::fs;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use preapply::{Interrupt, Outcome, Report, markdown_text};
+
+use crate::comment::{self, Draft};
+use crate::event::Event;
+use crate::inputs::{self, Command, Inputs};
+use crate::repository::RootModule;
+use crate::{annotations, log, runner};
+
+/// An error can quote Terraform or a credential plugin, and only the log masks secrets reliably.
+const FAILED: &str = "preapply stopped with an error. The job's log has the message.\n";
+
+pub(crate) async fn step() -> Result<ExitCode> {
+    log::init();
+    let mut inputs = Inputs::parse(inputs::from_runner)?;
+    let event = Event::from_runner()?;
+    refuse_early_repair(&inputs, &event)?;
+    let checkout = runner::required("GITHUB_WORKSPACE")?;
+    let module = RootModule::locate(&inputs.options.dir, Path::new(&checkout))?;
+    let scratch = runner::scratch_dir()?;
+    inputs.options.interrupt = Interrupt::on_signals()?;
+
+    let result = match &inputs.command {
+        Command::Check => preapply::check(&inputs.options).await,
+        Command::Repair => preapply::repair(&inputs.options).await,
+        Command::Wait(wait) => preapply::wait(&inputs.options, wait).await,
+    };
+
+    let (name, workspace) = (module.name(), preapply::workspace(&inputs.options.dir));
+    let heading = heading(&inputs.command, &name, &workspace);
+    let page = |max_bytes: usize| match &result {
+        Ok(report) => {
+            let room = max_bytes.saturating_sub(heading.len());
+            format!("{heading}{}", report.to_markdown_within(room))
+        }
+        Err(_) => format!("{heading}{FAILED}"),
+    };
+    runner::add_summary(&page(runner::MAX_SUMMARY_BYTES))?;
+    // `wait` is about no root module, and would overwrite the comment of a check beside it.
+    let has_module = !matches!(inputs.command, Command::Wait(_));
+    if inputs.comment && has_module && event.pull_request_number().is_some() {
+        let draft = Draft::new(&name, &workspace, &page(comment::MAX_TEXT_BYTES));
+        output_file("comment-file", &scratch.join("comment.md"), draft.body())?;
+    }
+
+    // The library's message is whole; its sources would only repeat it.
+    let report = result.map_err(|error| anyhow::anyhow!("{error}"))?;
+    publish(&report, &module, &scratch)?;
+    Ok(match report.outcome() {
+        Outcome::Ready | Outcome::Repairable | Outcome::Repaired => ExitCode::SUCCESS,
+        _ => ExitCode::from(report.exit_code()),
+    })
+}
+
+fn refuse_early_repair(inputs: &Inputs, event: &Event) -> Result<()> {
+    let is_repair = matches!(inputs.command, Command::Repair);
+    if is_repair && event.is_pull_request() && !inputs.allow_on_pull_request {
+        bail!(
+            "repair is refused on a {} event: if the pull request were abandoned, the next apply \
+             would destroy what repair had adopted. Use `command: check` here, or set \
+             `allow-on-pull-request: true` if this job applies the change.",
+            event.name
+        );
+    }
+    Ok(())
+}
+
+fn heading(command: &Command, module: &str, workspace: &str) -> String {
+    match command {
+        Command::Wait(_) => "`preapply wait`\n\n".to_owned(),
+        _ => format!(
+            "`preapply {}` in directory {} (workspace {})\n\n",
+            command.name(),
+            markdown_text(module),
+            markdown_text(workspace),
+        ),
+    }
+}
+
+fn publish(report: &Report, module: &RootModule, scratch: &Path) -> Result<()> {
+    log::plain(&report.to_text());
+    for command in annotations::commands(&report.findings, module) {
+        println!("{command}");
+    }
+    output_file("report", &scratch.join("report.json"), &report.to_json())?;
+    runner::set_output("status", &report.outcome().to_string())?;
+    runner::set_output("findings", &report.findings.len().to_string())?;
+    if let Some(path) = &report.plan_file {
+        runner::set_output("plan-file", &path.to_string_lossy())?;
+    }
+    if let Some(has_changes) = report.has_changes {
+        runner::set_output("has-changes", &has_changes.to_string())?;
+    }
+    Ok(())
+}
+
+fn output_file(output: &str, path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    runner::set_output(output, &path.to_string_lossy())
+}
