@@ -1,0 +1,115 @@
+//! preapply beside its peers, on the lab.
+
+mod editing;
+mod measure;
+mod repairing;
+mod report;
+mod site;
+mod waiting;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use preapply_tests::Cluster;
+
+use self::report::Comparison;
+use self::site::Site;
+use crate::shell;
+
+/// How much larger the second size is.
+const GROWTH: usize = 10;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// What to measure [default: all]
+    benchmarks: Vec<Benchmark>,
+    /// Runs of each command, for the median. At the large size, Terraform's work is run once
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+    /// Multiplies the base size, which is 500 namespaces and accounts and a state of 100 MB
+    #[arg(long, default_value_t = 1.0)]
+    scale: f64,
+    /// Leave out the runs at ten times the size
+    #[arg(long)]
+    no_large: bool,
+    /// Measure this binary, and build none
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Benchmark {
+    /// `wait` on ready namespaces, beside `kubectl wait`
+    Wait,
+    /// From an account appearing to `wait` exiting, beside `kubectl wait`
+    Latency,
+    /// `check` of one account, on a cluster of each size
+    SmallProject,
+    /// `adopt --state` on a large state, beside `terraform state rm`
+    Edit,
+    /// `repair` adopting every account, beside a loop of `terraform import`
+    Adopt,
+    /// `repair --out` on a healthy project, beside `terraform plan -out`
+    Healthy,
+    /// `repair` and apply, beside `import` blocks and apply (base size only)
+    ImportBlocks,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "bench reads /proc, and so needs Linux");
+    ensure!(arguments.scale > 0.0, "--scale must be above 0");
+    let binary = match &arguments.binary {
+        Some(path) => path.clone(),
+        None => shell::build_release(&["preapply"])?.join("preapply"),
+    };
+    let binary =
+        binary.canonicalize().with_context(|| format!("cannot find {}", binary.display()))?;
+    let mut chosen = Benchmark::value_variants().to_vec();
+    chosen.retain(|one| arguments.benchmarks.is_empty() || arguments.benchmarks.contains(one));
+
+    let began = Instant::now();
+    let measure = |chosen: &[Benchmark], is_large: bool| -> Result<Vec<_>> {
+        let cluster = Cluster::start_audited(site::KUBERNETES)?;
+        let site = Site::build(&cluster, &binary, arguments, is_large)?;
+        let run = |benchmark: &Benchmark| {
+            let comparison = benchmark.run(&site)?;
+            eprintln!("[{:4} s] {}", began.elapsed().as_secs(), comparison.progress());
+            Ok((*benchmark, comparison))
+        };
+        chosen.iter().map(run).collect()
+    };
+
+    // Printed first, so that a failure at the large size does not lose them.
+    let base = measure(&chosen, false)?;
+    println!("{}", report::method(arguments.runs)?);
+    println!("{}", report::comparisons(&base));
+    chosen.retain(|benchmark| *benchmark != Benchmark::ImportBlocks);
+    if !arguments.no_large && !chosen.is_empty() {
+        println!("{}", report::growth(&base, &measure(&chosen, true)?));
+    }
+    Ok(())
+}
+
+impl Benchmark {
+    fn run(self, site: &Site) -> Result<Comparison> {
+        match self {
+            Self::Wait => waiting::ready(site),
+            Self::Latency => waiting::latency(site),
+            Self::SmallProject => repairing::small_project(site),
+            Self::Edit => editing::one_entry(site),
+            Self::Adopt => repairing::adopt(site),
+            Self::Healthy => repairing::healthy(site),
+            Self::ImportBlocks => repairing::import_blocks(site),
+        }
+    }
+
+    /// How much more work there is at the large size. For some, only the cluster around it grows.
+    fn growth_of_work(self) -> usize {
+        match self {
+            Self::Latency | Self::SmallProject => 1,
+            _ => GROWTH,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A real apply that fails, the repair, and the same apply passing.
+
+use std::env;
+use std::io::{IsTerminal, stdout};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use preapply_tests::{Cluster, Package, Project};
+
+const KUBERNETES: &str = "1.34.3";
+const PROVIDER: &str = "3.1.0";
+
+const CONFIGURATION: &str = r#"resource "kubernetes_service_account_v1" "default" {
+  metadata {
+    name      = "default"
+    namespace = "shop"
+  }
+  image_pull_secret {
+    name = "registry"
+  }
+}
+"#;
+
+pub(crate) fn run() -> Result<()> {
+    println!("Starting Kubernetes {KUBERNETES} on loopback. Your own kubeconfig is not used.");
+    let cluster = Cluster::start(KUBERNETES)?;
+    cluster.create_namespace("shop");
+    let mut project = Project::new(&cluster, Package::TERRAFORM, PROVIDER)?;
+    project.write("main.tf", CONFIGURATION);
+    project.init();
+    for name in ["TERM", "NO_COLOR"] {
+        project.env.extend(env::var_os(name).map(|value| (name, value)));
+    }
+    // This program runs preapply's command line too, which saves a second build.
+    let preapply = env::current_exe()?;
+    let mut apply = vec!["apply", "-auto-approve"];
+    if !stdout().is_terminal() || env::var_os("NO_COLOR").is_some() {
+        apply.push("-no-color");
+    }
+
+    println!("\n1. We want an image pull secret on a namespace's default account.\n");
+    print!("{CONFIGURATION}");
+    println!("\n2. The apply fails, because Kubernetes has made that account already.");
+    show(&project, "terraform", &project.engine, &apply, 1)?;
+    println!("\n3. preapply finds the collision, and adopts the account into the state.");
+    show(&project, "preapply", &preapply, &["repair"], 0)?;
+    println!("\n4. The same apply passes.");
+    show(&project, "terraform", &project.engine, &apply, 0)?;
+
+    let account = cluster.get("/api/v1/namespaces/shop/serviceaccounts/default");
+    let secrets = &account.unwrap_or_default()["imagePullSecrets"];
+    ensure!(secrets[0]["name"] == "registry", "the apply did not reach the cluster");
+    println!("\nThe live account now has imagePullSecrets: {secrets}");
+    Ok(())
+}
+
+fn show(project: &Project, name: &str, program: &Path, args: &[&str], code: i32) -> Result<()> {
+    println!("\n$ {name} {}", args.join(" "));
+    let status = project.command(program).args(args).status()?;
+    ensure!(status.code() == Some(code), "{name} was to exit with {code}, but gave {status}");
+    Ok(())
+}

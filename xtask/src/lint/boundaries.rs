@@ -1,0 +1,72 @@
+//! What each library must not bring to those who depend on it.
+
+use anyhow::{Result, bail};
+
+use crate::shell;
+
+/// Tells k8s-openapi's version features from its others in the output of `cargo tree`.
+const VERSION_FEATURE: &str = "v1_";
+
+/// Each library, with default features off, and the crates that it must do without.
+const LIBRARIES: [(&str, &[&str]); 5] = [
+    ("preapply-core", &["tokio", "kube", "k8s-openapi", "clap"]),
+    ("preapply-tfstate", &["tokio", "kube", "k8s-openapi", "clap"]),
+    ("preapply-terraform", &["kube", "k8s-openapi", "clap"]),
+    ("preapply-kube", &["preapply-terraform", "preapply-tfstate", "clap"]),
+    ("preapply", &["clap", "octocrab"]),
+];
+
+const BINARIES: [&str; 2] = ["preapply", "preapply-action"];
+
+pub(super) fn check() -> Result<()> {
+    let mut problems = Vec::new();
+    for (library, forbidden) in LIBRARIES {
+        let tree = tree(library, "--no-default-features")?;
+        for name in forbidden.iter().filter(|name| line_of(&tree, name).is_some()) {
+            problems.push(format!("{library} must not depend on {name}"));
+        }
+        if picks_version(&tree) {
+            problems.push(format!("{library} must leave k8s-openapi's version to its consumer"));
+        }
+    }
+    // Inside the repository, .cargo/config.toml would hide the lack of one.
+    for binary in BINARIES {
+        if !picks_version(&tree(binary, "")?) {
+            problems.push(format!("{binary} must enable a version feature of k8s-openapi"));
+        }
+    }
+    if !problems.is_empty() {
+        bail!("{}", problems.join("\n"));
+    }
+    Ok(())
+}
+
+/// One `name version features` line for each crate that a consumer of `package` would build.
+fn tree(package: &str, flags: &str) -> Result<String> {
+    let mut tree = shell::cargo(&format!(
+        "tree --locked --package {package} {flags} --edges normal,build --prefix none"
+    ));
+    shell::read(tree.args(["--format", "{p} {f}"]))
+}
+
+fn line_of<'a>(tree: &'a str, name: &str) -> Option<&'a str> {
+    tree.lines().find(|line| line.split(' ').next() == Some(name))
+}
+
+fn picks_version(tree: &str) -> bool {
+    line_of(tree, "k8s-openapi").is_some_and(|line| line.contains(VERSION_FEATURE))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_whole_names_and_version_features() {
+        let tree = "kube-core v5.3.0 \nk8s-openapi v0.29.0 earliest,std,v1_33\n";
+        assert!(line_of(tree, "kube-core").is_some());
+        assert!(line_of(tree, "kube").is_none());
+        assert!(picks_version(tree));
+        assert!(!picks_version("k8s-openapi v0.29.0 std\n"));
+    }
+}

@@ -1,0 +1,87 @@
+//! The project's tasks. Run `cargo xtask --help`.
+
+#[cfg(unix)]
+mod bench;
+#[cfg(unix)]
+mod demo;
+mod dist;
+mod docs;
+#[cfg(unix)]
+mod lint;
+mod shell;
+mod table;
+
+use std::env;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Handed to preapply's own command line untouched, `--` and `--help` included.
+const PREAPPLY_COMMANDS: [&str; 5] = ["check", "repair", "wait", "adopt", "undo"];
+
+/// The project's tasks.
+#[derive(Parser)]
+#[command(
+    bin_name = "cargo xtask",
+    after_help = format!("These run preapply itself: {}", PREAPPLY_COMMANDS.join(", "))
+)]
+enum Task {
+    /// Show a real apply failing, repair it, and show it passing
+    #[cfg(unix)]
+    Demo,
+    /// Run the lints, then every test
+    #[cfg(unix)]
+    Test,
+    /// Check formatting, warnings, workflows, dependencies and the generated docs
+    #[cfg(unix)]
+    Lint,
+    /// Write the generated pages under docs/
+    Docs {
+        /// Write nothing, and fail if a page is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Measure preapply beside kubectl and Terraform (Linux only)
+    #[cfg(unix)]
+    Bench(bench::Arguments),
+    /// Build this platform's release archive and its checksum
+    Dist(dist::Arguments),
+}
+
+fn main() -> ExitCode {
+    let args: Vec<OsString> = env::args_os().collect();
+    if let Some(command) = args.get(1)
+        && PREAPPLY_COMMANDS.iter().any(|name| command == name)
+    {
+        let rest = args.into_iter().skip(1);
+        return preapply::cli::main(["preapply".into()].into_iter().chain(rest));
+    }
+    match run(Task::parse_from(args)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        #[cfg(unix)]
+        Task::Demo => demo::run(),
+        #[cfg(unix)]
+        Task::Test => {
+            lint::run()?;
+            shell::run(&mut shell::cargo("test --workspace --locked --no-fail-fast"))
+        }
+        #[cfg(unix)]
+        Task::Lint => lint::run(),
+        Task::Docs { check: true } => docs::check(),
+        Task::Docs { check: false } => docs::write(),
+        #[cfg(unix)]
+        Task::Bench(arguments) => bench::run(&arguments),
+        Task::Dist(arguments) => dist::run(&arguments),
+    }
+}
