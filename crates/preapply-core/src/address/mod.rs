@@ -4,6 +4,8 @@ mod parse;
 mod pattern;
 mod provider;
 mod target;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

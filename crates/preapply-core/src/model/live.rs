@@ -17,15 +17,19 @@ pub const TOKEN_ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
 #[expect(missing_docs)]
 pub struct Live {
     pub metadata: Metadata,
+    #[serde(deserialize_with = "if_it_fits")]
     pub(crate) automount_service_account_token: Option<bool>,
     #[serde(deserialize_with = "names")]
     pub secrets: Vec<String>,
     #[serde(deserialize_with = "names")]
     pub(crate) image_pull_secrets: Vec<String>,
-    #[serde(rename = "type")]
+    #[serde(rename = "type", deserialize_with = "if_it_fits")]
     pub(crate) secret_type: String,
+    #[serde(deserialize_with = "if_it_fits")]
     pub(crate) data: BTreeMap<String, IgnoredAny>,
+    #[serde(deserialize_with = "if_it_fits")]
     pub(crate) binary_data: BTreeMap<String, IgnoredAny>,
+    #[serde(deserialize_with = "if_it_fits")]
     status: NamespaceStatus,
 }
 
@@ -100,6 +104,24 @@ impl Live {
 }
 
 fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let references = Vec::<Reference>::deserialize(deserializer)?;
+    let references = if_it_fits::<_, Vec<Reference>>(deserializer)?;
     Ok(references.into_iter().map(|reference| reference.name).collect())
+}
+
+/// A custom resource may use the name of any field but `metadata` for something else.
+fn if_it_fits<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Shape<T> {
+        Expected(T),
+        Other(IgnoredAny),
+    }
+    Ok(match Shape::deserialize(deserializer)? {
+        Shape::Expected(value) => value,
+        Shape::Other(_) => T::default(),
+    })
 }

@@ -5,10 +5,10 @@
 use super::tokens::{self, Account, Choice};
 use super::world::Problem;
 use super::{World, entry, owner::owner, visibility};
-use crate::ObjectId;
 use crate::kinds::Role;
 use crate::model::{Action, Change, Live, Proposal, Repair, Unread};
 use crate::text::{listing, shell_word};
+use crate::{ObjectId, Rule};
 
 /// The adoption of `live` at the address of `change`, or why not.
 pub(super) fn propose(
@@ -79,6 +79,20 @@ pub(super) fn propose(
     } else {
         problem.repairable("adopt it", "Adopted it into state.", vec![Repair::Adopt(entry)])
     })
+}
+
+/// Whether the live object that `change` would create is going to be adopted. If not, it is
+/// someone else's, and no rule may write to it or into it.
+pub(super) fn is_due(
+    world: &World<'_>,
+    change: &Change,
+    object: &ObjectId,
+    live: &Live,
+) -> Result<bool, Unread> {
+    let rule =
+        if change.role() == Role::DefaultAccount { Rule::TokenWait } else { Rule::AlreadyExists };
+    let problem = world.problem(rule, &change.address, None, String::new());
+    Ok(world.policy.runs(rule) && !propose(world, change, object, live, problem)?.is_blocked())
 }
 
 /// A reason that no consent overrides, and the way out.

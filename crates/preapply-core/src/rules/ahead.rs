@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{World, entry, tokens};
+use super::{World, adoption, entry, tokens};
 use crate::kinds::Role;
 use crate::model::{Action, Change, Optional, Repair, Token, Unread};
 use crate::text::listing;
@@ -56,6 +56,9 @@ pub(super) fn namespaces(world: &World<'_>, namespaces: &[&Change]) -> Ahead {
 
 /// Creates an account as planned, and its namespace if need be.
 pub(super) fn account(world: &World<'_>, change: &Change) -> Result<Ahead, Unread> {
+    if must_wait(world, change)? {
+        return Ok(Ok(Vec::new()));
+    }
     let homes = match home(world, change)? {
         Home::Live => Vec::new(),
         Home::Planned(homes) => homes,
@@ -119,8 +122,30 @@ impl super::world::Problem {
     }
 }
 
+/// Whether another rule must act first: the account is live, or its namespace is going or is
+/// someone else's.
+fn must_wait(world: &World<'_>, change: &Change) -> Result<bool, Unread> {
+    let Some(object) = &change.object else { return Ok(false) };
+    let provider = &change.provider;
+    if (change.step.action == Action::Create && world.live(provider, object)?.is_some())
+        || world.terminating_home(provider, object)?.is_some()
+    {
+        return Ok(true);
+    }
+    let Some(home) = object.home() else { return Ok(false) };
+    for namespace in world.planned(provider, &home)? {
+        if namespace.step.action == Action::Create
+            && let Some(live) = world.live(&namespace.provider, &home)?
+            && !adoption::is_due(world, namespace, &home, live)?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// The new namespaces that a resource may take its unknown namespace from.
-fn referenced_namespaces<'a>(world: &World<'a>, change: &Change) -> Vec<&'a Change> {
+pub(super) fn referenced_namespaces<'a>(world: &World<'a>, change: &Change) -> Vec<&'a Change> {
     let references =
         world.config.resource(&change.address).into_iter().flat_map(|block| &block.references);
     let mut found: Vec<&Change> = references

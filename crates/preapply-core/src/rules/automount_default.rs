@@ -65,6 +65,10 @@ fn examine(
         _ if changes.iter().any(is_immutable) => {
             problem.and("Changing it means replacing the object.").warning(by_hand)
         }
+        // The block's other instances, and their accounts, may be outside the plan.
+        _ if world.plan.is_targeted && !change.resource_type.is_account() => {
+            problem.and("A targeted plan does not show every account.").warning(by_hand)
+        }
         None => problem.and("preapply does not edit this file or block.").warning(by_hand),
         Some(_) if !world.policy.fix_config => problem.warning(format!(
             "Add {AUTOMOUNT} = true (--fix-config does), or false if that is what you mean."
@@ -99,6 +103,12 @@ fn account_says(world: &World<'_>, change: &Change) -> Result<AccountSays, Unrea
             _ if managed.step.after[AUTOMOUNT] == false => AccountSays::DoNotMount,
             _ => AccountSays::Unknown,
         });
+    }
+    let may_hold_it = |other: &Change| {
+        other.resource_type.is_account() && other.metadata()["name"] == account.name.as_str()
+    };
+    if world.plan.unnamed().any(may_hold_it) {
+        return Ok(AccountSays::Unknown);
     }
     Ok(match world.live(&change.provider, &account).if_allowed()? {
         Some(Some(live)) if live.automount_service_account_token == Some(false) => {

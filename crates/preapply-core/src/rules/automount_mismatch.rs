@@ -1,6 +1,6 @@
 //! `automount-mismatch`: the provider reads an unset field as `false`, so `false` is never sent.
 
-use super::{Verdict, World, adoption, default_account_race, entry::AUTOMOUNT};
+use super::{Verdict, World, adoption, default_account_race, entry::AUTOMOUNT, renamed};
 use crate::Rule;
 use crate::kinds::Role;
 use crate::model::{Action, Automount, Change, Repair};
@@ -25,7 +25,7 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
     let takes_over = change.role() == Role::DefaultAccount && change.step.action == Action::Create;
     let is_sent = matches!(change.step.action, Action::Replace { .. })
         || (takes_over && !world.provider_below(2, 12));
-    if is_sent {
+    if is_sent || renamed::takes_over(world, change)? {
         return Ok(None);
     }
     let message = format!(
@@ -62,7 +62,7 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
             "If false is meant, write it as a literal: provider 1.x plans the same for null.";
         return Ok(Some(problem.warning(help)));
     }
-    if change.step.action == Action::Create && !world.policy.runs(Rule::AlreadyExists) {
+    if change.step.action == Action::Create && !adoption::is_due(world, change, object, live)? {
         return Ok(None);
     }
     let mount = Repair::MountToken {

@@ -63,7 +63,7 @@ pub(super) fn provide(world: &World<'_>, change: &Change, problem: Problem, fix:
 }
 
 fn examine(world: &World<'_>, change: &Change) -> Verdict {
-    let Some(need) = need(change) else { return Ok(None) };
+    let Some(need) = need(world, change) else { return Ok(None) };
     let manages = change.role() == Role::Account && !change.address.is_data();
     if !manages && provider_waits(world, change) {
         return Ok(None);
@@ -83,25 +83,29 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
 }
 
 /// How `change` needs its namespace's default account, if it does.
-fn need(change: &Change) -> Option<&'static str> {
+fn need(world: &World<'_>, change: &Change) -> Option<&'static str> {
     let after = &change.step.after;
     let names_default = change.role() == Role::Account && change.metadata()["name"] == "default";
     if change.address.is_data() {
         // From provider 2.29, reading a missing account succeeds with empty values.
-        let unread = change.step.action == Action::Read || change.metadata()["uid"] == "";
+        let unread = change.step.action == Action::Read
+            || change.metadata()["uid"].as_str().is_none_or(str::is_empty);
         return (names_default && unread).then_some("reads");
     }
-    let runs_as_default = |name: &serde_json::Value| {
-        name.as_str().is_none_or(|name| name.is_empty() || name == "default")
+    // A name that is set but not known yet comes from another resource, and so is not `default`.
+    let runs_as_default = |name: &serde_json::Value, is_set: bool| {
+        name.as_str().map_or(!is_set, |name| name.is_empty() || name == "default")
     };
     let is_bare_pod = match change.role() {
         Role::Manifest => {
+            let is_set = change.step.unknown["manifest"]["spec"]["serviceAccountName"] == true;
             after["manifest"]["kind"] == "Pod"
-                && runs_as_default(&after["manifest"]["spec"]["serviceAccountName"])
+                && runs_as_default(&after["manifest"]["spec"]["serviceAccountName"], is_set)
         }
         _ => {
+            let is_set = || world.config.resource(&change.address).is_some_and(|b| b.names_account);
             change.resource_type.kind() == "Pod"
-                && runs_as_default(&after["spec"][0]["service_account_name"])
+                && runs_as_default(&after["spec"][0]["service_account_name"], is_set())
         }
     };
     match () {

@@ -2,9 +2,9 @@
 
 use super::tokens::{self, Account};
 use super::world::Problem;
-use super::{Verdict, World, ahead, entry};
+use super::{Verdict, World, adoption, ahead, default_account_race, entry, renamed};
 use crate::kinds::Role;
-use crate::model::{Action, Change, Optional, Proposal, Repair, Stored};
+use crate::model::{Action, Change, Live, Optional, Proposal, Repair, Stored};
 use crate::{Address, ObjectId, Rule};
 
 const OWN_SECRET: &str = "declare a kubernetes_secret of type kubernetes.io/service-account-token, and read that instead";
@@ -30,9 +30,12 @@ fn examine_stored(world: &World<'_>, stored: &Stored) -> Verdict {
     let Some(object) = &stored.object else { return Ok(None) };
     let address = &world.config.destination(&stored.address);
     let stays = match world.plan.change(address) {
-        Some(change) => {
-            matches!(change.step.action, Action::Nothing | Action::Update) || stored.is_unfinished()
-        }
+        Some(change) => match change.step.action {
+            Action::Nothing | Action::Update => true,
+            // `failed-create` takes this replacement out of the plan.
+            Action::Replace { .. } => stored.is_unfinished(),
+            _ => false,
+        },
         None => world.plan.failure.is_some() && world.config.resource(address).is_some(),
     };
     let name = &stored.default_secret_name;
@@ -56,10 +59,9 @@ fn examine_stored(world: &World<'_>, stored: &Stored) -> Verdict {
             provider: stored.provider.clone(),
             account: object.clone(),
         };
-        return Ok(Some(without_token(world, address, Some(object), |problem| {
+        return Ok(without_token(world, address, Some(object), |problem| {
             Some(create_token(problem, create))
-        }))
-        .flatten());
+        }));
     }
     let mended_elsewhere = stored.is_unfinished()
         && world.plan.failure.is_none()
@@ -93,51 +95,54 @@ fn examine_new(world: &World<'_>, change: &Change) -> Verdict {
         let problem = world.problem(Rule::DefaultSecretName, address, object, message);
         return Ok(is_empty.then(|| problem.warning(format!("To get a token, {OWN_SECRET}."))));
     }
-    if change.step.action != Action::Create || world.cluster(&change.provider)?.generates_tokens() {
+    if !change.creates()
+        || world.cluster(&change.provider)?.generates_tokens()
+        || renamed::takes_over(world, change)?
+    {
         return Ok(None);
     }
-    let live = object.map(|object| world.live(&change.provider, object)).transpose()?.flatten();
-    if let (Some(id), Some(live)) = (object, live) {
-        let account = Account { address, provider: &change.provider, id, live };
-        // Only an adoption gives the account an entry to point at a token.
-        let adopted = change.role() == Role::Account;
-        if adopted && !tokens::choose(world, account, "")?.name.is_empty() {
-            return Ok(None);
-        }
-        if adopted && world.policy.create_tokens && world.policy.runs(Rule::AlreadyExists) {
-            let create = Repair::CreateToken {
-                address: address.clone(),
-                provider: change.provider.clone(),
-                account: id.clone(),
-            };
-            return Ok(without_token(world, address, object, |problem| {
-                Some(create_token(problem, create))
-            }));
-        }
-        if !adopted && world.policy.create_tokens {
-            let problem = problem(world, address, object);
-            return super::adoption::propose(world, change, id, live, problem).map(Some);
-        }
+    let fix = format!("To get a token, {OWN_SECRET}.");
+    if change.step.action != Action::Create {
+        let is_mended = world.state.get(address).is_some_and(Stored::is_unfinished);
+        let problem = problem(world, address, object).and("The plan replaces the account.");
+        return Ok((!is_mended).then(|| problem.blocked(fix)));
+    }
+    if let Some(id) = object
+        && let Some(live) = world.live(&change.provider, id)?
+    {
+        return examine_live(world, change, id, live);
     }
     if world.policy.create_tokens && change.metadata()["name"] == "default" {
-        let fix = format!("To get a token, {OWN_SECRET}.");
-        return super::default_account_race::provide(
-            world,
-            change,
-            problem(world, address, object),
-            &fix,
-        );
+        return default_account_race::provide(world, change, problem(world, address, object), &fix);
     }
     let ahead = ahead::account(world, change)?;
     Ok(without_token(world, address, object, |problem| match ahead {
-        Err(obstacle) => {
-            Some(problem.and(obstacle).blocked(format!("To get a token, {OWN_SECRET}.")))
-        }
+        Err(obstacle) => Some(problem.and(obstacle).blocked(fix)),
         ahead => problem.create_ahead(ahead, "").map(|proposal| Proposal {
             done: format!("{} It has a long-lived token.", proposal.done),
             ..proposal
         }),
     }))
+}
+
+/// Only an adoption gives a live account an entry to point at a token.
+fn examine_live(world: &World<'_>, change: &Change, id: &ObjectId, live: &Live) -> Verdict {
+    let (address, provider) = (&change.address, &change.provider);
+    if change.role() == Role::DefaultAccount && world.policy.create_tokens {
+        let problem = problem(world, address, Some(id));
+        return adoption::propose(world, change, id, live, problem).map(Some);
+    }
+    if change.role() == Role::Account {
+        let token = tokens::choose(world, Account { address, provider, id, live }, "")?;
+        if !token.name.is_empty()
+            || (world.policy.create_tokens && !adoption::is_due(world, change, id, live)?)
+        {
+            return Ok(None);
+        }
+    }
+    let (provider, account) = (provider.clone(), id.clone());
+    let create = Repair::CreateToken { address: address.clone(), provider, account };
+    Ok(without_token(world, address, Some(id), |problem| Some(create_token(problem, create))))
 }
 
 /// Blocks until the user allows a long-lived token, and then lets `repair` propose one.

@@ -55,6 +55,9 @@ fn beyond(approved: Option<&Step>, step: &Step) -> Option<String> {
     use Action::{Create, Delete, Forget, Nothing, Read, Replace, Update};
     let nothing = Step::default();
     let approved = approved.unwrap_or(&nothing);
+    if step.importing && !approved.importing && approved.action != Create {
+        return Some("The plan would import it, where the approved one would not.".into());
+    }
     match (approved.action, step.action) {
         (_, Nothing | Read) | (Delete, Delete) | (Forget, Forget) => None,
         // A repair turns a create into an update, and drops the destroy of a replacement.
@@ -67,6 +70,7 @@ fn beyond(approved: Option<&Step>, step: &Step) -> Option<String> {
                 before: &step.before,
                 after: &step.after,
                 unknown: &step.unknown,
+                is_on_both_sides: true,
             };
             // Only the path is named: the values may be secret.
             values.first_difference().map(|path| {
@@ -104,6 +108,8 @@ struct Values<'a> {
     before: &'a Value,
     after: &'a Value,
     unknown: &'a Value,
+    /// An unset attribute is there, as null. A key or item that one plan lacks is not.
+    is_on_both_sides: bool,
 }
 
 impl Values<'_> {
@@ -124,28 +130,38 @@ impl Values<'_> {
             keys.into_iter()
                 .find_map(|key| Some(format!(".{key}{}", self.at(key, key).first_difference()?)))
         } else if let Some(length) = length {
-            // A set's elements change places once their unknown values are known.
-            let may_move = has_unknown(self.open);
-            let fits_elsewhere = |index| {
-                may_move
-                    && (0..length).any(|other| self.at(other, index).first_difference().is_none())
-            };
-            (0..length).find_map(|index| {
-                let path =
-                    self.at(index, index).first_difference().filter(|_| !fits_elsewhere(index))?;
-                Some(format!("[{index}]{path}"))
-            })
+            self.first_difference_in_list(length)
         } else {
             // The provider plans null for a create where it plans the zero value for an update.
-            let is_same = self.after == self.approved
-                || (self.approved.is_null() && is_zero(self.after))
+            let is_unset = (self.approved.is_null() && is_zero(self.after))
                 || (self.after.is_null() && is_zero(self.approved));
+            let is_same = self.after == self.approved || (is_unset && self.is_on_both_sides);
             (!is_same).then(String::new)
         }
     }
 
+    fn first_difference_in_list(self, length: usize) -> Option<String> {
+        let count = |side: &Value| side.as_array().map_or(0, Vec::len);
+        // An empty block counts: in a network policy, `egress {}` allows everything.
+        if count(self.after) != count(self.approved) {
+            return Some(String::new());
+        }
+        let in_place = (0..length).find_map(|index| {
+            Some(format!("[{index}]{}", self.at(index, index).first_difference()?))
+        })?;
+        // A set's elements change places once their unknown values are known.
+        let fits = |approved, today| self.at(approved, today).first_difference().is_none();
+        let has_partners = |one| {
+            (0..length).any(|other| fits(one, other)) && (0..length).any(|other| fits(other, one))
+        };
+        let is_reordered = has_unknown(self.open) && (0..length).all(has_partners);
+        (!is_reordered).then_some(in_place)
+    }
+
     fn at<I: serde_json::value::Index>(self, approved: I, today: I) -> Self {
         Self {
+            is_on_both_sides: self.approved.get(&approved).is_some()
+                && self.after.get(&today).is_some(),
             approved: &self.approved[&approved],
             open: &self.open[&approved],
             before: &self.before[&today],

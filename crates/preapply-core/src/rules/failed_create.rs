@@ -50,7 +50,10 @@ fn examine(world: &World<'_>, stored: &Stored) -> Verdict {
             "Filled in its entry.",
         )
     };
-    let problem = world.problem(Rule::FailedCreate, &change.address, Some(object), message);
+    let mut problem = world.problem(Rule::FailedCreate, &change.address, Some(object), message);
+    if world.config.resource(&change.address).is_some_and(|block| block.has_provisioner) {
+        problem = problem.and("Its provisioners never ran, and will not.");
+    }
     Ok(Some(problem.repairable(
         action,
         done,

@@ -31,6 +31,10 @@ pub(super) fn owner(live: &Live) -> Option<String> {
     if let Some((_, tool)) = MARKS.iter().find(|(mark, _)| has(mark)) {
         return Some((*tool).into());
     }
+    // Helm below 3.2 writes no annotation.
+    if metadata.labels.get("heritage").is_some_and(|tool| tool == "Helm" || tool == "Tiller") {
+        return Some("Helm".into());
+    }
     let manager = metadata.labels.get("app.kubernetes.io/managed-by")?;
     let is_us = ["terraform", "opentofu", "tofu", "terragrunt"]
         .iter()

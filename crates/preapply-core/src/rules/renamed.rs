@@ -29,6 +29,26 @@ pub(super) fn predecessor<'a>(
     Ok(None)
 }
 
+/// Whether `change` creates only until this rule, or the `moved` block that it asks for, gives it
+/// an entry. Other rules leave such a change to the next plan.
+pub(super) fn takes_over(world: &World<'_>, change: &Change) -> Result<bool, Unread> {
+    if !world.policy.runs(Rule::Renamed) || !is_new(change) {
+        return Ok(false);
+    }
+    if let (Some(_), Some(object)) = (predecessor(world, change)?, &change.object) {
+        return Ok(world.live(&change.provider, object)?.is_some());
+    }
+    // While its namespace is renamed too, the object may not be known yet.
+    for twin in change.resource_type.twins() {
+        if let Some(stored) = world.state.get(&change.address.with_type(&twin))
+            && new_address(world, stored)?.as_ref() == Some(&change.address)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Moves an entry whose type changes, by a `moved` block or under the same name.
 fn retype(world: &World<'_>, stored: &Stored) -> Verdict {
     let (Some(to), Some(object)) = (new_address(world, stored)?, &stored.object) else {
@@ -96,8 +116,15 @@ fn recreate(world: &World<'_>, change: &Change) -> Verdict {
 fn new_address(world: &World<'_>, stored: &Stored) -> Result<Option<Address>, Unread> {
     let address = world.config.destination(&stored.address);
     if address.resource_type() != stored.address.resource_type() {
-        return Ok(Some(address));
+        let is_kept = |change: &Change| {
+            !is_new(change) && matches!(change.step.action, Action::Nothing | Action::Update)
+        };
+        let provider_moves_it = world.plan.failure.is_none()
+            && world.state.get(&address).is_none()
+            && world.plan.change(&address).is_some_and(is_kept);
+        return Ok((!provider_moves_it).then_some(address));
     }
+    let Some(object) = &stored.object else { return Ok(None) };
     if !is_orphan(world, stored) {
         return Ok(None);
     }
@@ -106,21 +133,26 @@ fn new_address(world: &World<'_>, stored: &Stored) -> Result<Option<Address>, Un
         else {
             continue;
         };
+        // With no name to go by, an account and a default account are not taken for each other.
+        let same_role = ResourceType::parse(twin.resource_type()).map(ResourceType::role)
+            == Some(stored.resource_type.role());
         let takes_over = match world.plan.change(&twin) {
             Some(change) => {
-                is_new(change) && (change.object.is_none() || change.object == stored.object)
+                let metadata = change.metadata();
+                is_new(change)
+                    && metadata["name"].as_str().map_or(same_role, |name| name == object.name)
+                    && change.object.as_ref().is_none_or(|planned| planned == object)
             }
             // `prevent_destroy` on a dependent can fail the plan; `-target` can leave the new block out of it.
             None => {
-                world.plan.failure.is_some()
+                let is_left_out = world.plan.failure.is_some()
                     || (world.plan.instances(&twin.block()).next().is_none()
                         && world.plan.is_targeted
-                        && world.plan.change(&address).is_some())
+                        && world.plan.change(&address).is_some());
+                is_left_out && block.object.as_ref().map_or(same_role, |named| named == object)
             }
         };
-        if let (true, Some(object)) = (takes_over, &stored.object)
-            && world.same_object(&block.provider, &stored.provider, object)?
-        {
+        if takes_over && world.same_object(&block.provider, &stored.provider, object)? {
             return Ok(Some(twin));
         }
     }

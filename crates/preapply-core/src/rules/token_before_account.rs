@@ -1,7 +1,7 @@
 //! `token-before-account`: Kubernetes deletes a token Secret whose account does not exist.
 
 use super::{Verdict, World, ahead};
-use crate::model::{Change, Optional};
+use crate::model::{Change, Optional, Unread};
 use crate::{ObjectId, Rule};
 
 pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
@@ -21,14 +21,7 @@ fn examine(world: &World<'_>, secret: &Change) -> Verdict {
     let dependencies = world.config.dependencies(&secret.address);
     let id =
         secret.metadata()["namespace"].as_str().map(|namespace| ObjectId::account(namespace, name));
-    let accounts = match &id {
-        Some(id) => world.planned(&secret.provider, id)?,
-        None => world
-            .plan
-            .unnamed()
-            .filter(|other| other.resource_type.is_account() && other.metadata()["name"] == name)
-            .collect(),
-    };
+    let accounts = planned_accounts(world, secret, name)?;
     if accounts.iter().any(|account| dependencies.contains(&account.address.block())) {
         return Ok(None);
     }
@@ -55,4 +48,36 @@ fn examine(world: &World<'_>, secret: &Change) -> Verdict {
         account.address
     );
     Ok(problem.create_ahead(ahead::account(world, account)?, &fix))
+}
+
+/// The resources that may hold the token's account, though a namespace is not known yet.
+fn planned_accounts<'a>(
+    world: &World<'a>,
+    secret: &Change,
+    name: &str,
+) -> Result<Vec<&'a Change>, Unread> {
+    let homes = |change: &Change| match change.metadata()["namespace"].as_str() {
+        Some(namespace) => vec![namespace.to_owned()],
+        None => ahead::referenced_namespaces(world, change)
+            .iter()
+            .filter_map(|namespace| Some(namespace.object.as_ref()?.name.clone()))
+            .collect(),
+    };
+    let namespaces = homes(secret);
+    let mut accounts = Vec::new();
+    for namespace in &namespaces {
+        accounts.extend(world.planned(&secret.provider, &ObjectId::account(namespace, name))?);
+    }
+    if accounts.is_empty() {
+        accounts.extend(world.plan.unnamed().filter(|other| {
+            let may_share_home = || {
+                let theirs = homes(other);
+                theirs.is_empty()
+                    || namespaces.is_empty()
+                    || theirs.iter().any(|home| namespaces.contains(home))
+            };
+            other.resource_type.is_account() && other.metadata()["name"] == name && may_share_home()
+        }));
+    }
+    Ok(accounts)
 }

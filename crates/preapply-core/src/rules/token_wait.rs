@@ -1,6 +1,6 @@
 //! `token-wait`: a provider below 2.13 waits for a token that Kubernetes 1.24+ never makes.
 
-use super::{Verdict, World, adoption, ahead, default_account_race};
+use super::{Verdict, World, adoption, ahead, default_account_race, renamed};
 use crate::Rule;
 use crate::kinds::Role;
 use crate::model::{Action, Change};
@@ -18,7 +18,7 @@ pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
 
 fn examine(world: &World<'_>, change: &Change) -> Verdict {
     let cluster = world.cluster(&change.provider)?;
-    if cluster.generates_tokens() {
+    if cluster.generates_tokens() || renamed::takes_over(world, change)? {
         return Ok(None);
     }
     let mut live = None;

@@ -74,7 +74,7 @@ pub(super) fn choose(
         let name = &token.metadata.name;
         let is_generated =
             name.strip_prefix(&generated_prefix).is_some_and(|suffix| suffix.len() == 5);
-        (name == stored, token.invalid_since().is_none(), is_generated)
+        (token.invalid_since().is_none(), name == stored, is_generated)
     };
     let best = tokens.iter().map(|token| rank(token)).max();
     let equals = tokens.iter().filter(|token| Some(rank(token)) == best);

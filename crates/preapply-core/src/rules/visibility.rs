@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::World;
+use super::{World, expect::has_unknown};
 use crate::kinds::Role;
 use crate::model::{Change, Cluster, Live};
 
@@ -23,7 +23,7 @@ pub(super) fn stored_keys(
     let ignored =
         if field == "labels" { &cluster.ignored.labels } else { &cluster.ignored.annotations };
     let is_stored = |key: &str| {
-        change.metadata()[field].get(key).is_some()
+        is_configured(change, field, key)
             || !(is_internal(world, key) || ignored.iter().any(|pattern| pattern.is_match(key)))
     };
     let stored = live_keys(live, field).iter().filter(|(key, _)| is_stored(key));
@@ -46,14 +46,22 @@ pub(super) fn removals(
     let mut removed = Vec::new();
 
     for (field, noun) in [("labels", "label"), ("annotations", "annotation")] {
-        let planned = &change.metadata()[field];
+        if ignores(&["metadata", field]) {
+            continue;
+        }
         let stored = stored_keys(world, cluster, change, live, field);
-        let sets_keys = planned.as_object().is_some_and(|keys| !keys.is_empty())
-            || change.resource_type.metadata(&change.step.unknown)[field] == true;
-        // With nothing stored, the provider replaces the whole map, hidden keys included.
-        let at_risk = if stored.is_empty() && sets_keys { live_keys(live, field) } else { &stored };
-        let lost = at_risk.keys().filter(|key| {
-            planned.get(key).is_none() && *key != NAME_LABEL && !ignores(&["metadata", field, key])
+        let sets_keys = change.metadata()[field].as_object().is_some_and(|keys| !keys.is_empty())
+            || has_unknown(&change.resource_type.metadata(&change.step.unknown)[field]);
+        // With nothing stored, the provider replaces the whole map, hidden and ignored keys included.
+        let is_replaced = stored.is_empty() && sets_keys;
+        let is_dropped = |key: &str| {
+            (stored.contains_key(key) || hides_few_keys(world))
+                && !ignores(&["metadata", field, key])
+        };
+        let lost = live_keys(live, field).keys().filter(|key| {
+            !is_configured(change, field, key)
+                && *key != NAME_LABEL
+                && (is_replaced || is_dropped(key))
         });
         removed.extend(lost.map(|key| format!("{noun} {key}")));
     }
@@ -79,6 +87,17 @@ pub(super) fn removals(
         removed.extend(lost.map(|key| format!("data key {key}")));
     }
     removed
+}
+
+fn is_configured(change: &Change, field: &str, key: &str) -> bool {
+    change.metadata()[field].get(key).is_some()
+        || change.resource_type.metadata(&change.step.unknown)[field][key] == true
+}
+
+/// Providers 2.3.0 and 2.3.1 hide only a fixed list of keys, so any key may be at risk.
+fn hides_few_keys(world: &World<'_>) -> bool {
+    let version = world.provider_version;
+    (version.major, version.minor) == (2, 3) && version.patch < 2
 }
 
 fn live_keys<'a>(live: &'a Live, field: &str) -> &'a BTreeMap<String, String> {

@@ -1,0 +1,117 @@
+use super::prelude::*;
+use crate::rules::expect::excess;
+
+const AT: &str = "aws_instance.web";
+
+fn messages(approved: &Scene, today: &Scene) -> Vec<String> {
+    let found = excess(&approved.to_plan(), &today.to_plan(), &today.config, &today.proposals());
+    assert!(found.iter().all(|one| one.is_blocked() && one.finding.rule == Rule::PlanChanged));
+    found.into_iter().map(|proposal| proposal.finding.message).collect()
+}
+
+fn create(after: Value, unknown: Value) -> Scene {
+    Scene::new().create(AT, after).step(AT, |step| step.unknown = unknown)
+}
+
+fn differs_at(path: &str) -> [String; 1] {
+    [format!("The plan gives {path} another value than was approved.")]
+}
+
+#[test]
+fn a_repair_may_only_turn_creates_into_updates_and_drop_changes() {
+    use Action::{Create, Delete, Forget, Nothing, Read, Update};
+    let allowed: [(Action, &[Action]); 6] = [
+        (Nothing, &[]),
+        (Create, &[Create, Update]),
+        (Update, &[Update]),
+        (REPLACE, &[REPLACE, Create, Update]),
+        (Delete, &[Delete]),
+        (Forget, &[Forget]),
+    ];
+    let scene = |action| Scene::new().plan(AT, action, json!({"size": 1}));
+    for (approved, more) in allowed {
+        for today in [Nothing, Read, Create, Update, REPLACE, Delete, Forget] {
+            let passes = matches!(today, Nothing | Read) || more.contains(&today);
+            let found = messages(&scene(approved), &scene(today));
+            assert_eq!(found.is_empty(), passes, "{approved:?} became {today:?}");
+        }
+    }
+}
+
+#[test]
+fn a_resource_or_an_import_that_was_not_approved_is_blocked() {
+    assert_eq!(
+        messages(&Scene::new(), &Scene::new().create(CONFIG_MAP, named("late"))),
+        ["The plan would create it, where the approved one would not touch it."]
+    );
+    let import = Scene::new().plan(AT, Action::Nothing, json!({})).step(AT, |s| s.importing = true);
+    assert_eq!(
+        messages(&Scene::new(), &import),
+        ["The plan would import it, where the approved one would not."]
+    );
+    assert_eq!(messages(&import, &import), SILENT);
+}
+
+#[test]
+fn another_value_is_named_by_its_path_alone() {
+    for (approved, today, path) in [
+        (json!({"a": [{"b": "x"}]}), json!({"a": [{"b": "canary"}]}), "a[0].b"),
+        (json!({"a": true}), json!({"a": false}), "a"),
+        (json!({"a": "x"}), json!({"a": null}), "a"),
+        (json!({"a": [1, 2]}), json!({"a": [2, 1]}), "a[0]"),
+        (json!({"a": ["x"]}), json!({"a": ["x", "y"]}), "a"),
+        (json!({"egress": []}), json!({"egress": [{"ports": [], "to": []}]}), "egress"),
+        (json!({"egress": [{"ports": [], "to": []}]}), json!({"egress": []}), "egress"),
+        (json!({"labels": null}), json!({"labels": {"admin": ""}}), "labels.admin"),
+        (json!({"labels": {"admin": ""}}), json!({"labels": {}}), "labels.admin"),
+    ] {
+        let found = messages(&create(approved, json!({})), &create(today, json!({})));
+        assert_eq!(found, differs_at(path));
+    }
+}
+
+#[test]
+fn what_was_unknown_may_be_anything_but_not_the_reverse() {
+    let (known, open) =
+        (create(json!({"a": "x"}), json!({})), create(json!({}), json!({"a": true})));
+    assert_eq!(messages(&open, &known), SILENT);
+    assert_eq!(messages(&open, &open), SILENT);
+    assert_eq!(messages(&known, &open), differs_at("a"));
+}
+
+#[test]
+fn a_sets_elements_may_change_places_once_they_are_known() {
+    let approved = create(json!({"s": [{"name": "z"}, {}]}), json!({"s": [{}, {"name": true}]}));
+    let today = |set| create(json!({"s": set}), json!({}));
+    assert_eq!(messages(&approved, &today(names(&["a", "z"]))), SILENT);
+    assert_eq!(messages(&approved, &today(names(&["a", "b"]))), differs_at("s[0].name"));
+    assert_eq!(messages(&approved, &today(names(&["a", "b", "z"]))), differs_at("s"));
+}
+
+#[test]
+fn an_adopted_objects_update_passes() {
+    let planned = named("app").with(json!({"pull": names(&["r"]), "flag": null}));
+    let approved = create(planned.clone(), json!({"id": true, "metadata": [{"uid": true}]}));
+    let after = planned
+        .with(json!({"id": "team/app", "flag": false, "server_default": "x"}))
+        .meta(json!({"uid": "u", "labels": {}}));
+    let before =
+        after.clone().with(json!({"pull": [], "flag": true})).meta(json!({"labels": {"a": "b"}}));
+    let today = Scene::new().plan(AT, Action::Update, after).step(AT, |step| step.before = before);
+    assert_eq!(messages(&approved, &today), SILENT);
+}
+
+#[test]
+fn a_repair_that_would_add_a_change_is_blocked_before_it_is_made() {
+    let off = named("app").with(json!({"automount_service_account_token": false}));
+    let scene = Scene::new().block(ACCOUNT, |block| block.automount = Automount::Literal(false));
+    let held = scene.clone().applied(ACCOUNT, account("app"), off.clone());
+    assert!(messages(&held, &held).concat().contains("--skip automount-mismatch"));
+    let adopted = scene.live(account("app"), json!({})).create(ACCOUNT, off).adopt("*");
+    assert_eq!(messages(&adopted, &adopted), SILENT);
+
+    let edit = Insertion { file: "main.tf".into(), offset: 0, text: "line".into() };
+    let omitted = Automount::Omitted(Location::new("main.tf", 1), Some(edit));
+    let edited = held.provider("1.13.3").fix_config().block(ACCOUNT, |b| b.automount = omitted);
+    assert!(messages(&edited, &edited).concat().contains("--skip automount-default"));
+}
