@@ -1,8 +1,9 @@
 //! From bytes to a [`State`], or to the reason why they are not one.
 
+use encoding_rs::{Encoding, UTF_8};
 use indexmap::IndexMap;
 use preapply_core::{Address, Key};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use crate::json::{Fields, Json};
@@ -38,7 +39,11 @@ struct EntryHeader {
 impl State {
     /// Reads a state in UTF-8, or in UTF-16 with a byte order mark, however it is laid out.
     pub fn parse(bytes: Vec<u8>) -> Result<Self, Error> {
-        let mut fields = Json::from(decode(bytes)?).fields()?;
+        let json = Json::from(decode(bytes)?);
+        let mut fields = json.fields().map_err(|error| match error {
+            Error::Syntax { .. } => truncation(json.as_str()).unwrap_or(error),
+            _ => error,
+        })?;
         check_format(&fields)?;
 
         let mut resources = IndexMap::new();
@@ -75,21 +80,40 @@ fn decode(bytes: Vec<u8>) -> Result<String, Error> {
     if bytes.starts_with(b"PK\x03\x04") {
         return Err(Error::Plan);
     }
-    let text = match encoding_rs::Encoding::for_bom(&bytes) {
+    let text = match Encoding::for_bom(&bytes) {
         Some((encoding, bom)) => encoding
             .decode_without_bom_handling_and_without_replacement(&bytes[bom..])
-            .map(Into::into),
-        None => String::from_utf8(bytes).ok(),
+            .ok_or_else(|| undecodable(encoding, &bytes[bom..]))?
+            .into_owned(),
+        None => String::from_utf8(bytes).map_err(|error| undecodable(UTF_8, error.as_bytes()))?,
     };
     // UTF-16 with no mark passes for UTF-8, with a NUL in its first character.
-    let text: String = text
-        .filter(|text: &String| !text.bytes().take(2).any(|byte| byte == 0))
-        .ok_or(Error::Encoding)?;
+    if text.bytes().take(2).any(|byte| byte == 0) {
+        return Err(Error::Encoding);
+    }
     if text.trim_start().is_empty() {
         return Err(Error::Empty);
     }
     check_depth(text.as_bytes())?;
     Ok(text)
+}
+
+/// A file that is cut off may end within a character, and is then no less truncated.
+fn undecodable(encoding: &'static Encoding, bytes: &[u8]) -> Error {
+    let whole_characters = (1..4).find_map(|cut| {
+        let start = &bytes[..bytes.len().checked_sub(cut)?];
+        encoding.decode_without_bom_handling_and_without_replacement(start)
+    });
+    whole_characters.and_then(|text| truncation(&text)).unwrap_or(Error::Encoding)
+}
+
+/// The error for `text`, if it is the start of a JSON object.
+fn truncation(text: &str) -> Option<Error> {
+    // serde_json takes a number that is cut short for an invalid one.
+    let text = text.trim_end_matches(['-', '+', '.', 'e', 'E']);
+    let error = serde_json::from_str::<IgnoredAny>(text).err()?;
+    let is_cut_off = error.is_eof() && text.trim_start().starts_with('{');
+    is_cut_off.then(|| Error::Truncated { line: error.line() })
 }
 
 /// serde_json sets no limit on the values that it only skips.

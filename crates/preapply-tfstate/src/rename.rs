@@ -11,6 +11,9 @@ use crate::{Entry, Error, State};
 /// For each resource that entries left, the resources that take its place in a reference.
 type Successors = HashMap<String, BTreeSet<String>>;
 
+/// Where each entry that moves starts, and where it ends up.
+type Moves<'a> = HashMap<&'a Address, &'a Address>;
+
 impl State {
     /// Moves each entry, with its deposed ones, from the first address of a pair to the second,
     /// and updates the `dependencies` and check results that refer to it. On an error nothing
@@ -30,9 +33,10 @@ impl State {
             }
             deposed.entry(to.clone()).or_default().extend(keys);
         }
-        let successors = renamed.successors(moves);
+        let moves = end_to_end(moves);
+        let successors = renamed.successors(&moves);
         renamed.rewrite_dependencies(&successors)?;
-        renamed.rewrite_checks(moves, &successors)?;
+        renamed.rewrite_checks(&moves, &successors)?;
         *self = renamed;
         Ok(())
     }
@@ -58,9 +62,10 @@ impl State {
         }
     }
 
-    fn successors(&self, moves: &[(Address, Address)]) -> Successors {
-        let occupied = self.resources.iter().filter(|(_, resource)| !resource.is_empty());
-        let occupied: HashSet<Address> = occupied.map(|(address, _)| address.block()).collect();
+    fn successors(&self, moves: &Moves<'_>) -> Successors {
+        let arrived: HashSet<&Address> = moves.values().copied().collect();
+        let stayed = self.instances().filter(|instance| !arrived.contains(&instance.address));
+        let occupied: HashSet<Address> = stayed.map(|instance| instance.address.block()).collect();
         let mut successors = Successors::new();
         for (from, to) in moves.iter().map(|(from, to)| (from.block(), to.block())) {
             let blocks = successors.entry(from.to_string()).or_default();
@@ -85,14 +90,8 @@ impl State {
         Ok(())
     }
 
-    fn rewrite_checks(
-        &mut self,
-        moves: &[(Address, Address)],
-        successors: &Successors,
-    ) -> Result<(), Error> {
+    fn rewrite_checks(&mut self, moves: &Moves<'_>, successors: &Successors) -> Result<(), Error> {
         let Some(json) = self.fields.get_mut("check_results") else { return Ok(()) };
-        let instances: HashMap<String, String> =
-            moves.iter().map(|(from, to)| (from.to_string(), to.to_string())).collect();
         let mut checks: Vec<Entry> = json.items()?.into_iter().map(Entry).collect();
         let mut is_edited = false;
         for check in &mut checks {
@@ -103,19 +102,7 @@ impl State {
                 .filter(|blocks| blocks.len() == 1);
             let Some(successor) = successor.and_then(BTreeSet::first) else { continue };
             check.set(&["config_addr"], Some(&json!(successor)))?;
-            if let Some(mut objects) = check.get(&["objects"]) {
-                for address in objects
-                    .as_array_mut()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|object| object.get_mut("object_addr"))
-                {
-                    if let Some(to) = address.as_str().and_then(|from| instances.get(from)) {
-                        *address = json!(to);
-                    }
-                }
-                check.set(&["objects"], Some(&objects))?;
-            }
+            rewrite_objects(check, moves)?;
             is_edited = true;
         }
         if is_edited {
@@ -123,6 +110,37 @@ impl State {
         }
         Ok(())
     }
+}
+
+/// Joins moves that follow on from each other.
+fn end_to_end(moves: &[(Address, Address)]) -> Moves<'_> {
+    let mut starts = HashMap::new();
+    for (from, to) in moves {
+        let start = starts.remove(from).unwrap_or(from);
+        starts.insert(to, start);
+    }
+    starts.into_iter().map(|(end, start)| (start, end)).collect()
+}
+
+/// Rewrites the instances that one check result names.
+fn rewrite_objects(check: &mut Entry, moves: &Moves<'_>) -> Result<(), Error> {
+    let mut fields = check.0.fields()?;
+    let Some(list) = fields.get_mut("objects") else { return Ok(()) };
+    let mut objects = list.items()?;
+    if objects.is_empty() {
+        return Ok(());
+    }
+    for object in &mut objects {
+        let mut entry = Entry(object.clone());
+        let from = entry.get(&["object_addr"]).and_then(|from| from.as_str()?.parse().ok());
+        if let Some(to) = from.and_then(|from: Address| moves.get(&from).copied()) {
+            entry.set(&["object_addr"], Some(&json!(to)))?;
+            *object = entry.0;
+        }
+    }
+    *list = Json::array(&objects, 3);
+    check.0 = Json::object(&fields, 2);
+    Ok(())
 }
 
 /// Rewrites the addresses in one list of `entry`, which are relative to `prefix`.
