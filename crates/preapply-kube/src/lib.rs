@@ -27,5 +27,6 @@ pub use wait::{Missing, NotReady, Wait};
 pub mod unstable {
     pub use crate::api::Api;
     pub use crate::connect::{Connection, Environment, Settings};
+    pub use crate::read::CONCURRENCY;
     pub use crate::write::Creation;
 }

@@ -12,7 +12,7 @@ use crate::Error;
 use crate::api::{Api, Collection, Request};
 
 /// Requests in flight at once. Each holds a connection.
-pub(crate) const CONCURRENCY: usize = 16;
+pub const CONCURRENCY: usize = 16;
 /// From this many objects of one collection, a list is tried before single reads.
 const WORTH_LISTING: usize = 12;
 /// A list is given up once it has brought this many objects for each one that is wanted.

@@ -1,1 +1,38 @@
-//! x
+//! Runs Terraform or OpenTofu for [preapply], and reads its plans and configuration. It knows
+//! nothing of the cluster.
+//!
+//! This crate has no public API. Depend on `preapply`.
+//!
+//! [preapply]: ../preapply/index.html
+
+mod arguments;
+mod binary;
+mod config;
+mod diagnostics;
+mod error;
+mod import;
+mod interrupt;
+mod layout;
+mod plan;
+mod plan_json;
+mod probe;
+mod process;
+mod scratch;
+mod shadow;
+mod state;
+mod terraform;
+mod version;
+
+/// What preapply's own crates share. Not public API: it may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::arguments::PlanArgs;
+    pub use crate::config::{Arguments, Configuration, insert};
+    pub use crate::error::Error;
+    pub use crate::interrupt::Interrupt;
+    pub use crate::layout::workspace;
+    pub use crate::plan::Planned;
+    pub use crate::state::Pushed;
+    pub use crate::terraform::{Setup, Terraform};
+    pub use crate::version::{Engine, Provider};
+}

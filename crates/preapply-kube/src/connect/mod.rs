@@ -68,6 +68,10 @@ impl Connection {
         config.default_retry = false;
 
         // With two providers compiled in and none installed, kube panics. An error only means that one is.
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds without CMake"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = kube::Client::try_from(config).map_err(|error| unusable(error.to_string()))?;
         Ok(Self { api: Api::new(client, server, patience), namespace, cluster, user })

@@ -105,7 +105,10 @@ impl Wait {
             Scope::Selector(selector) => match select(&api, selector, deadline).await? {
                 Some(names) => names,
                 None => {
-                    return Ok(vec![NotReady { namespace: String::new(), missing: Missing::Match }]);
+                    return Ok(vec![NotReady {
+                        namespace: String::new(),
+                        missing: Missing::Match,
+                    }]);
                 }
             },
         };

@@ -1,0 +1,259 @@
+//! Follows references through locals, variables and outputs to the resources behind them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use preapply_core::unstable::ModulePath;
+use preapply_core::{Address, Location};
+
+use super::Modules;
+use super::expression::{self, Path};
+use super::syntax::{Attribute, Block};
+
+/// Something that can be referred to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Node {
+    Resource(Address),
+    Local(ModulePath, String),
+    Variable(ModulePath, String),
+    Output(ModulePath, String),
+    /// A module call's own `count`, `for_each` and `depends_on`, which hold for all in it.
+    Call(ModulePath),
+    /// The provider blocks of a module.
+    Providers(ModulePath),
+}
+
+/// The attributes that define a node, and the module whose names they use.
+struct Definition<'a> {
+    scope: ModulePath,
+    attributes: Vec<&'a Attribute>,
+    /// What `each` stands for in them.
+    for_each: Option<&'a Attribute>,
+}
+
+pub(super) struct Graph<'a> {
+    modules: &'a Modules,
+    nodes: HashMap<Node, Definition<'a>>,
+}
+
+/// The resources that something waits for.
+#[derive(Default)]
+pub(super) struct Dependencies {
+    pub(super) references: BTreeSet<Address>,
+    pub(super) depends_on: BTreeSet<Address>,
+}
+
+/// The address that a `resource` or `data` block declares.
+pub(super) fn address(module: &ModulePath, block: &Block) -> Option<Address> {
+    match (&*block.kind, &block.labels[..]) {
+        (kind @ ("resource" | "data"), [resource_type, name]) => {
+            Some(Address::new(module.clone(), kind == "data", resource_type, name))
+        }
+        _ => None,
+    }
+}
+
+impl<'a> Graph<'a> {
+    pub(super) fn new(modules: &'a Modules) -> Self {
+        let mut nodes = HashMap::new();
+        for (scope, module) in modules {
+            let mut define = |node, attributes, for_each| {
+                nodes.insert(node, Definition { scope: scope.clone(), attributes, for_each })
+            };
+            define(
+                Node::Providers(scope.clone()),
+                module.blocks("provider").flat_map(Block::all_attributes).collect(),
+                None,
+            );
+            for local in module.locals() {
+                define(Node::Local(scope.clone(), local.name.clone()), vec![local], None);
+            }
+            for block in &module.blocks {
+                let for_each = block.attribute("for_each");
+                if let Some(address) = address(scope, block) {
+                    define(Node::Resource(address), block.all_attributes(), for_each);
+                } else if block.kind == "output" {
+                    define(
+                        Node::Output(scope.clone(), block.name().into()),
+                        block.all_attributes(),
+                        None,
+                    );
+                } else if block.kind == "module" {
+                    let is_own = |attribute: &&Attribute| {
+                        matches!(&*attribute.name, "count" | "for_each" | "depends_on")
+                    };
+                    let child = scope.child(block.name());
+                    define(
+                        Node::Call(child.clone()),
+                        block.attributes.iter().filter(is_own).collect(),
+                        None,
+                    );
+                    for argument in block.attributes.iter().filter(|attribute| !is_own(attribute)) {
+                        define(
+                            Node::Variable(child.clone(), argument.name.clone()),
+                            vec![argument],
+                            for_each,
+                        );
+                    }
+                }
+            }
+        }
+        Self { modules, nodes }
+    }
+
+    pub(super) fn dependencies(&self, address: &Address) -> Dependencies {
+        let callers = std::iter::successors(Some(address.module().clone()), |module| {
+            Some(module.parent()?.0)
+        });
+        let start = callers.map(Node::Call).chain([Node::Resource(address.clone())]);
+        self.resources_behind(start.flat_map(|node| self.edges(&node)).collect())
+    }
+
+    /// For each resource whose attribute `name` is put to use, the first place that reads it.
+    pub(super) fn reads_of(&self, name: &str) -> BTreeMap<Address, Location> {
+        let mut reads = BTreeMap::<Address, Location>::new();
+        for definition in self.in_use() {
+            let Definition { scope, for_each, .. } = definition;
+            for attribute in definition.attributes.iter().filter(|attribute| {
+                attribute.text.contains(name) && attribute.name != "ignore_changes"
+            }) {
+                let paths = expression::paths(&attribute.expression);
+                let is_read = |path: &&Path| {
+                    path.iter().skip(2).any(|step| step == name)
+                        || (path.get(1).is_some_and(|step| step == name)
+                            && !matches!(&*path[0], "var" | "local"))
+                };
+                for read in paths.iter().filter(is_read) {
+                    let mut sources = self.resolve(scope, read);
+                    if sources.is_empty() {
+                        // An iterator, or a function's result: it comes from something close by.
+                        let each = for_each
+                            .iter()
+                            .flat_map(|attribute| expression::paths(&attribute.expression));
+                        sources = each
+                            .chain(paths.iter().cloned())
+                            .flat_map(|path| self.resolve(scope, &path))
+                            .collect();
+                    }
+                    for address in self
+                        .resources_behind(sources.into_iter().map(|node| (node, false)).collect())
+                        .references
+                    {
+                        let first =
+                            reads.entry(address).or_insert_with(|| attribute.location.clone());
+                        *first = first.clone().min(attribute.location.clone());
+                    }
+                }
+            }
+        }
+        reads
+    }
+
+    /// Leaves out the locals, variables and child modules' outputs that nothing uses.
+    fn in_use(&self) -> Vec<&Definition<'a>> {
+        let has_effect = |node: &&Node| match node {
+            Node::Resource(_) | Node::Call(_) | Node::Providers(_) => true,
+            Node::Output(module, _) => module.is_root(),
+            Node::Local(..) | Node::Variable(..) => false,
+        };
+        let mut queue: Vec<Node> = self.nodes.keys().filter(has_effect).cloned().collect();
+        let mut seen: HashSet<Node> = queue.iter().cloned().collect();
+        while let Some(node) = queue.pop() {
+            queue.extend(
+                self.edges(&node)
+                    .into_iter()
+                    .map(|(next, _)| next)
+                    .filter(|next| seen.insert(next.clone())),
+            );
+        }
+        seen.iter().filter_map(|node| self.nodes.get(node)).collect()
+    }
+
+    fn resources_behind(&self, mut queue: Vec<(Node, bool)>) -> Dependencies {
+        let (mut found, mut seen) = (Dependencies::default(), HashSet::new());
+        while let Some((node, is_explicit)) = queue.pop() {
+            match node {
+                Node::Resource(address) if is_explicit => drop(found.depends_on.insert(address)),
+                Node::Resource(address) => drop(found.references.insert(address)),
+                _ if seen.insert((node.clone(), is_explicit)) => {
+                    queue.extend(
+                        self.edges(&node)
+                            .into_iter()
+                            .map(|(next, explicit)| (next, explicit || is_explicit)),
+                    );
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// What `node` names directly, and for each whether it does so in a `depends_on`.
+    fn edges(&self, node: &Node) -> Vec<(Node, bool)> {
+        let Some(Definition { scope, attributes, .. }) = self.nodes.get(node) else {
+            return Vec::new();
+        };
+        let mut edges = Vec::new();
+        for attribute in attributes {
+            let is_explicit = attribute.name == "depends_on";
+            let paths = if is_explicit {
+                expression::listed_paths(&attribute.expression)
+            } else {
+                expression::paths(&attribute.expression)
+            };
+            for path in paths {
+                let nodes = match &path[..] {
+                    [root, call, ..] if is_explicit && root == "module" => {
+                        self.resources_in(&scope.child(call))
+                    }
+                    _ => self.resolve(scope, &path),
+                };
+                edges.extend(nodes.into_iter().map(|node| (node, is_explicit)));
+            }
+        }
+        edges
+    }
+
+    fn resolve(&self, scope: &ModulePath, path: &[String]) -> Vec<Node> {
+        let steps: Vec<&str> = path.iter().map(String::as_str).collect();
+        let mut nodes = match steps[..] {
+            ["local", name, ..] => vec![Node::Local(scope.clone(), name.into())],
+            ["var", name, ..] => vec![Node::Variable(scope.clone(), name.into())],
+            ["module", call, ref rest @ ..] => self.outputs(&scope.child(call), rest),
+            ["data", resource_type, name, ..] => {
+                vec![Node::Resource(Address::new(scope.clone(), true, resource_type, name))]
+            }
+            [resource_type, name, ..] => {
+                vec![Node::Resource(Address::new(scope.clone(), false, resource_type, name))]
+            }
+            _ => Vec::new(),
+        };
+        nodes.retain(|node| self.nodes.contains_key(node));
+        nodes
+    }
+
+    /// The output that `steps` name, perhaps after an instance key; else all of them.
+    fn outputs(&self, module: &ModulePath, steps: &[&str]) -> Vec<Node> {
+        let all: Vec<&str> = self
+            .modules
+            .get(module)
+            .into_iter()
+            .flat_map(|module| module.blocks("output"))
+            .map(Block::name)
+            .collect();
+        let named = steps.iter().take(2).find(|step| all.contains(step));
+        all.iter()
+            .filter(|name| named.is_none_or(|named| named == *name))
+            .map(|name| Node::Output(module.clone(), (*name).into()))
+            .collect()
+    }
+
+    fn resources_in(&self, ancestor: &ModulePath) -> Vec<Node> {
+        let within = self.modules.iter().filter(|(path, _)| path.starts_with(ancestor));
+        within
+            .flat_map(|(path, module)| {
+                module.blocks.iter().filter_map(|block| address(path, block))
+            })
+            .map(Node::Resource)
+            .collect()
+    }
+}

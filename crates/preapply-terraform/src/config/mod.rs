@@ -1,0 +1,139 @@
+//! The configuration, read from its files: a plan's own account of it has no lines, no locals
+//! and no `moved` blocks, and a plan that fails has none at all.
+
+mod edit;
+mod expression;
+mod graph;
+mod json;
+mod module;
+mod native;
+mod provider;
+mod resource;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use preapply_core::unstable::{Config, ModulePath, Moved};
+
+pub use edit::insert;
+pub use provider::Arguments;
+pub(crate) use provider::{Evaluation, Probe};
+
+use crate::error::Error;
+use crate::layout;
+use crate::version::Engine;
+use module::Module;
+
+type Modules = BTreeMap<ModulePath, Module>;
+
+/// The root module and all that it calls.
+pub struct Configuration {
+    /// What the rules read.
+    pub config: Config,
+    /// Whether OpenTofu is set to encrypt, so that no plaintext may be stored.
+    pub is_encrypted: bool,
+    modules: Modules,
+}
+
+impl Configuration {
+    /// Reads the root module in `dir`, and the modules that `init` has installed for it.
+    pub fn load(dir: &Path, engine: &Engine) -> Result<Self, Error> {
+        let reads_tofu_files = engine.is_opentofu && engine.is_at_least(1, 8);
+        let modules = load_modules(dir, reads_tofu_files)?;
+        let has_key = std::env::var_os("TF_ENCRYPTION").is_some_and(|value| !value.is_empty())
+            || settings(&modules).any(|block| block.nested("encryption").is_some());
+
+        let mut config =
+            Config { resources: resource::describe_all(&modules), ..Config::default() };
+        for (path, module) in &modules {
+            let end = |block: &syntax::Block, name| block.attribute(name)?.text.parse().ok();
+            let moved = module.blocks("moved").filter_map(|block| {
+                Some(Moved {
+                    module: path.clone(),
+                    from: end(block, "from")?,
+                    to: end(block, "to")?,
+                })
+            });
+            config.moved.extend(moved);
+            config.removed.extend(
+                module
+                    .blocks("removed")
+                    .filter_map(|block| Some((path.clone(), end(block, "from")?))),
+            );
+            config.providers.extend(provider::locations(path, module));
+        }
+        Ok(Self { config, is_encrypted: engine.is_opentofu && has_key, modules })
+    }
+
+    /// The root module's files that choose a backend, as they read without that choice.
+    pub(crate) fn without_backend(&self) -> BTreeMap<String, String> {
+        let mut texts = BTreeMap::new();
+        for block in settings(&self.modules)
+            .flat_map(|block| &block.blocks)
+            .filter(|block| matches!(&*block.kind, "backend" | "cloud"))
+        {
+            let text =
+                texts.entry(block.file.name.clone()).or_insert_with(|| block.file.text.clone());
+            if block.file.is_json() {
+                *text = json::without_backend(text);
+            } else {
+                // Blanks keep every line where Terraform's messages will say it is.
+                let blanks: String = text[block.span.clone()]
+                    .bytes()
+                    .map(|byte| if byte == b'\n' { '\n' } else { ' ' })
+                    .collect();
+                text.replace_range(block.span.clone(), &blanks);
+            }
+        }
+        texts
+    }
+}
+
+/// The root module's `terraform` blocks.
+fn settings(modules: &Modules) -> impl Iterator<Item = &syntax::Block> {
+    modules.get(&ModulePath::default()).into_iter().flat_map(|root| root.blocks("terraform"))
+}
+
+fn load_modules(root: &Path, reads_tofu_files: bool) -> Result<Modules, Error> {
+    let manifest = layout::read_data(root, "modules/modules.json");
+    let records = manifest["Modules"].as_array().into_iter().flatten();
+    let installed: BTreeMap<&str, &str> =
+        records.filter_map(|record| record["Key"].as_str().zip(record["Dir"].as_str())).collect();
+
+    let mut modules = Modules::new();
+    let is_copy = root.components().any(|part| part.as_os_str() == ".terragrunt-cache");
+    let mut queue = vec![(ModulePath::default(), String::new(), PathBuf::new(), is_copy)];
+    while let Some((path, key, dir, is_downloaded)) = queue.pop() {
+        let module = Module::load(root, dir, is_downloaded, reads_tofu_files)?;
+        for call in module.blocks("module") {
+            let child_key = if key.is_empty() {
+                call.name().to_owned()
+            } else {
+                format!("{key}.{}", call.name())
+            };
+            let source = call
+                .attribute("source")
+                .and_then(|source| source.expression.as_str())
+                .unwrap_or_default();
+            let is_local =
+                ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start));
+            // One that is not installed fails the plan, which says so best.
+            if let Some(dir) = installed
+                .get(&*child_key)
+                .filter(|dir| !child_key.is_empty() && root.join(dir).is_dir())
+            {
+                queue.push((
+                    path.child(call.name()),
+                    child_key,
+                    dir.into(),
+                    is_downloaded || !is_local,
+                ));
+            }
+        }
+        modules.insert(path, module);
+    }
+    Ok(modules)
+}

@@ -1,0 +1,231 @@
+//! Finds the `provider` block that a resource uses, and what its arguments are.
+
+use std::path::PathBuf;
+
+use hcl_edit::expr::{Expression, ObjectKey};
+use preapply_core::Location;
+use preapply_core::unstable::{ModulePath, ProviderRef};
+use serde_json::{Map, Value};
+
+use super::module::Module;
+use super::syntax::{Attribute, Block};
+use super::{Configuration, Modules, expression};
+
+const DEFAULT_NAME: &str = "kubernetes";
+/// How many locals may lead to one another before Terraform is asked, which also ends a cycle.
+const MAX_HOPS: u8 = 4;
+
+/// Which arguments of a provider block are wanted. The fewer, the likelier they are literals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arguments {
+    /// `ignore_annotations` and `ignore_labels`.
+    Ignored,
+    /// Those, and the ones that name kubeconfig files.
+    Files,
+    /// Every one.
+    All,
+}
+
+pub(crate) enum Evaluation {
+    Done(Map<String, Value>),
+    ForEach,
+    Needs(Probe),
+}
+
+/// An expression that only Terraform can evaluate.
+pub(crate) struct Probe {
+    /// The folder of its module, relative to the root module.
+    pub(crate) dir: PathBuf,
+    /// What that module calls the provider.
+    pub(crate) local_name: String,
+    /// An object of the wanted arguments.
+    pub(crate) expression: String,
+}
+
+impl Arguments {
+    fn include(self, name: &str) -> bool {
+        match name {
+            "alias" | "version" | "for_each" => false,
+            "ignore_annotations" | "ignore_labels" => true,
+            "config_path" | "config_paths" | "load_config_file" => self != Self::Ignored,
+            _ => self == Self::All,
+        }
+    }
+}
+
+impl Configuration {
+    pub(crate) fn evaluate(
+        &self,
+        provider: &ProviderRef,
+        wanted: Arguments,
+        variables: &Map<String, Value>,
+    ) -> Evaluation {
+        let module = self.modules.get(&provider.module);
+        let Some((module, block)) =
+            module.and_then(|module| Some((module, find(module, provider.alias.as_deref())?)))
+        else {
+            return Evaluation::Done(Map::new());
+        };
+        if block.attribute("for_each").is_some() {
+            return Evaluation::ForEach;
+        }
+        let scope = Scope { module, variables: provider.module.is_root().then_some(variables) };
+        match scope.arguments(block, wanted) {
+            Some(values) => Evaluation::Done(values),
+            None => Evaluation::Needs(Probe {
+                dir: module.dir.clone(),
+                local_name: block.name().into(),
+                expression: object(block, wanted),
+            }),
+        }
+    }
+}
+
+pub(super) fn locations(path: &ModulePath, module: &Module) -> Vec<(ProviderRef, Location)> {
+    let configured = blocks(module).filter(|block| path.is_root() || !is_placeholder(block));
+    configured
+        .map(|block| {
+            (
+                ProviderRef { module: path.clone(), alias: alias(block).map(Into::into) },
+                block.location(),
+            )
+        })
+        .collect()
+}
+
+/// Follows `provider` and `providers` arguments, and inheritance, up to the block that counts.
+pub(super) fn used_by(modules: &Modules, path: &ModulePath, resource: &Block) -> ProviderRef {
+    let named =
+        resource.attribute("provider").and_then(|provider| expression::path(&provider.expression));
+    let mut provider =
+        ProviderRef { module: path.clone(), alias: named.and_then(|path| path.get(1).cloned()) };
+    while let Some((parent, call)) = provider.module.parent()
+        && let Some(module) = modules.get(&provider.module)
+    {
+        let alias = provider.alias.as_deref();
+        let call = modules.get(&parent).and_then(|parent| parent.call(call));
+        provider = match (call.and_then(|call| passed(call, module, alias)), find(module, alias)) {
+            (Some(path), _) => ProviderRef { module: parent, alias: path.get(1).cloned() },
+            (None, None) if alias.is_none() => ProviderRef { module: parent, alias: None },
+            (None, _) => break,
+        };
+    }
+    provider
+}
+
+/// What `call` passes for the provider that `module` knows by `alias`.
+fn passed(call: &Block, module: &Module, alias: Option<&str>) -> Option<expression::Path> {
+    call.attribute("providers")?.expression.as_object()?.iter().find_map(|(key, value)| {
+        let key = match key {
+            ObjectKey::Ident(name) => vec![name.as_str().to_owned()],
+            ObjectKey::Expression(key) => expression::path(key)?,
+        };
+        let is_wanted =
+            is_kubernetes(module, key.first()?) && key.get(1).map(String::as_str) == alias;
+        expression::path(value.expr()).filter(|_| is_wanted)
+    })
+}
+
+fn blocks(module: &Module) -> impl Iterator<Item = &Block> {
+    module.blocks("provider").filter(|block| is_kubernetes(module, block.name()))
+}
+
+fn find<'a>(module: &'a Module, wanted: Option<&str>) -> Option<&'a Block> {
+    blocks(module).find(|block| alias(block) == wanted)
+}
+
+fn alias(block: &Block) -> Option<&str> {
+    block.attribute("alias")?.expression.as_str()
+}
+
+fn is_placeholder(block: &Block) -> bool {
+    block.blocks.is_empty()
+        && !block.attributes.iter().any(|attribute| Arguments::All.include(&attribute.name))
+}
+
+/// `required_providers` may give the provider another name.
+fn is_kubernetes(module: &Module, local_name: &str) -> bool {
+    let required = module
+        .blocks("terraform")
+        .filter_map(|settings| settings.nested("required_providers")?.attribute(local_name));
+    let mut values =
+        required.filter_map(|entry| entry.expression.as_object()).flat_map(|fields| fields.iter());
+    local_name == DEFAULT_NAME
+        || values.any(|(_, value)| {
+            value.expr().as_str().is_some_and(|source| source.ends_with("/kubernetes"))
+        })
+}
+
+/// The names that can be evaluated without Terraform.
+struct Scope<'a> {
+    module: &'a Module,
+    variables: Option<&'a Map<String, Value>>,
+}
+
+impl Scope<'_> {
+    fn arguments(&self, block: &Block, wanted: Arguments) -> Option<Map<String, Value>> {
+        let value = |attribute: &Attribute| {
+            Some((attribute.name.clone(), self.value(&attribute.expression, MAX_HOPS)?))
+        };
+        let mut values: Map<_, _> = block
+            .attributes
+            .iter()
+            .filter(|attribute| wanted.include(&attribute.name))
+            .map(value)
+            .collect::<Option<_>>()?;
+        for exec in exec_blocks(block, wanted) {
+            let fields = self.arguments(exec, wanted).filter(|_| exec.kind != "dynamic")?;
+            values.insert("exec".into(), Value::Array(vec![fields.into()]));
+        }
+        Some(values)
+    }
+
+    fn value(&self, expression: &Expression, hops: u8) -> Option<Value> {
+        expression::constant(expression, &|scope, name| match scope {
+            // A plan holds variables as given, before their conversion and their optional defaults.
+            "var" => self
+                .variables?
+                .get(name)
+                .filter(|value| !(value.is_null() || value.is_object()))
+                .cloned(),
+            "local" => self.value(
+                &self.module.locals().filter(|local| local.name == name).last()?.expression,
+                hops.checked_sub(1)?,
+            ),
+            _ => None,
+        })
+    }
+}
+
+fn exec_blocks(block: &Block, wanted: Arguments) -> impl Iterator<Item = &Block> {
+    block
+        .blocks
+        .iter()
+        .filter(move |block| block.effective_kind() == "exec" && wanted.include("exec"))
+}
+
+/// The wanted arguments of `block`, as one object in HCL.
+fn object(block: &Block, wanted: Arguments) -> String {
+    // The line breaks keep a heredoc or a trailing comment whole.
+    let attributes = block.attributes.iter().filter(|attribute| wanted.include(&attribute.name));
+    let mut fields: Vec<String> = attributes
+        .map(|attribute| format!("{} = (\n{}\n)", attribute.name, attribute.text))
+        .collect();
+    let execs: Vec<String> = exec_blocks(block, wanted).filter_map(exec_list).collect();
+    if !execs.is_empty() {
+        fields.push(format!("exec = flatten([{}])", execs.join(", ")));
+    }
+    format!("{{\n{}\n}}", fields.join("\n"))
+}
+
+fn exec_list(block: &Block) -> Option<String> {
+    if block.kind != "dynamic" {
+        return Some(object(block, Arguments::All));
+    }
+    let iterator = block.attribute("iterator").map_or("exec", |iterator| &iterator.text);
+    let (collection, content) =
+        (&block.attribute("for_each")?.text, object(block.nested("content")?, Arguments::All));
+    Some(format!(
+        "[for {iterator} in [for k, v in (\n{collection}\n) : {{ key = k, value = v }}] : {content}]"
+    ))
+}

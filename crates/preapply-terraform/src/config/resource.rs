@@ -1,0 +1,89 @@
+//! What the rules need to know of each `resource` and `data` block.
+
+use std::collections::BTreeMap;
+
+use preapply_core::unstable::{Automount, ResourceConfig};
+use preapply_core::{Address, ObjectId, ResourceType};
+use serde_json::Value;
+
+use super::graph::{self, Graph};
+use super::syntax::Block;
+use super::{Modules, edit, expression, provider};
+
+const AUTOMOUNT: &str = "automount_service_account_token";
+
+pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
+    let graph = Graph::new(modules);
+    let mut reads = graph.reads_of("default_secret_name");
+    let blocks = modules.iter().flat_map(|(path, module)| {
+        module.blocks.iter().filter_map(move |block| Some((graph::address(path, block)?, block)))
+    });
+    let describe = |(address, block): (Address, &Block)| {
+        let dependencies = graph.dependencies(&address);
+        let in_lifecycle = |kind| {
+            block.nested("lifecycle").is_some_and(|lifecycle| lifecycle.nested(kind).is_some())
+        };
+        let mut config = ResourceConfig {
+            location: Some(block.location()),
+            references: dependencies.references,
+            depends_on: dependencies.depends_on,
+            has_provisioner: block.blocks.iter().any(runs_on_create)
+                || in_lifecycle("action_trigger"),
+            has_condition: in_lifecycle("precondition") || in_lifecycle("postcondition"),
+            ignore_changes: ignored_paths(block),
+            secret_name_read_at: reads.remove(&address),
+            ..ResourceConfig::default()
+        };
+        if let Some(resource_type) = ResourceType::parse(address.resource_type()) {
+            let site = resource_type
+                .automount_path()
+                .and_then(|path| path.iter().try_fold(block, |block, kind| block.nested(kind)));
+            config.provider = provider::used_by(modules, address.module(), block);
+            config.automount = site.map(automount).unwrap_or_default();
+            config.names_account =
+                site.is_some_and(|spec| spec.attribute("service_account_name").is_some());
+            config.object = literal_object(resource_type, block);
+        }
+        (address, config)
+    };
+    blocks.map(describe).collect()
+}
+
+fn runs_on_create(block: &Block) -> bool {
+    block.kind == "provisioner"
+        && block.attribute("when").is_none_or(|when| when.text.trim_matches('"') != "destroy")
+}
+
+fn ignored_paths(block: &Block) -> Vec<Vec<String>> {
+    let list =
+        block.nested("lifecycle").and_then(|lifecycle| lifecycle.attribute("ignore_changes"));
+    let paths = list.into_iter().flat_map(|list| expression::listed_paths(&list.expression));
+    paths.map(|path| if path == ["all"] { Vec::new() } else { path }).collect()
+}
+
+fn automount(site: &Block) -> Automount {
+    match site
+        .attribute(AUTOMOUNT)
+        .map(|attribute| expression::constant(&attribute.expression, &|_, _| None))
+    {
+        None => {
+            Automount::Omitted(site.location(), edit::line_in(site, &format!("{AUTOMOUNT} = true")))
+        }
+        Some(Some(Value::Bool(flag))) => Automount::Literal(flag),
+        Some(Some(Value::String(text))) => {
+            text.parse().map_or(Automount::Computed, Automount::Literal)
+        }
+        Some(_) => Automount::Computed,
+    }
+}
+
+fn literal_object(resource_type: ResourceType, block: &Block) -> Option<ObjectId> {
+    let metadata = block.nested("metadata")?;
+    let name = metadata.attribute("name")?.expression.as_str()?;
+    let namespace = metadata
+        .attribute("namespace")
+        .map_or(Some("default"), |namespace| namespace.expression.as_str())?;
+    resource_type
+        .object_with_id(&format!("{namespace}/{name}"))
+        .or_else(|| resource_type.object_with_id(name))
+}

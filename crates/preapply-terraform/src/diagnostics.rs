@@ -1,0 +1,64 @@
+//! Makes sense of what Terraform prints when it fails.
+
+use crate::error::Error;
+
+/// The errors in `stderr`, without colours, frames or runs of empty lines.
+pub(crate) fn tidy(stderr: &str) -> String {
+    let plain = anstream::adapter::strip_str(stderr).to_string();
+    let mut lines: Vec<&str> =
+        plain.lines().map(|line| line.trim_start_matches(['│', '╷', '╵']).trim_end()).collect();
+    lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
+    lines.join("\n").trim().to_owned()
+}
+
+/// Whether `output` holds any of the phrases, wherever Terraform wrapped its lines.
+pub(crate) fn mentions(output: &str, phrases: &[&str]) -> bool {
+    let unwrapped = output.split_whitespace().collect::<Vec<_>>().join(" ");
+    phrases.iter().any(|phrase| unwrapped.contains(phrase))
+}
+
+/// [`Error::Locked`], if someone holds the lock. Locking can also fail for want of a permission.
+pub(crate) fn held_lock(output: &str) -> Option<Error> {
+    let is_about_locking =
+        mentions(output, &["Error acquiring the state lock", "Error locking state"]);
+    let held = [
+        "Lock Info:",
+        "temporarily unavailable",
+        "already locked",
+        "locked a portion",
+        ".lock.info",
+    ];
+    if !(is_about_locking && mentions(output, &held)) {
+        return None;
+    }
+    let field = |name: &str| {
+        let value =
+            output.lines().find_map(|line| line.trim().strip_prefix(name)?.strip_prefix(':'))?;
+        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+    };
+    let operation = field("Operation")
+        .map(|name| format!(" for {}", name.trim_start_matches("OperationType").to_lowercase()));
+    let since = field("Created").map(|time| format!(" since {time}"));
+    let holder =
+        field("Who").map(|who| who + &operation.unwrap_or_default() + &since.unwrap_or_default());
+    Some(Error::Locked { id: field("ID"), holder })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_names_its_holder() {
+        let output = "\x1b[31m╷\n│ Error: Error acquiring the state lock\n│ \n│ Lock Info:\n│   ID: 42\n│   Operation: OperationTypeApply\n│   Who: ci@runner\n╵\x1b[0m";
+        let Some(Error::Locked { id, holder }) = held_lock(&tidy(output)) else {
+            panic!("not a lock")
+        };
+        assert_eq!((id.as_deref(), holder.as_deref()), (Some("42"), Some("ci@runner for apply")));
+    }
+
+    #[test]
+    fn a_lock_that_may_not_be_taken_is_not_a_held_one() {
+        assert!(held_lock("Error acquiring the state lock\n\nleases is forbidden").is_none());
+    }
+}

@@ -1,0 +1,48 @@
+//! What `terraform init` and `terraform workspace` leave in a root module's folder.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde_json::Value;
+
+use crate::error::Error;
+
+pub(crate) const DEFAULT_WORKSPACE: &str = "default";
+
+/// The workspace that Terraform would use in `dir`.
+pub fn workspace(dir: &Path) -> String {
+    let named = env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty());
+    let selected =
+        || Some(fs::read_to_string(data_dir(dir).join("environment")).ok()?.trim().to_owned());
+    named
+        .or_else(selected)
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| DEFAULT_WORKSPACE.into())
+}
+
+pub(crate) fn data_dir(dir: &Path) -> PathBuf {
+    dir.join(
+        env::var_os("TF_DATA_DIR")
+            .filter(|path| !path.is_empty())
+            .unwrap_or_else(|| ".terraform".into()),
+    )
+}
+
+/// A JSON file of the data folder; null if it is missing, for Terraform to complain of.
+pub(crate) fn read_data(dir: &Path, file: &str) -> Value {
+    serde_json::from_slice(&fs::read(data_dir(dir).join(file)).unwrap_or_default())
+        .unwrap_or_default()
+}
+
+/// A plan on such a backend may upload the configuration and run elsewhere.
+pub(crate) fn refuse_remote_execution(dir: &Path) -> Result<(), Error> {
+    let is_forced_local =
+        env::var_os("TF_FORCE_LOCAL_BACKEND").is_some_and(|value| !value.is_empty());
+    match read_data(dir, "terraform.tfstate")["backend"]["type"].as_str() {
+        Some(backend @ ("cloud" | "remote")) if !is_forced_local => Err(Error::Setup(format!(
+            "the {backend} backend may run plans remotely, where preapply can see neither variables nor the cluster. \
+             If this workspace's execution mode is local, set TF_FORCE_LOCAL_BACKEND=1"
+        ))),
+        _ => Ok(()),
+    }
+}

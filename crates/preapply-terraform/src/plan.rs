@@ -1,0 +1,121 @@
+//! Makes plans: of the real state, or as a rehearsal of one that is not pushed yet.
+
+use std::path::{Path, PathBuf};
+
+use preapply_core::Address;
+use preapply_core::unstable::Plan;
+use serde_json::{Map, Value};
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use crate::config::Configuration;
+use crate::error::Error;
+use crate::process::Streams;
+use crate::shadow::Shadow;
+use crate::terraform::Terraform;
+use crate::{diagnostics, plan_json};
+
+const FILE: &str = "plan";
+
+/// A plan, and the file that it is saved in until this is dropped.
+pub struct Planned {
+    /// What it says.
+    pub plan: Plan,
+    /// The root module's variables.
+    pub(crate) variables: Map<String, Value>,
+    folder: TempDir,
+}
+
+impl Planned {
+    /// The saved plan.
+    pub fn file(&self) -> PathBuf {
+        self.folder.path().join(FILE)
+    }
+}
+
+impl Terraform {
+    /// Plans as the user would. A plan that fails is no error here: some repairs cure that.
+    pub async fn plan(&self, configuration: &Configuration) -> Result<Planned, Error> {
+        let mut command = self.plan_command();
+        command.arg(self.lock_flag()).args(self.args.all());
+        self.finish_plan(command, self.command("show"), configuration).await
+    }
+
+    /// Plans as if `state` had been pushed, and has the provider refresh the entries in `seeds`.
+    pub async fn rehearse(
+        &self,
+        configuration: &Configuration,
+        state: &[u8],
+        seeds: &[&Address],
+    ) -> Result<Planned, Error> {
+        let shadow = Shadow::new(self, configuration, state).await?;
+        let mut args = self.args.clone();
+        if args.names_targets() {
+            seeds.iter().for_each(|address| args.target(address));
+        }
+        let mut command = shadow.enter(self.plan_command());
+        command.args(args.all()).arg("-lock=false").args(seeds.first().map(|_| "-refresh=true"));
+        self.finish_plan(command, shadow.enter(self.command("show")), configuration).await
+    }
+
+    /// Reads a plan that was saved earlier.
+    pub async fn show(&self, file: &Path, configuration: &Configuration) -> Result<Plan, Error> {
+        std::fs::File::open(file).map_err(Error::io("read", file))?;
+        Ok(self.read_plan(self.command("show"), file, configuration).await?.0)
+    }
+
+    pub(crate) fn plan_command(&self) -> Command {
+        let mut command = self.bare_command("plan");
+        command.args(["-input=false", "-no-color"]);
+        command
+    }
+
+    async fn finish_plan(
+        &self,
+        mut plan: Command,
+        show: Command,
+        configuration: &Configuration,
+    ) -> Result<Planned, Error> {
+        let folder = self.scratch.folder()?;
+        let file = folder.path().join(FILE);
+        plan.arg("-detailed-exitcode").arg("-out").arg(&file);
+        let exit = self.run(plan, Streams::Quiet).await?;
+
+        // A crash of Terraform ends with 2 as well, but saves no plan.
+        let (mut plan, variables) = if matches!(exit.code, Some(0 | 2)) && file.exists() {
+            self.read_plan(show, &file, configuration).await?
+        } else if let Some(locked) = diagnostics::held_lock(&exit.stderr) {
+            return Err(locked);
+        } else {
+            // Newer releases save as much as they had planned.
+            let partial = if file.exists() {
+                self.read_plan(show, &file, configuration).await.ok()
+            } else {
+                None
+            };
+            let (mut plan, variables) = partial.unwrap_or_default();
+            plan.failure = Some(exit.stderr);
+            (plan, variables)
+        };
+        plan.has_changes = exit.code == Some(2);
+        plan.is_targeted = self.args.is_targeted();
+        Ok(Planned { plan, variables, folder })
+    }
+
+    async fn read_plan(
+        &self,
+        mut show: Command,
+        file: &Path,
+        configuration: &Configuration,
+    ) -> Result<(Plan, Map<String, Value>), Error> {
+        show.args(["-json", "-no-color"]).arg(file);
+        let json = self.succeed(show, Streams::Capture).await?;
+        plan_json::parse(&json, &configuration.config).ok_or_else(|| {
+            let engine = self.engine.command();
+            Error::Setup(format!(
+                "{} is not a plan that preapply can read; save one with `{engine} plan -out`",
+                file.display()
+            ))
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Has Terraform evaluate a provider block, which no command of its own will do.
+//!
+//! A shadow of the configuration gains a second provider block, whose `host` is a listener on
+//! loopback with the user's expressions encoded in its path, and a data source that uses it. A
+//! plan of only that data source then delivers the values, sensitive and ephemeral ones too,
+//! without their touching the disk or an argument list.
+
+use std::collections::BTreeSet;
+use std::net::Ipv4Addr;
+
+use base64::prelude::{BASE64_URL_SAFE, Engine};
+use preapply_core::Address;
+use preapply_core::unstable::{ProviderRef, Unknown, hcl_string};
+use serde_json::{Map, Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+
+use crate::config::{Arguments, Configuration, Evaluation, Probe};
+use crate::error::Error;
+use crate::plan::Planned;
+use crate::process::Streams;
+use crate::shadow::Shadow;
+use crate::terraform::{Terraform, remove_variables};
+
+const NAME: &str = "preapply_probe";
+/// The path that the provider falls back on when its `host` is not known yet.
+const UNKNOWN: &str = "unknown";
+const MAX_REQUEST: u64 = 1 << 20;
+
+impl Terraform {
+    /// The values of a provider block's `wanted` arguments. `state` is called only if they need it.
+    pub async fn evaluate(
+        &self,
+        configuration: &Configuration,
+        provider: &ProviderRef,
+        wanted: Arguments,
+        planned: &Planned,
+        state: impl FnOnce() -> Vec<u8>,
+    ) -> Result<Result<Map<String, Value>, Unknown>, Error> {
+        let probe = match configuration.evaluate(provider, wanted, &planned.variables) {
+            Evaluation::Done(values) => return Ok(Ok(values)),
+            Evaluation::ForEach => return Ok(Err(Unknown::ForEach)),
+            Evaluation::Needs(probe) => probe,
+        };
+        tracing::info!("evaluating the block of provider {provider}");
+        let shadow = Shadow::new(self, configuration, &state()).await?;
+        let listener = Listener::bind()
+            .await
+            .map_err(|cause| Error::Io { action: "listen on loopback".into(), cause })?;
+        self.plant(&shadow, &probe, &listener.url)?;
+
+        let target = Address::new(provider.module.clone(), true, "kubernetes_secret", NAME);
+        let mut answers = self.listen(&shadow, &listener, &format!("-target={target}")).await?;
+        if answers.is_empty() && !configuration.config.moved.is_empty() {
+            // Terraform refuses a `-target` that leaves out a pending move.
+            answers = self.listen(&shadow, &listener, "-refresh=false").await?;
+        }
+        let decode =
+            |answer: &str| serde_json::from_slice(&BASE64_URL_SAFE.decode(answer).ok()?).ok();
+        match answers.first().filter(|_| answers.len() == 1) {
+            Some(answer) if answer == UNKNOWN => Ok(Err(Unknown::UntilApply)),
+            answer => answer.and_then(|answer| decode(answer)).map(Ok).ok_or_else(|| {
+                Error::Setup(format!("cannot evaluate the block of provider {provider}; name its cluster with --kubeconfig"))
+            }),
+        }
+    }
+
+    fn plant(&self, shadow: &Shadow, probe: &Probe, url: &str) -> Result<(), Error> {
+        // With no kubeconfig, a provider that does not know its host would dial localhost.
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": NAME, "cluster": {"server": format!("{url}{UNKNOWN}")}}],
+            "users": [{"name": NAME, "user": {}}],
+            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME}}],
+        });
+        let kubeconfig_path = shadow.dir().join(format!("{NAME}.kubeconfig"));
+        shadow.write(&kubeconfig_path, kubeconfig.to_string().as_bytes())?;
+
+        let Probe { local_name, expression, dir } = probe;
+        let path = hcl_string(&kubeconfig_path.to_string_lossy());
+        let is_legacy = self.provider.as_ref().is_some_and(|provider| provider.version.major < 2);
+        let load = if is_legacy { "load_config_file = true" } else { "" };
+        let module = format!(
+            r#"provider "{local_name}" {{
+  alias = "{NAME}"
+  host = join("", ["{url}", replace(replace(base64encode(jsonencode({expression})), "+", "-"), "/", "_")])
+  config_path = {path}
+  config_context = "{NAME}"
+  config_context_cluster = "{NAME}"
+  config_context_auth_info = "{NAME}"
+  {load}
+}}
+data "kubernetes_secret" "{NAME}" {{
+  provider = {local_name}.{NAME}
+  metadata {{
+    name = "probe"
+  }}
+}}
+"#
+        );
+        shadow.write(
+            &shadow.mirror(&self.dir.join(dir))?.join(format!("{NAME}.tf")),
+            module.as_bytes(),
+        )
+    }
+
+    /// Plans, and returns what the listener was told meanwhile.
+    async fn listen(
+        &self,
+        shadow: &Shadow,
+        listener: &Listener,
+        scope: &str,
+    ) -> Result<BTreeSet<String>, Error> {
+        let mut command = shadow.enter(self.plan_command());
+        command.args(["-lock=false", scope]).args(self.args.variables());
+        // The values must reach neither a log nor a proxy. Nor is the plan's output ever shown.
+        for prefix in ["TF_LOG", "KUBE_PROXY_URL"] {
+            remove_variables(&mut command, prefix);
+        }
+        let mut answers = BTreeSet::new();
+        tokio::select! {
+            exit = self.run(command, Streams::Quiet) => drop(exit?),
+            () = listener.collect(&mut answers) => {}
+        }
+        Ok(answers)
+    }
+}
+
+struct Listener {
+    socket: TcpListener,
+    /// A path that no other process can guess.
+    prefix: String,
+    url: String,
+}
+
+impl Listener {
+    async fn bind() -> std::io::Result<Self> {
+        let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let prefix = format!("/{}/", uuid::Uuid::new_v4());
+        Ok(Self { url: format!("http://{}{prefix}", socket.local_addr()?), socket, prefix })
+    }
+
+    async fn collect(&self, answers: &mut BTreeSet<String>) {
+        while let Ok((stream, _)) = self.socket.accept().await {
+            // One that connects and says nothing must not hold up the provider.
+            let answer =
+                tokio::time::timeout(std::time::Duration::from_secs(5), self.serve(stream)).await;
+            answers.extend(answer.ok().flatten());
+        }
+    }
+
+    async fn serve(&self, mut stream: TcpStream) -> Option<String> {
+        let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST)).lines();
+        let request = lines.next_line().await.ok()??;
+        while lines.next_line().await.ok()?.is_some_and(|header| !header.is_empty()) {}
+        // A refusal ends the read at once, with no retry.
+        stream
+            .write_all(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+            .await
+            .ok()?;
+        let path = request.split(' ').nth(1)?.strip_prefix(&self.prefix)?;
+        Some(path.split('/').next()?.replace("%3D", "="))
+    }
+}

@@ -1,0 +1,185 @@
+//! One binary in one root module, and how its commands are put together.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::process::Command;
+
+use crate::arguments::PlanArgs;
+use crate::error::Error;
+use crate::interrupt::Interrupt;
+use crate::process::{self, Exit, Streams};
+use crate::scratch::Scratch;
+use crate::version::{Engine, Provider};
+use crate::{binary, diagnostics, layout};
+
+/// What the user has chosen.
+pub struct Setup<'a> {
+    /// The root module.
+    pub dir: &'a Path,
+    /// The binary, unless it is the default.
+    pub binary: Option<&'a Path>,
+    /// What goes to every plan.
+    pub args: PlanArgs,
+    /// How long to wait for the state lock; `None` plans without it.
+    pub lock_timeout: Option<Duration>,
+    /// Stops whichever command is running.
+    pub interrupt: Interrupt,
+}
+
+/// Terraform or OpenTofu, ready to run in a root module.
+pub struct Terraform {
+    /// The root module, as an absolute path.
+    pub dir: PathBuf,
+    /// The selected workspace, which exists.
+    pub workspace: String,
+    /// Which engine it is.
+    pub engine: Engine,
+    /// The Kubernetes provider, if `init` installed it.
+    pub provider: Option<Provider>,
+    /// What goes to every plan.
+    pub args: PlanArgs,
+    pub(crate) lock_timeout: Option<Duration>,
+    pub(crate) scratch: Scratch,
+    binary: PathBuf,
+    interrupt: Interrupt,
+}
+
+impl Terraform {
+    /// Finds the binary, and makes sure that it is safe to read state and plan with it.
+    pub async fn open(setup: Setup<'_>) -> Result<Self, Error> {
+        let Setup { dir, binary, args, lock_timeout, interrupt } = setup;
+        let dir = dunce::canonicalize(dir).map_err(Error::io("use the root module", dir))?;
+        let binary = binary::find(binary)?;
+        layout::refuse_remote_execution(&dir)?;
+
+        let exit =
+            process::run(command(&binary, &dir, "version"), Streams::Capture, &interrupt).await?;
+        let output = String::from_utf8_lossy(&exit.stdout);
+        let engine = Engine::parse(&output).ok_or_else(|| {
+            let errors = diagnostics::tidy(&exit.stderr);
+            let message = format!("`{} version` names neither Terraform nor OpenTofu; correct it, or pass --terraform\n{errors}", binary.display());
+            Error::Setup(message.trim_end().into())
+        })?;
+        if !engine.is_at_least(0, 12) {
+            let version = &engine.version;
+            return Err(Error::Setup(format!(
+                "Terraform {version} writes state format 3; upgrade to 0.12.31 and apply once"
+            )));
+        }
+        let provider = Provider::find(&output, &engine, &dir);
+        tracing::debug!("{} is {engine:?}, with {provider:?}", binary.display());
+
+        let (workspace, scratch) = (layout::workspace(&dir), Scratch::new()?);
+        let terraform = Self {
+            dir,
+            workspace,
+            engine,
+            provider,
+            args,
+            lock_timeout,
+            scratch,
+            binary,
+            interrupt,
+        };
+        terraform.require_workspace().await?;
+        Ok(terraform)
+    }
+
+    /// Any other command would create a mistyped workspace, and find it empty.
+    async fn require_workspace(&self) -> Result<(), Error> {
+        if self.workspace == layout::DEFAULT_WORKSPACE {
+            return Ok(());
+        }
+        let listed = self.succeed(self.command("workspace list"), Streams::Capture).await?;
+        let listed = String::from_utf8_lossy(&listed);
+        let lines = listed
+            .lines()
+            .filter_map(|line| line.strip_prefix("* ").or_else(|| line.strip_prefix("  ")));
+        let names: Vec<&str> = lines.map(str::trim).collect();
+        if names.contains(&self.workspace.as_str()) {
+            return Ok(());
+        }
+        Err(Error::Setup(format!(
+            "workspace `{}` does not exist (there are: {}); correct TF_WORKSPACE, or create it with `{} workspace new`",
+            self.workspace,
+            names.join(", "),
+            self.engine.command(),
+        )))
+    }
+
+    /// A command other than `plan`.
+    pub(crate) fn command(&self, subcommand: &str) -> Command {
+        let mut command = self.bare_command(subcommand);
+        // From 1.8, OpenTofu allows variables in the backend and in the encryption key.
+        if self.engine.is_opentofu && self.engine.is_at_least(1, 8) {
+            command.args(self.args.variables());
+        }
+        command
+    }
+
+    pub(crate) fn bare_command(&self, subcommand: &str) -> Command {
+        command(&self.binary, &self.dir, subcommand)
+    }
+
+    pub(crate) fn lock_flag(&self) -> String {
+        self.lock_timeout.map_or("-lock=false".into(), |timeout| {
+            format!("-lock-timeout={}ms", timeout.as_millis().min(u32::MAX.into()))
+        })
+    }
+
+    pub(crate) async fn run(&self, command: Command, streams: Streams<'_>) -> Result<Exit, Error> {
+        // Only the subcommand is logged: a `-var` may be secret.
+        let (name, began) = (self.describe(&command), std::time::Instant::now());
+        let mut exit = process::run(command, streams, &self.interrupt).await?;
+        tracing::debug!("`{name}` ended with {:?} after {:.2?}", exit.code, began.elapsed());
+        exit.stderr = diagnostics::tidy(&exit.stderr);
+        Ok(exit)
+    }
+
+    /// The output of a command that must not fail.
+    pub(crate) async fn succeed(
+        &self,
+        command: Command,
+        streams: Streams<'_>,
+    ) -> Result<Vec<u8>, Error> {
+        let name = self.describe(&command);
+        match self.run(command, streams).await? {
+            Exit { code: Some(0), stdout, .. } => Ok(stdout),
+            Exit { stderr, .. } => Err(diagnostics::held_lock(&stderr)
+                .unwrap_or(Error::Failed { command: name, output: stderr })),
+        }
+    }
+
+    fn describe(&self, command: &Command) -> String {
+        let words = command
+            .as_std()
+            .get_args()
+            .filter_map(|word| word.to_str())
+            .take_while(|word| !word.starts_with('-'));
+        [self.engine.command()].into_iter().chain(words).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn command(binary: &Path, dir: &Path, subcommand: &str) -> Command {
+    let mut command = Command::new(binary);
+    command
+        .current_dir(dir)
+        .args(subcommand.split(' '))
+        .env("CHECKPOINT_DISABLE", "1")
+        .env("TF_IN_AUTOMATION", "1");
+    // `PlanArgs` has those for the plan. Any other could slip a `-force` into a push.
+    remove_variables(&mut command, "TF_CLI_ARGS");
+    // A log with no file goes to the errors that preapply shows, and holds secrets.
+    if env::var_os("TF_LOG_PATH").is_none() {
+        remove_variables(&mut command, "TF_LOG");
+    }
+    command
+}
+
+pub(crate) fn remove_variables(command: &mut Command, prefix: &str) {
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(prefix)) {
+        command.env_remove(name);
+    }
+}

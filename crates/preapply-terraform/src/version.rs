@@ -1,0 +1,124 @@
+//! Which engine and which Kubernetes provider are installed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use semver::Version;
+use sha2::{Digest, Sha256};
+
+use crate::layout;
+
+/// Terraform or OpenTofu, at some version.
+#[derive(Clone, Debug)]
+pub struct Engine {
+    /// Whether it is OpenTofu.
+    pub is_opentofu: bool,
+    /// Its version.
+    pub version: Version,
+}
+
+/// The installed Kubernetes provider.
+#[derive(Clone, Debug)]
+pub struct Provider {
+    /// Its source address. Terraform 0.12 knows none.
+    pub source: Option<String>,
+    /// Its version.
+    pub version: Version,
+}
+
+impl Engine {
+    /// Whether it is release `major.minor` or later.
+    pub fn is_at_least(&self, major: u64, minor: u64) -> bool {
+        (self.version.major, self.version.minor) >= (major, minor)
+    }
+
+    /// The usual name of its binary.
+    pub fn command(&self) -> &'static str {
+        if self.is_opentofu { "tofu" } else { "terraform" }
+    }
+
+    /// Reads the output of `version`, which has the same shape in every release. `-json` has not.
+    pub(crate) fn parse(output: &str) -> Option<Self> {
+        output.lines().find_map(|line| {
+            let (name, version) = line.trim().split_once(" v")?;
+            let version =
+                version.parse().ok().filter(|_| matches!(name, "Terraform" | "OpenTofu"))?;
+            Some(Self { is_opentofu: name == "OpenTofu", version })
+        })
+    }
+}
+
+impl Provider {
+    pub(crate) fn find(version_output: &str, engine: &Engine, dir: &Path) -> Option<Self> {
+        let listed = version_output.lines().filter_map(|line| {
+            let (source, version) =
+                line.trim().strip_prefix("+ provider")?.trim().split_once(" v")?;
+            let is_ours = source == ".kubernetes" || source.ends_with("/kubernetes");
+            let source = Some(source.to_owned()).filter(|source| source.contains('/'));
+            Some(Self { source, version: version.parse().ok().filter(|_| is_ours)? })
+        });
+        // A lock file that both engines have written to lists the provider twice.
+        let is_native = |provider: &Self| {
+            provider.source.as_ref().is_some_and(|source| source.contains("opentofu"))
+                == engine.is_opentofu
+        };
+        listed
+            .max_by_key(is_native)
+            .or_else(|| (!engine.is_at_least(0, 13)).then(|| in_plugin_dirs(dir)).flatten())
+    }
+}
+
+/// Terraform 0.12 does not list what `init -plugin-dir` chose, but keeps its hash.
+fn in_plugin_dirs(dir: &Path) -> Option<Provider> {
+    let platforms = fs::read_dir(layout::data_dir(dir).join("plugins")).ok()?.flatten();
+    let locks: String = platforms
+        .filter_map(|platform| fs::read_to_string(platform.path().join("lock.json")).ok())
+        .collect();
+    let folders: Vec<PathBuf> =
+        serde_json::from_value(layout::read_data(dir, "plugin_path")).ok()?;
+    let mut files =
+        folders.iter().flat_map(|folder| fs::read_dir(dir.join(folder))).flatten().flatten();
+    files.find_map(|file| {
+        let name = file.file_name().into_string().ok()?;
+        let version = name
+            .strip_prefix("terraform-provider-kubernetes_v")?
+            .trim_end_matches(".exe")
+            .split('_')
+            .next()?;
+        let hash = format!("{:x}", Sha256::digest(fs::read(file.path()).ok()?));
+        Some(Provider {
+            source: None,
+            version: version.parse().ok().filter(|_| locks.contains(&hash))?,
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn provider(output: &str) -> Option<(Option<String>, String)> {
+        let provider =
+            Provider::find(output, &Engine::parse(output).unwrap(), Path::new("/nowhere"))?;
+        Some((provider.source, provider.version.to_string()))
+    }
+
+    #[test]
+    fn each_generation_of_output_is_read() {
+        assert_eq!(
+            provider("Terraform v0.12.31\n+ provider.kubernetes v1.11.2\n"),
+            Some((None, "1.11.2".into()))
+        );
+        let both = "OpenTofu v1.11.5\non linux_amd64\n+ provider registry.opentofu.org/hashicorp/kubernetes v3.1.0\n\
+                    + provider registry.terraform.io/hashicorp/kubernetes v2.0.0\n";
+        assert_eq!(
+            provider(both),
+            Some((Some("registry.opentofu.org/hashicorp/kubernetes".into()), "3.1.0".into()))
+        );
+        assert_eq!(
+            provider("Terraform v1.5.7\n+ provider example.com/kubernetes/other v1.0.0\n"),
+            None
+        );
+        assert!(Engine::parse("Python v3.11.0").is_none());
+    }
+}
