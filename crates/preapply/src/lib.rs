@@ -1,1 +1,47 @@
-//! x
+//! The step before `terraform apply`: waits for namespaces' default service accounts and repairs
+//! the state, so that the apply works the first time.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), preapply::Error> {
+//! use preapply::{Options, Outcome};
+//!
+//! let mut options = Options::default();
+//! options.dir = "infra".into();
+//! options.out = Some("tfplan".into());
+//!
+//! let report = preapply::repair(&options).await?;
+//! for finding in &report.findings {
+//!     println!("{} {}: {}", finding.status, finding.rule, finding.message);
+//! }
+//! assert_ne!(report.outcome(), Outcome::Blocked);
+//! # Ok(()) }
+//! ```
+//!
+//! The functions need a Tokio runtime with I/O and time enabled. They log their progress through
+//! `tracing`. To wait with your own `kube::Client`, see `preapply-kube`; to edit a state with no
+//! cluster, see `preapply-tfstate`.
+//!
+//! # Features
+//!
+//! - `cli` (default): the `preapply` binary and the `cli` module. Without it, your binary must
+//!   choose a version feature of `k8s-openapi`.
+//! - `schema`: `Report::json_schema`.
+
+#[cfg(feature = "cli")]
+pub mod cli;
+mod commands;
+mod engine;
+mod error;
+mod interrupt;
+mod journal;
+mod options;
+mod report;
+
+pub use commands::{Wait, adopt, adopt_into_file, check, repair, undo, wait};
+pub use error::Error;
+pub use interrupt::Interrupt;
+pub use options::{Options, workspace};
+pub use preapply_core::{
+    Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, UnknownRule,
+};
+pub use report::{Outcome, Report, markdown_text};

@@ -102,7 +102,7 @@ impl Config {
     }
 
     /// Where the `moved` blocks take an entry.
-    pub(crate) fn destination(&self, address: &Address) -> Address {
+    pub fn destination(&self, address: &Address) -> Address {
         let mut address = address.clone();
         let mut unused: Vec<&Moved> = self.moved.iter().collect();
         while let Some((used, next)) = unused.iter().enumerate().find_map(|(position, block)| {

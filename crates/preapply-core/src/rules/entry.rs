@@ -55,7 +55,8 @@ pub(super) fn field(path: &[&str], value: Option<Value>) -> Field {
     (path.iter().map(|&step| step.to_owned()).collect(), value)
 }
 
-pub(super) fn default_secret_name(token: &str) -> Field {
+/// The field that points an account at `token`.
+pub fn default_secret_name(token: &str) -> Field {
     field(&["attributes", "default_secret_name"], Some(json!(token)))
 }
 

@@ -1,0 +1,183 @@
+//! The flags. Their comments are the help and the generated reference.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use preapply_core::{Address, Rule};
+
+use crate::Options;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  ready, perhaps with warnings
+  1  error, bad usage included
+  2  check found repairs
+  3  blocked or timed out: a person must act";
+
+/// The step before `terraform apply` that waits for default service accounts and repairs the state
+#[derive(Parser)]
+#[command(name = "preapply", version, max_term_width = 100, after_help = EXIT_CODES)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Command,
+    #[command(flatten)]
+    pub(super) common: Common,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Report what repair would do; write to neither state nor cluster
+    Check {
+        #[command(flatten)]
+        rules: Rules,
+        /// Write import and removed blocks to this file, for an apply to make the repairs
+        #[arg(long, value_name = "FILE")]
+        import_blocks: Option<PathBuf>,
+    },
+    /// Wait, repair and verify; run it right before the apply, after any approval
+    Repair {
+        #[command(flatten)]
+        rules: Rules,
+        /// Save a plan of the final state, so that the pipeline need not plan again
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Wait until namespaces are Active and have their default account; needs no Terraform
+    Wait {
+        /// Namespaces, which need not exist yet; with none, the context's own
+        #[arg(value_name = "NAMESPACE")]
+        namespaces: Vec<String>,
+        /// Wait for the namespaces with these labels, of which there must be one
+        #[arg(short = 'l', long, conflicts_with = "namespaces")]
+        selector: Option<String>,
+        /// Wait for every namespace that is Active now
+        #[arg(long, conflicts_with_all = ["namespaces", "selector"])]
+        all: bool,
+        /// The account to wait for
+        #[arg(long, value_name = "NAME", default_value = "default")]
+        service_account: String,
+        /// Wait for a token Secret of that account too
+        #[arg(long)]
+        with_token: bool,
+    },
+    /// Put one object into state, where terraform import fails
+    Adopt {
+        /// The resource instance, which the configuration must declare unless --state is given
+        address: Address,
+        /// The object, as for terraform import: NAMESPACE/NAME or NAME
+        id: String,
+        /// Put a service account into this state file, with no Terraform at all
+        #[arg(long, value_name = "FILE", conflicts_with = "plan_args")]
+        state: Option<PathBuf>,
+        /// Turn a rule off, such as wrong-cluster; repeatable
+        #[arg(long, value_name = "RULE")]
+        skip: Vec<Rule>,
+        /// Arguments for every plan, such as -var-file
+        #[arg(last = true)]
+        plan_args: Vec<String>,
+    },
+    /// Take back the last repair's state edits, unless that would lose later work
+    Undo {
+        /// The -var and -var-file that OpenTofu needs to open the state
+        #[arg(last = true)]
+        plan_args: Vec<String>,
+    },
+    /// Describe a rule, or list them all
+    Explain {
+        /// The rule's id
+        rule: Option<Rule>,
+    },
+    /// Print a completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Rules {
+    /// Consent to adopt the addresses that match; * is the only wildcard; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    adopt: Vec<String>,
+    /// Allow long-lived tokens for accounts whose default_secret_name is read
+    #[arg(long)]
+    create_tokens: bool,
+    /// Allow edits to .tf files
+    #[arg(long)]
+    fix_config: bool,
+    /// An approved saved plan; stop before any write if today's asks for more
+    #[arg(long, value_name = "FILE")]
+    expect: Option<PathBuf>,
+    /// Turn a rule off; repeatable
+    #[arg(long, value_name = "RULE")]
+    skip: Vec<Rule>,
+    /// Treat warnings as blocked
+    #[arg(long)]
+    strict: bool,
+    /// Arguments for every plan: -var, -var-file, -target, -replace
+    #[arg(last = true)]
+    plan_args: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub(super) struct Common {
+    /// The root module; --out, --expect, --import-blocks and --state are relative to it
+    #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
+    dir: PathBuf,
+    /// The binary; else the one behind a setup action's wrapper, else terraform, else tofu
+    #[arg(long, value_name = "BIN", global = true)]
+    terraform: Option<PathBuf>,
+    /// Use this kubeconfig, not the provider's connection
+    #[arg(long, value_name = "FILE", global = true)]
+    kubeconfig: Option<PathBuf>,
+    /// Use this context, for the default provider block or the one with ALIAS; repeatable
+    #[arg(long = "context", value_name = "[ALIAS=]NAME", global = true)]
+    contexts: Vec<String>,
+    /// The limit for each wait on the cluster
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration, global = true)]
+    timeout: Duration,
+    /// The limit for each wait on the state lock
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration, global = true)]
+    lock_timeout: Duration,
+    /// The form of the report on standard output
+    #[arg(long, default_value = "text", global = true)]
+    pub(super) format: Format,
+    /// Log more on standard error; twice for every request
+    #[arg(short, long, action = ArgAction::Count, global = true)]
+    pub(super) verbose: u8,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+impl Common {
+    pub(super) fn into_options(self) -> Options {
+        let Self { dir, terraform, kubeconfig, contexts, timeout, lock_timeout, .. } = self;
+        Options {
+            dir,
+            terraform,
+            kubeconfig,
+            contexts,
+            timeout,
+            lock_timeout,
+            ..Options::default()
+        }
+    }
+}
+
+impl Rules {
+    pub(super) fn over(self, options: Options) -> Options {
+        let Self { adopt, create_tokens, fix_config, expect, skip, strict, plan_args } = self;
+        Options { adopt, create_tokens, fix_config, expect, skip, strict, plan_args, ..options }
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text).map_err(|_| "expected a number and a unit, such as 90s or 2m")
+}

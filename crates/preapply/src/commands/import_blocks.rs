@@ -1,0 +1,99 @@
+//! `check --import-blocks`: the adoptions and renames as configuration, for the apply to make.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use preapply_core::unstable::{Config, Proposal, Repair, hcl_string};
+use preapply_core::{Address, ObjectId, ResourceType, Status};
+use preapply_terraform::unstable::{Engine, Terraform};
+
+use crate::Error;
+
+const HEADER: &str =
+    "# Written by `preapply check --import-blocks`. Delete this file after the apply.";
+
+pub(super) struct ImportBlocks {
+    name: PathBuf,
+    path: PathBuf,
+    /// What an earlier run wrote. Its blocks hide their own findings, so they must be kept.
+    text: String,
+    engine: Engine,
+}
+
+impl ImportBlocks {
+    pub(super) fn open(name: &Path, terraform: &Terraform) -> Result<Self, Error> {
+        let refuse =
+            |why: &str| Err(Error::Input(format!("--import-blocks {}: {why}", name.display())));
+        if !terraform.engine.is_at_least(1, 5) {
+            return refuse("import blocks need Terraform 1.5 or later; use `preapply repair`");
+        } else if name.extension().is_some_and(|extension| extension == "json") {
+            return refuse("the blocks are written in native syntax; name a .tf file");
+        }
+        let path = terraform.dir.join(name);
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            text => text.map_err(Error::io("read", name))?,
+        };
+        if !(text.trim().is_empty() || text.contains(HEADER)) {
+            return refuse(
+                "preapply did not write this file, and will not change it; name a new one",
+            );
+        }
+        Ok(Self { name: name.into(), path, text, engine: terraform.engine.clone() })
+    }
+
+    /// Adds a block for each repair that one can make, and returns a note for the report.
+    pub(super) fn write(self, proposals: &[Proposal], config: &Config) -> Result<String, Error> {
+        let (mut blocks, mut left) = (BTreeSet::new(), 0);
+        for proposal in
+            proposals.iter().filter(|proposal| proposal.finding.status == Status::Repairable)
+        {
+            match (&proposal.repairs[..], &proposal.finding.object) {
+                ([Repair::Adopt(entry)], _) => blocks.extend(import(&entry.address, &entry.object)),
+                ([Repair::Move { from, to, .. }], Some(object))
+                    if self.can_forget(from, config) =>
+                {
+                    blocks.extend(import(to, object).into_iter().chain([self.removed(from)]));
+                }
+                _ => left += 1,
+            }
+        }
+        let existing = self.text.replace("\r\n", "\n");
+        let written: BTreeSet<&str> = existing.split("\n\n").map(str::trim).collect();
+        blocks.retain(|block| !written.contains(block.as_str()));
+
+        let name = self.name.display();
+        let mut note = format!("There is no block to add to {name}.");
+        if !blocks.is_empty() {
+            let start = if self.text.trim().is_empty() { HEADER } else { self.text.trim_end() };
+            let text =
+                blocks.iter().fold(format!("{start}\n"), |text, block| text + "\n" + block + "\n");
+            fs::write(&self.path, text).map_err(Error::io("write", &self.name))?;
+            note = format!("The blocks for the apply are in {name}.");
+        }
+        if left > 0 {
+            note += &format!(" No block can stand in for {left} of the repairs.");
+        }
+        Ok(note)
+    }
+
+    /// A `removed` block covers every instance, and conflicts with a resource or `moved` block.
+    fn can_forget(&self, address: &Address, config: &Config) -> bool {
+        self.engine.is_at_least(1, 7)
+            && config.resource(address).is_none()
+            && config.destination(address) == *address
+    }
+
+    fn removed(&self, address: &Address) -> String {
+        // Until 1.10, OpenTofu always forgets, and refuses to be told so.
+        let is_implied = self.engine.is_opentofu && !self.engine.is_at_least(1, 10);
+        let lifecycle = if is_implied { "" } else { "  lifecycle {\n    destroy = false\n  }\n" };
+        format!("removed {{\n  from = {}\n{lifecycle}}}", address.block())
+    }
+}
+
+fn import(address: &Address, object: &ObjectId) -> Option<String> {
+    let id = ResourceType::parse(address.resource_type())?.import_id(object);
+    Some(format!("import {{\n  to = {address}\n  id = {}\n}}", hcl_string(&id)))
+}

@@ -1,0 +1,239 @@
+//! `adopt --state`: an account into a state file, with no Terraform and no configuration.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Seek};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use preapply_core::unstable::{
+    Action, Config, Plan, Proposal, ProviderRef, Repair, ResourceConfig, Step, StoredState, World,
+};
+use preapply_core::{Address, ObjectId, ResourceType, Status};
+use preapply_tfstate::{MAX_BYTES, State};
+use semver::Version;
+use serde_json::json;
+
+use super::{adopt, conclude};
+use crate::engine::{Clusters, Contexts, Draft, Source, not_ready, summarize};
+use crate::error::Stop;
+use crate::journal::{Journal, Standing};
+use crate::{Error, Options, Report};
+
+/// The provider's version is not known. This one hides the most keys, and a key that is missing
+/// from an entry comes back with the next refresh, where one too many would be deleted.
+const MOST_RESERVED_PROVIDER: Version = Version::new(1, 11, 0);
+
+/// Puts the service account `id` (`namespace/name`) into the state in `file`, at `address`.
+///
+/// It runs no Terraform. The cluster is the one that an empty provider block would use, unless
+/// the options name another. `file` is relative to [`Options::dir`], and is left as UTF-8.
+pub async fn adopt_into_file(
+    options: &Options,
+    file: &Path,
+    address: &Address,
+    id: &str,
+) -> Result<Report, Error> {
+    let (resource_type, object) = adopt::identify(address, id)?;
+    if !resource_type.is_account() {
+        return Err(Error::Input(format!(
+            "--state takes only service accounts; without it, the provider reads {address}"
+        )));
+    }
+    conclude(options, run(options, file, address, &object).await)
+}
+
+async fn run(
+    options: &Options,
+    name: &Path,
+    address: &Address,
+    object: &ObjectId,
+) -> Result<Report, Stop> {
+    let mut file = File::options()
+        .read(true)
+        .write(true)
+        .open(options.dir.join(name))
+        .map_err(Error::io("open", name))?;
+    lock(&file, name, options).await?;
+    let state = read(&mut file, name)?;
+    let stored = summarize(&state)?;
+    match stored.object(address) {
+        Some(held) if held == object => return Ok(adopt::already_held(address, object)),
+        _ if state.get(address).is_some() => {
+            return Err(Error::Input(format!(
+                "{address} holds another object in {}; choose another address",
+                name.display()
+            ))
+            .into());
+        }
+        _ => {}
+    }
+
+    let (provider, source) = provider_of(&state, address);
+    let mut proposals = decide(options, &stored, address, provider, object).await?;
+    if proposals.is_empty() {
+        return Err(adopt::absent(object).into());
+    }
+    let mut notes = Vec::new();
+    if !proposals.iter().any(Proposal::is_blocked) {
+        let mut draft = Draft::new(state);
+        draft.apply(
+            &proposals.iter().flat_map(|proposal| &proposal.repairs).collect::<Vec<_>>(),
+            &Default::default(),
+            source.as_deref(),
+        )?;
+        notes.push(format!(
+            "The file's backup is in {}.",
+            save(&mut file, name, draft, &options.dir)?
+        ));
+        for Proposal { finding, done, .. } in &mut proposals {
+            (finding.status, finding.help) = (Status::Repaired, done.clone());
+        }
+    }
+    Ok(Report {
+        notes,
+        ..Report::new(proposals.into_iter().map(|proposal| proposal.finding).collect())
+    })
+}
+
+/// Asks the rules, with a plan that creates the account and a block that would change nothing.
+async fn decide(
+    options: &Options,
+    state: &StoredState,
+    address: &Address,
+    provider: ProviderRef,
+    object: &ObjectId,
+) -> Result<Vec<Proposal>, Stop> {
+    let after = json!({"metadata": [{"name": object.name, "namespace": object.namespace}]});
+    let (mut plan, mut config) = (Plan::default(), Config::default());
+    plan.insert(
+        address.clone(),
+        provider.clone(),
+        Step { action: Action::Create, after, ..Step::default() },
+    );
+    config.resources.insert(
+        address.block(),
+        ResourceConfig { provider, ignore_changes: vec![Vec::new()], ..ResourceConfig::default() },
+    );
+
+    let (policy, snapshot) = (&adopt::restrict(options.policy()?, address), &Default::default());
+    let world = World {
+        plan: &plan,
+        state,
+        config: &config,
+        snapshot,
+        provider_version: &MOST_RESERVED_PROVIDER,
+        policy,
+    };
+    let mut clusters = Clusters::new(options, Contexts::new(&options.contexts, &config)?);
+    let began = Instant::now();
+    loop {
+        let proposals = clusters.decide(world, Source::Nowhere).await?;
+        let Some(Repair::AwaitAccount { provider, .. }) =
+            proposals.iter().flat_map(|proposal| &proposal.repairs).next()
+        else {
+            return Ok(proposals);
+        };
+        let wait = &preapply_kube::Wait::namespaces(object.namespace.clone())
+            .account(&object.name)
+            .with_token(true);
+        let left = options.timeout.saturating_sub(began.elapsed());
+        let late = clusters
+            .call(provider, Source::Nowhere, |api| async move { wait.run_on(&api, left).await })
+            .await?;
+        if !late.is_empty() {
+            return Err(Stop::Blocked(
+                late.iter().map(|late| not_ready(late, &object.name, options.timeout)).collect(),
+            ));
+        } else if left.is_zero() {
+            return Err(Error::Input(format!(
+                "{object} does not list its token; check kube-controller-manager"
+            ))
+            .into());
+        }
+        clusters.forget_objects();
+    }
+}
+
+/// The provider block and source of the closest Kubernetes entry. If the configuration names
+/// another block, Terraform corrects the entry on its next write.
+fn provider_of(state: &State, address: &Address) -> (ProviderRef, Option<String>) {
+    let relatives = state
+        .instances()
+        .filter(|instance| ResourceType::parse(instance.address.resource_type()).is_some());
+    let parsed = relatives
+        .filter_map(|instance| Some((ProviderRef::from_state(instance.provider).ok()?, instance)));
+    let usable =
+        parsed.filter(|(provider, _)| address.block().module().starts_with(&provider.module));
+    let closest = usable.max_by_key(|(provider, instance)| {
+        (instance.address.block() == address.block(), provider.alias.is_none())
+    });
+    match closest {
+        Some((provider, instance)) => {
+            (provider, instance.provider.split('"').nth(1).map(Into::into))
+        }
+        None if state.terraform_version().is_some_and(|version| version.starts_with("0.12.")) => {
+            (ProviderRef::default(), None)
+        }
+        // OpenTofu reads this source as its own.
+        None => (ProviderRef::default(), Some("registry.terraform.io/hashicorp/kubernetes".into())),
+    }
+}
+
+/// Takes the lock that Terraform takes on a local state. It lasts until `file` is closed.
+async fn lock(file: &File, name: &Path, options: &Options) -> Result<(), Stop> {
+    let began = Instant::now();
+    loop {
+        #[cfg(unix)]
+        let attempt =
+            rustix::fs::fcntl_lock(file, rustix::fs::FlockOperation::NonBlockingLockExclusive)
+                .map_err(io::Error::from);
+        #[cfg(not(unix))]
+        let attempt = file.try_lock().map_err(io::Error::from);
+        match attempt {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::WouldBlock | io::ErrorKind::PermissionDenied
+                ) => {}
+            done => return Ok(done.map_err(Error::io("lock", name))?),
+        }
+        if began.elapsed() >= options.lock_timeout {
+            return Err(Stop::locked(None, Some("another process")));
+        }
+        options.interrupt.guard(tokio::time::sleep(Duration::from_millis(100))).await?;
+    }
+}
+
+fn read(file: &mut File, name: &Path) -> Result<State, Error> {
+    let refuse = |error: preapply_tfstate::Error| {
+        Error::State(format!("cannot use {}: {error}", name.display()))
+    };
+    let size = file.metadata().map_err(Error::io("read", name))?.len();
+    if size > MAX_BYTES {
+        return Err(refuse(preapply_tfstate::Error::TooLarge));
+    }
+    let mut bytes = Vec::with_capacity(size.try_into().unwrap_or_default());
+    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(Error::io("read", name))?;
+    State::parse(bytes).map_err(refuse)
+}
+
+/// Writes in place, as Terraform does: a new file would escape the lock. Returns the backup's folder.
+fn save(file: &mut File, name: &Path, draft: Draft, dir: &Path) -> Result<String, Error> {
+    let (before, after, edits) = draft.finish()?;
+    let mut journal = Journal::new(dir);
+    journal.announce(&before, &after, edits, false)?;
+    let backup = journal.location().unwrap_or_default();
+    let mut overwrite = || {
+        file.rewind()?;
+        after.write(BufWriter::with_capacity(1 << 16, &*file))?;
+        let end = file.stream_position()?;
+        file.set_len(end)?;
+        file.sync_all()
+    };
+    overwrite().map_err(|cause| Error::Io {
+        action: format!("write {} (its backup is in {backup})", name.display()),
+        cause,
+    })?;
+    journal.mark(Standing::is_unverified, Standing::Verified)?;
+    Ok(backup)
+}

@@ -1,0 +1,80 @@
+use std::path::Path;
+
+use preapply_core::unstable::Config;
+use preapply_kube::unstable::{Connection, Environment, Settings};
+
+use crate::engine::{Contexts, not_ready};
+use crate::{Error, Options, Report};
+
+/// What [`wait`] waits for. With none of `namespaces`, `selector` and `all`, it is the namespace
+/// of the kubeconfig's context.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Wait {
+    /// Namespaces by name. They need not exist yet.
+    pub namespaces: Vec<String>,
+    /// A label selector, which at least one namespace must match.
+    pub selector: Option<String>,
+    /// Every namespace that is Active now.
+    pub all: bool,
+    /// The account that each must have. Default: `default`.
+    pub service_account: String,
+    /// Whether that account must have a token Secret too.
+    pub with_token: bool,
+}
+
+impl Default for Wait {
+    fn default() -> Self {
+        Self {
+            namespaces: Vec::new(),
+            selector: None,
+            all: false,
+            service_account: "default".into(),
+            with_token: false,
+        }
+    }
+}
+
+/// Waits until each namespace is Active and has its account. It runs no Terraform, and finds the
+/// cluster as kubectl does.
+pub async fn wait(options: &Options, wait: &Wait) -> Result<Report, Error> {
+    if [!wait.namespaces.is_empty(), wait.selector.is_some(), wait.all]
+        .iter()
+        .filter(|is_set| **is_set)
+        .count()
+        > 1
+    {
+        return Err(Error::Input("give only one of: namespaces, --selector, --all".into()));
+    }
+    let environment = Environment::current(Path::new(""));
+    let mut settings = options
+        .kubeconfig
+        .as_deref()
+        .map_or_else(|| Settings::kubectl(&environment), Settings::file);
+    if let Some(context) = Contexts::new(&options.contexts, &Config::default())?.bare() {
+        settings = settings.with_context(context);
+    }
+    let work = async {
+        let Connection { api, namespace, .. } =
+            Connection::open(&settings, &environment, options.timeout).await?;
+        let scope = match &wait.selector {
+            Some(selector) => preapply_kube::Wait::selector(selector),
+            None if wait.all => preapply_kube::Wait::all(),
+            None if wait.namespaces.is_empty() => preapply_kube::Wait::namespaces([namespace]),
+            None => preapply_kube::Wait::namespaces(&wait.namespaces),
+        };
+        scope
+            .account(&wait.service_account)
+            .with_token(wait.with_token)
+            .run_on(&api, options.timeout)
+            .await
+    };
+    let late = options.interrupt.guard(work).await?.map_err(Error::Cluster)?;
+    Ok(Report {
+        findings: late
+            .iter()
+            .map(|late| not_ready(late, &wait.service_account, options.timeout))
+            .collect(),
+        ..Report::saying(format!("Each namespace has its {} account.", wait.service_account))
+    })
+}

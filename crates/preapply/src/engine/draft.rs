@@ -1,0 +1,199 @@
+//! A state with edits that are not pushed yet, and the list of them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use preapply_core::Address;
+use preapply_core::unstable::{Action, Field, NewEntry, Origin, Plan, Repair};
+use preapply_tfstate::{Entry, State};
+use serde_json::json;
+
+use crate::Error;
+use crate::journal::{Edit, Journal, Move, Refusal, SavedField, Standing};
+
+pub(crate) struct Draft {
+    before: State,
+    state: State,
+    edits: Vec<Edit>,
+    is_changed: bool,
+    /// Entries that hold planned values, and must never be pushed so.
+    seeds: HashSet<Address>,
+}
+
+/// The entries that the provider's import has made.
+pub(crate) type Imported = BTreeMap<Address, Entry>;
+
+impl Draft {
+    pub(crate) fn new(state: State) -> Self {
+        Self {
+            before: state.clone(),
+            state,
+            edits: Vec::new(),
+            is_changed: false,
+            seeds: HashSet::new(),
+        }
+    }
+
+    pub(super) fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub(crate) fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+
+    pub(super) fn seeds(&self) -> Vec<&Address> {
+        self.seeds.iter().collect()
+    }
+
+    /// Makes the state edits among `repairs`. `source` is the provider's address.
+    pub(crate) fn apply(
+        &mut self,
+        repairs: &[&Repair],
+        imported: &Imported,
+        source: Option<&str>,
+    ) -> Result<(), Error> {
+        // Amendments name the addresses from before any move.
+        let (mut moves, mut rebuilt_entries) = (Vec::new(), Vec::new());
+        for repair in repairs {
+            match repair {
+                Repair::Amend { address, fields } => self.amend(address, fields)?,
+                Repair::Move { from, to, rebuilt } => {
+                    moves.push(Move {
+                        from: from.clone(),
+                        to: to.clone(),
+                        rebuilt: rebuilt.is_some(),
+                    });
+                    rebuilt_entries.extend(rebuilt);
+                }
+                _ => {}
+            }
+        }
+        if !moves.is_empty() {
+            let pairs: Vec<_> =
+                moves.iter().map(|moved| (moved.from.clone(), moved.to.clone())).collect();
+            self.state.rename(&pairs).map_err(Error::editing)?;
+            self.is_changed = true;
+            self.edits.push(Edit::Moved { moves });
+        }
+        for entry in rebuilt_entries {
+            self.rebuild(entry, imported, source)?;
+        }
+        // Two rules may ask for one adoption.
+        let mut adopted = HashSet::new();
+        for repair in repairs {
+            if let Repair::Adopt(entry) = repair
+                && adopted.insert(&entry.address)
+            {
+                let replaced = self.put(entry, imported, source)?.is_some();
+                self.edits.push(Edit::Adopted { address: entry.address.clone(), replaced });
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces each seed's attributes with what the provider read for it in `plan`.
+    pub(super) fn refresh_seeds(&mut self, plan: &Plan) -> Result<(), Error> {
+        for address in self.seeds.clone() {
+            if let Some(change) =
+                plan.change(&address).filter(|change| change.step.action != Action::Create)
+            {
+                self.set(
+                    &address,
+                    &[(vec!["attributes".into()], Some(change.step.before.clone()))],
+                )?;
+                self.seeds.remove(&address);
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts in an entry that `undo` leaves alone, and returns the one that was there.
+    pub(super) fn put(
+        &mut self,
+        new: &NewEntry,
+        imported: &Imported,
+        source: Option<&str>,
+    ) -> Result<Option<Entry>, Error> {
+        let mapped = || {
+            Entry::from_value(
+                &json!({"schema_version": new.schema_version, "attributes": new.attributes}),
+            )
+        };
+        let mut entry =
+            imported.get(&new.address).cloned().map_or_else(mapped, Ok).map_err(Error::editing)?;
+        let dependencies = Some(json!(new.dependencies)).filter(|_| !new.dependencies.is_empty());
+        entry.set(&["dependencies"], dependencies.as_ref()).map_err(Error::editing)?;
+        if new.origin == Origin::Refresh {
+            self.seeds.insert(new.address.clone());
+        }
+        self.is_changed = true;
+        self.state.put(&new.address, &new.provider.to_state(source), entry).map_err(Error::editing)
+    }
+
+    /// Gives `address` the entry that it has in `original`, or none.
+    pub(super) fn restore(&mut self, address: &Address, original: &State) -> Result<(), Error> {
+        self.is_changed = true;
+        self.state.remove(address);
+        let Some(old) = original.get(address) else { return Ok(()) };
+        self.state.put(address, old.provider, old.entry.clone()).map(drop).map_err(Error::editing)
+    }
+
+    pub(super) fn amend(&mut self, address: &Address, fields: &[Field]) -> Result<(), Error> {
+        let before = self.set(address, fields)?;
+        self.edits.push(Edit::Amended { address: address.clone(), before });
+        Ok(())
+    }
+
+    /// Changes fields in a way that `undo` leaves alone, and returns what they were.
+    pub(super) fn set(
+        &mut self,
+        address: &Address,
+        fields: &[Field],
+    ) -> Result<Vec<SavedField>, Error> {
+        let missing = || Error::editing(preapply_tfstate::Error::NotFound(address.clone().into()));
+        let instance = self.state.get(address).ok_or_else(missing)?;
+        let (provider, mut entry) = (instance.provider.to_owned(), instance.entry.clone());
+        let mut before = Vec::new();
+        for (path, value) in fields {
+            before.push(SavedField { path: path.clone(), value: entry.get(path) });
+            entry.set(path, value.as_ref()).map_err(Error::editing)?;
+        }
+        self.is_changed = true;
+        self.state.put(address, &provider, entry).map_err(Error::editing)?;
+        Ok(before)
+    }
+
+    pub(super) fn take_back(
+        &mut self,
+        journal: &Journal,
+        selected: fn(Standing) -> bool,
+    ) -> Result<Vec<Address>, Refusal> {
+        let changed = journal.take_back(&mut self.state, selected)?;
+        self.is_changed |= !changed.is_empty();
+        Ok(changed)
+    }
+
+    /// The state before, the state after at the next serial, and the edits between them.
+    pub(crate) fn finish(mut self) -> Result<(State, State, Vec<Edit>), Error> {
+        if let Some(seed) = self.seeds.iter().min() {
+            return Err(Error::State(format!(
+                "the provider has not read {seed}, so nothing is written; plan it without -exclude"
+            )));
+        }
+        self.state.advance_serial().map_err(Error::editing)?;
+        Ok((self.before, self.state, self.edits))
+    }
+
+    /// The other type's attributes replace the old ones. A taint stays.
+    fn rebuild(
+        &mut self,
+        new: &NewEntry,
+        imported: &Imported,
+        source: Option<&str>,
+    ) -> Result<(), Error> {
+        let old = self.put(new, imported, source)?;
+        let kept = ["status", "create_before_destroy"]
+            .map(|name| (vec![name.to_owned()], old.as_ref().and_then(|old| old.get(&[name]))));
+        self.set(&new.address, &kept).map(drop)
+    }
+}

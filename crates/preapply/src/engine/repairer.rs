@@ -1,0 +1,150 @@
+//! The rounds of a repair: observe, verify the last round, survey, perform.
+
+use std::collections::HashMap;
+
+use preapply_core::unstable::{Proposal, expect};
+use preapply_core::{Finding, Status};
+
+use super::store::{MAX_RACES, outrun};
+use super::{Draft, MAX_ROUNDS, Session, View, unsettled, verify};
+use crate::error::Stop;
+use crate::journal::{Edit, Journal, Standing};
+
+pub(crate) struct Repairer<'a> {
+    pub(crate) session: Session<'a>,
+    pub(crate) journal: Journal,
+    /// Work that is done for good.
+    pub(super) done: Vec<Proposal>,
+    /// Edits that are pushed, and that no plan has confirmed yet.
+    pub(super) pushed: Vec<Proposal>,
+    /// The rest of the current round's survey.
+    pub(super) open: Vec<Proposal>,
+    pub(super) lost_races: usize,
+}
+
+impl<'a> Repairer<'a> {
+    pub(crate) fn new(session: Session<'a>) -> Self {
+        let journal = Journal::new(&session.terraform.dir);
+        Self {
+            session,
+            journal,
+            done: Vec::new(),
+            pushed: Vec::new(),
+            open: Vec::new(),
+            lost_races: 0,
+        }
+    }
+
+    /// Repairs from `view` on, and returns the final one.
+    pub(crate) async fn run(&mut self, mut view: View) -> Result<View, Stop> {
+        if self.settle_earlier_run(&view).await? {
+            view = self.session.observe().await?;
+        }
+        for _ in 0..MAX_ROUNDS + MAX_RACES {
+            let survey = self.session.survey(&view).await?;
+            // All or nothing: half a repair would change the state for an apply that cannot run.
+            let (is_blocked, has_work) =
+                (survey.has(Status::Blocked), survey.has(Status::Repairable));
+            self.open = survey.proposals;
+            if is_blocked {
+                return Err(Stop::Blocked(Vec::new()));
+            } else if !has_work {
+                return Ok(view);
+            }
+            self.perform(&view, survey.draft, survey.plan_fails).await?;
+            if self.lost_races == MAX_RACES {
+                return Err(outrun());
+            }
+            drop(view);
+            view = self.session.observe().await?;
+            self.open.clear();
+            self.verify(&view).await?;
+        }
+        Err(unsettled().into())
+    }
+
+    /// What was done, and what is left. Work that took several steps shows as its last.
+    pub(crate) fn findings(&self) -> Vec<Finding> {
+        let as_repaired = |proposal: &Proposal| {
+            let mut finding = proposal.finding.clone();
+            (finding.status, finding.help) = (Status::Repaired, proposal.done.clone());
+            finding
+        };
+        let mut findings: Vec<Finding> =
+            self.done.iter().chain(&self.pushed).map(as_repaired).collect();
+        let key = |finding: &Finding| (finding.rule, finding.address.clone(), finding.help.clone());
+        let last: HashMap<_, _> = findings
+            .iter()
+            .enumerate()
+            .map(|(position, finding)| (key(finding), position))
+            .collect();
+        let mut positions = 0..;
+        findings.retain(|finding| last.get(&key(finding)).copied() == positions.next());
+        findings.extend(self.open.iter().map(|proposal| proposal.finding.clone()));
+        findings
+    }
+
+    /// Keeps the pushed edits if the plan in `view` bears them out, and else rolls them back.
+    async fn verify(&mut self, view: &View) -> Result<(), Stop> {
+        self.journal.follow(&view.state)?;
+        let plan = &view.planned.plan;
+        let mut judged = self.pushed.clone();
+        match &plan.failure {
+            _ if judged.is_empty() => {}
+            Some(failure) => verify::block_for_failure(&mut judged, failure),
+            None => {
+                verify::block_replacements(&mut judged, plan);
+                let approved = self.session.approved.iter();
+                judged.extend(approved.flat_map(|approved| {
+                    expect::excess(approved, plan, &self.session.configuration.config, &[])
+                }));
+            }
+        }
+        if !judged.iter().any(Proposal::is_blocked) {
+            self.done.append(&mut self.pushed);
+            return Ok(self.journal.mark(Standing::is_unverified, Standing::Verified)?);
+        }
+        tracing::info!("rolling the repair back");
+        self.session.store().take_back(&mut self.journal, Standing::is_unverified).await?;
+        self.pushed.clear();
+        self.open = judged;
+        Err(Stop::Blocked(Vec::new()))
+    }
+
+    /// Verifies what a run left that was stopped after its push. Returns whether that was rolled back.
+    async fn settle_earlier_run(&mut self, view: &View) -> Result<bool, Stop> {
+        let Session { terraform, configuration, .. } = &self.session;
+        let earlier = Journal::latest(&terraform.dir, view.state.lineage())
+            .inspect_err(|error| tracing::warn!("{error}"));
+        let Ok(Some(mut earlier)) = earlier else { return Ok(false) };
+        let edits: Vec<&Edit> =
+            earlier.writes(Standing::is_unverified).flat_map(|write| &write.edits).collect();
+        if edits.is_empty() {
+            return Ok(false);
+        }
+        let plan = &view.planned.plan;
+        let is_replaced = |edit: &&Edit| matches!(edit, Edit::Adopted { address, .. } if verify::replacement(plan, address).is_some());
+        let mut without = Draft::new(view.state.clone());
+        // Once there has been work on the entries, they are no longer this tool's to take back.
+        let is_ours =
+            without.take_back(&earlier, Standing::is_unverified).is_ok() && without.is_changed();
+
+        if is_ours && plan.failure.is_some() {
+            if terraform
+                .rehearse(configuration, &without.state().to_bytes(), &[])
+                .await?
+                .plan
+                .failure
+                .is_some()
+            {
+                return Ok(false);
+            }
+        } else if !(is_ours && edits.iter().any(is_replaced)) {
+            earlier.mark(Standing::is_unverified, Standing::Verified)?;
+            return Ok(false);
+        }
+        tracing::info!("rolling back what an interrupted run left unverified");
+        self.session.store().take_back(&mut earlier, Standing::is_unverified).await?;
+        Ok(true)
+    }
+}

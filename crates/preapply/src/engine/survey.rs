@@ -1,0 +1,193 @@
+//! Finds all the work that can be known without writing anything.
+
+use std::collections::HashSet;
+
+use preapply_core::unstable::{NewEntry, Origin, Plan, Proposal, Repair, expect};
+use preapply_core::{Finding, Rule, Status};
+use preapply_tfstate::State;
+
+use super::draft::Imported;
+use super::{Draft, MAX_ROUNDS, Session, View, summarize, unsettled, verify};
+use crate::Error;
+use crate::error::Stop;
+
+pub(crate) struct Survey {
+    pub(crate) proposals: Vec<Proposal>,
+    /// The state with the proposals' edits.
+    pub(super) draft: Draft,
+    /// Whether the plan fails even so, until the other repairs are made.
+    pub(super) plan_fails: bool,
+}
+
+impl Survey {
+    pub(crate) fn findings(self) -> Vec<Finding> {
+        self.proposals.into_iter().map(|proposal| proposal.finding).collect()
+    }
+
+    pub(super) fn has(&self, status: Status) -> bool {
+        self.proposals.iter().any(|proposal| proposal.finding.status == status)
+    }
+}
+
+impl Session<'_> {
+    pub(crate) async fn survey(&mut self, view: &View) -> Result<Survey, Stop> {
+        let mut survey = match (self.explore(view).await, &view.planned.plan.failure) {
+            // The plan's own failure is the likelier cause of both.
+            (Err(Stop::Failed(error @ (Error::Cluster(_) | Error::Input(_)))), Some(failure)) => {
+                tracing::warn!("cannot look into why the plan failed: {error}");
+                return Err(self.plan_error(failure).into());
+            }
+            (survey, _) => survey?,
+        };
+        for finding in survey.proposals.iter_mut().map(|proposal| &mut proposal.finding) {
+            if self.options.strict && finding.status == Status::Warning {
+                finding.status = Status::Blocked;
+            }
+        }
+        Ok(survey)
+    }
+
+    /// An edit can make more names known, so it drafts and rehearses until no edit is proposed.
+    async fn explore(&mut self, real: &View) -> Result<Survey, Stop> {
+        let (mut draft, mut drafted, mut rehearsal) =
+            (Draft::new(real.state.clone()), Vec::new(), None::<View>);
+        for _ in 0..MAX_ROUNDS {
+            let view = rehearsal.as_ref().unwrap_or(real);
+            let plan = &view.planned.plan;
+            // An adoption that lacks only consent is drafted too, if it may hide other collisions.
+            let is_drafted = |proposal: &Proposal| {
+                proposal.edits_only_state()
+                    && (!proposal.is_blocked() || plan.has_unnamed_objects())
+            };
+            let (mut edits, rest): (Vec<_>, Vec<_>) =
+                self.decide(view, real).await?.into_iter().partition(is_drafted);
+            if edits.is_empty() {
+                verify::block_replacements(&mut drafted, plan);
+                return self.conclude(draft, drafted, rest, plan, real);
+            }
+            self.draft(&mut draft, &edits, real).await?;
+            if rehearsal.is_none() && !self.needs_rehearsal(&edits, plan) {
+                return self.conclude(draft, edits, rest, plan, real);
+            }
+
+            tracing::info!("rehearsing the repair on a copy of the state");
+            let planned = self
+                .terraform
+                .rehearse(&self.configuration, &draft.state().to_bytes(), &draft.seeds())
+                .await?;
+            draft.refresh_seeds(&planned.plan)?;
+            let broke = planned.plan.failure.as_deref().filter(|_| plan.failure.is_none());
+            if let Some(failure) = broke {
+                verify::block_for_failure(&mut edits, failure);
+            }
+            let is_dead_end = verify::block_unread(&mut edits, &planned.plan) || broke.is_some();
+            drafted.extend(edits);
+            if is_dead_end {
+                drafted.extend(rest);
+                return Ok(Survey { proposals: drafted, draft, plan_fails: false });
+            }
+            rehearsal = Some(View {
+                stored: summarize(draft.state())?,
+                state: draft.state().clone(),
+                planned,
+            });
+        }
+        Err(unsettled().into())
+    }
+
+    /// `plan` is the last one that was made.
+    fn conclude(
+        &self,
+        draft: Draft,
+        mut proposals: Vec<Proposal>,
+        mut rest: Vec<Proposal>,
+        plan: &Plan,
+        real: &View,
+    ) -> Result<Survey, Stop> {
+        if let Some(failure) = &plan.failure {
+            // Nothing is done to the cluster for a plan that will fail anyway.
+            rest.retain(|proposal| explains(&proposal.finding, failure));
+            if rest.is_empty() {
+                return Err(self.plan_error(failure).into());
+            }
+        }
+        proposals.extend(rest);
+        if let Some(approved) = &self.approved {
+            let excess = |plan, proposals| {
+                expect::excess(approved, plan, &self.configuration.config, proposals)
+            };
+            // A rehearsal runs in another folder, which other providers' resources can notice.
+            let in_real_plan: HashSet<_> = excess(&real.planned.plan, &proposals)
+                .into_iter()
+                .map(|excess| excess.finding.address)
+                .collect();
+            let mut found = excess(plan, &proposals);
+            found.retain(|excess| {
+                excess.finding.object.is_some() || in_real_plan.contains(&excess.finding.address)
+            });
+            proposals.extend(found);
+        }
+        Ok(Survey { proposals, draft, plan_fails: plan.failure.is_some() })
+    }
+
+    /// Entries that are mapped from the live object are whole, and can force no replacement. For
+    /// them the plan after the push, which can roll back, is check enough.
+    fn needs_rehearsal(&self, edits: &[Proposal], plan: &Plan) -> bool {
+        let is_whole = |repair: &Repair| {
+            matches!(
+                repair,
+                Repair::Amend { .. } | Repair::Adopt(NewEntry { origin: Origin::Mapped, .. })
+            )
+        };
+        !edits.iter().flat_map(|proposal| &proposal.repairs).all(is_whole)
+            || plan.failure.is_some()
+            || plan.has_unnamed_objects()
+            || self.approved.is_some()
+            || self.configuration.config.resources.values().any(|block| block.has_condition)
+    }
+
+    async fn draft(
+        &mut self,
+        draft: &mut Draft,
+        edits: &[Proposal],
+        real: &View,
+    ) -> Result<(), Stop> {
+        let repairs: Vec<&Repair> = edits.iter().flat_map(|proposal| &proposal.repairs).collect();
+        let mut imported = Imported::new();
+        for entry in repairs.iter().copied().filter_map(verify::new_entry) {
+            let Origin::Import(id) = &entry.origin else { continue };
+            tracing::info!("having the provider import {}", entry.object);
+            let (clusters, source) = self.reach(real);
+            let kubeconfig = clusters.connection(&entry.provider, source).await?.kubeconfig();
+            let state =
+                self.terraform.import(entry.address.resource_type(), id, &kubeconfig).await?;
+            let only = State::parse(state)
+                .ok()
+                .and_then(|state| Some(state.instances().next()?.entry.clone()));
+            let nothing = || {
+                Error::Terraform(format!(
+                    "the provider's import of {} gave no entry; run again",
+                    entry.object
+                ))
+            };
+            imported.insert(entry.address.clone(), only.ok_or_else(nothing)?);
+        }
+        Ok(draft.apply(&repairs, &imported, self.provider_source())?)
+    }
+
+    pub(super) fn provider_source(&self) -> Option<&str> {
+        self.terraform.provider.as_ref()?.source.as_deref()
+    }
+}
+
+/// Whether `finding` can be why a plan failed.
+fn explains(finding: &Finding, failure: &str) -> bool {
+    finding.status != Status::Warning
+        && match finding.rule {
+            Rule::ClusterUnknown | Rule::WrongCluster | Rule::Renamed | Rule::DefaultSecretName => {
+                true
+            }
+            Rule::DefaultAccountRace => failure.contains("serviceaccounts"),
+            _ => false,
+        }
+}

@@ -1,0 +1,102 @@
+//! What a run may do, and where.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use preapply_core::Rule;
+use preapply_core::unstable::Policy;
+
+use crate::{Error, Interrupt};
+
+/// The settings of a run. Each field is the command line flag of the same name.
+///
+/// `out`, `expect` and `import_blocks` are relative to `dir`, as Terraform's own paths are.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The root module (`-C`). Default: the current directory.
+    pub dir: PathBuf,
+    /// The binary. Default: the one behind a setup action's wrapper, else `terraform`, else `tofu`.
+    pub terraform: Option<PathBuf>,
+    /// A kubeconfig to use in place of the provider's connection.
+    pub kubeconfig: Option<PathBuf>,
+    /// Contexts to use, each as `NAME` or `ALIAS=NAME`.
+    pub contexts: Vec<String>,
+    /// The limit for each wait on the cluster. Default: 2 minutes.
+    pub timeout: Duration,
+    /// The limit for each wait on the state lock. Default: 30 seconds.
+    pub lock_timeout: Duration,
+    /// The addresses that may be adopted. `*` is the only wildcard.
+    pub adopt: Vec<String>,
+    /// Whether long-lived tokens may be created.
+    pub create_tokens: bool,
+    /// Whether `.tf` files may be edited.
+    pub fix_config: bool,
+    /// Where [`repair`](crate::repair) saves a plan of the final state.
+    pub out: Option<PathBuf>,
+    /// An approved saved plan, which today's may not exceed.
+    pub expect: Option<PathBuf>,
+    /// Where [`check`](crate::check) writes `import` and `removed` blocks.
+    pub import_blocks: Option<PathBuf>,
+    /// Rules to turn off.
+    pub skip: Vec<Rule>,
+    /// Whether warnings count as blocked.
+    pub strict: bool,
+    /// Arguments for every plan, such as `-var-file=prod.tfvars`.
+    pub plan_args: Vec<String>,
+    /// Stops the run at the next safe point.
+    pub interrupt: Interrupt,
+}
+
+/// The workspace that Terraform would use in the root module `dir`.
+pub fn workspace(dir: &Path) -> String {
+    preapply_terraform::unstable::workspace(dir)
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            dir: ".".into(),
+            terraform: None,
+            kubeconfig: None,
+            contexts: Vec::new(),
+            timeout: Duration::from_secs(120),
+            lock_timeout: Duration::from_secs(30),
+            adopt: Vec::new(),
+            create_tokens: false,
+            fix_config: false,
+            out: None,
+            expect: None,
+            import_blocks: None,
+            skip: Vec::new(),
+            strict: false,
+            plan_args: Vec::new(),
+            interrupt: Interrupt::default(),
+        }
+    }
+}
+
+/// A `-var` may be secret, so the plan's arguments are not shown.
+impl std::fmt::Debug for Options {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Options").field("dir", &self.dir).finish_non_exhaustive()
+    }
+}
+
+impl Options {
+    pub(crate) fn policy(&self) -> Result<Policy, Error> {
+        let reports_a_failure =
+            |rule: &&Rule| matches!(rule, Rule::StateLocked | Rule::StateChanged | Rule::NotReady);
+        for rule in self.skip.iter().filter(reports_a_failure) {
+            tracing::warn!("--skip {rule} has no effect: that rule reports a step that failed");
+        }
+        let adopt = self.adopt.iter().map(|pattern| pattern.parse()).collect::<Result<_, _>>();
+        Ok(Policy {
+            adopt: adopt.map_err(|error| Error::Input(format!("--adopt: {error}")))?,
+            create_tokens: self.create_tokens,
+            fix_config: self.fix_config,
+            skip: self.skip.clone(),
+            only: None,
+        })
+    }
+}

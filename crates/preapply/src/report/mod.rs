@@ -1,0 +1,178 @@
+//! What a run found and did, and its three forms.
+
+mod json;
+mod markdown;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use preapply_core::{Finding, Location, Status};
+
+pub use markdown::markdown_text;
+#[cfg(feature = "cli")]
+pub(crate) use text::inert;
+
+/// What a run found and did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Empty if nothing is wrong.
+    pub findings: Vec<Finding>,
+    /// The plan that [`Options::out`](crate::Options::out) asked for, as an absolute path.
+    pub plan_file: Option<PathBuf>,
+    /// Whether the last plan would change anything. `None` if the run ended without one.
+    pub has_changes: Option<bool>,
+    /// What to say when nothing is wrong, if not the usual.
+    pub(crate) all_clear: Option<String>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) source_lines: BTreeMap<Location, String>,
+}
+
+/// A report in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Nothing needed repair. There may be warnings.
+    Ready,
+    /// `repair` has work to do.
+    Repairable,
+    /// This run made repairs, and the apply may go ahead.
+    Repaired,
+    /// A person must act.
+    Blocked,
+}
+
+impl Report {
+    /// The most urgent status among the findings.
+    pub fn outcome(&self) -> Outcome {
+        match self
+            .findings
+            .iter()
+            .map(|finding| finding.status)
+            .min_by_key(|status| urgency(*status))
+        {
+            Some(Status::Blocked) => Outcome::Blocked,
+            Some(Status::Repairable) => Outcome::Repairable,
+            Some(Status::Repaired) => Outcome::Repaired,
+            _ => Outcome::Ready,
+        }
+    }
+
+    /// The binary's exit code: 0 ready or repaired, 2 repairable, 3 blocked.
+    pub fn exit_code(&self) -> u8 {
+        match self.outcome() {
+            Outcome::Ready | Outcome::Repaired => 0,
+            Outcome::Repairable => 2,
+            Outcome::Blocked => 3,
+        }
+    }
+
+    pub(crate) fn new(findings: Vec<Finding>) -> Self {
+        Self { findings, ..Self::default() }
+    }
+
+    pub(crate) fn saying(all_clear: impl Into<String>) -> Self {
+        Self { all_clear: Some(all_clear.into()), ..Self::default() }
+    }
+
+    /// Keeps the start of each located line. Past its brace, or in JSON, there could be a secret.
+    pub(crate) fn with_source_lines(mut self, dir: &Path) -> Self {
+        let mut by_file = BTreeMap::<_, BTreeSet<_>>::new();
+        for location in self.findings.iter().filter_map(|finding| finding.location.as_ref()) {
+            by_file.entry(&location.file).or_default().insert(location.line);
+        }
+        for (file, wanted) in by_file.into_iter().filter(|(file, _)| !file.ends_with(".json")) {
+            let text = fs::read_to_string(dir.join(file)).unwrap_or_default();
+            for (line, source) in (1..).zip(text.lines()).filter(|(line, _)| wanted.contains(line))
+            {
+                let header = source
+                    .trim_start_matches('\u{feff}')
+                    .split_once('{')
+                    .map(|(header, _)| format!("{} {{", header.trim()));
+                self.source_lines.extend(header.map(|header| (Location::new(file, line), header)));
+            }
+        }
+        self
+    }
+
+    /// The most urgent first.
+    fn ordered(&self) -> Vec<&Finding> {
+        let mut findings: Vec<&Finding> = self.findings.iter().collect();
+        findings.sort_by_key(|finding| urgency(finding.status));
+        findings
+    }
+
+    /// A word and a sentence on where things stand, and what comes next.
+    fn verdict(&self) -> (&'static str, String) {
+        let mut counts = BTreeMap::new();
+        for finding in &self.findings {
+            counts.entry(urgency(finding.status)).or_insert((finding.status, 0_usize)).1 += 1;
+        }
+        let count = |&(status, count): &(Status, usize)| {
+            format!(
+                "{count} {status}{}",
+                if status == Status::Warning && count > 1 { "s" } else { "" }
+            )
+        };
+        let counts = counts.values().map(count).collect::<Vec<_>>().join(", ");
+        match self.outcome() {
+            Outcome::Blocked => {
+                ("Blocked", format!("{counts}. Resolve what is blocked, and run again."))
+            }
+            Outcome::Repairable => (
+                "Repairable",
+                format!(
+                    "{counts}. Run `preapply repair` right before the apply, after any approval."
+                ),
+            ),
+            Outcome::Repaired => (
+                "Ready",
+                format!(
+                    "{counts}. Apply this configuration next: an older one may destroy what was adopted or renamed."
+                ),
+            ),
+            Outcome::Ready if counts.is_empty() => {
+                ("Ready", self.all_clear.clone().unwrap_or_else(|| "Nothing to repair.".into()))
+            }
+            Outcome::Ready => ("Ready", format!("{counts}. Nothing to repair.")),
+        }
+    }
+}
+
+fn urgency(status: Status) -> u8 {
+    match status {
+        Status::Blocked => 0,
+        Status::Repairable => 1,
+        Status::Repaired => 2,
+        _ => 3,
+    }
+}
+
+/// The address, or else the object.
+fn subject(finding: &Finding) -> Option<String> {
+    finding
+        .address
+        .as_ref()
+        .map(ToString::to_string)
+        .or_else(|| finding.object.as_ref().map(ToString::to_string))
+}
+
+/// What the `help` of a finding is.
+fn help_label(finding: &Finding) -> &'static str {
+    if finding.status == Status::Repaired { "done" } else { "next" }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ready => "ready",
+            Self::Repairable => "repairable",
+            Self::Repaired => "repaired",
+            Self::Blocked => "blocked",
+        })
+    }
+}

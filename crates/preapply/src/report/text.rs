@@ -1,0 +1,115 @@
+//! The report for a terminal or a log.
+
+use anstyle::{AnsiColor, Style};
+use preapply_core::{Finding, Status};
+
+use super::{Outcome, Report, help_label, subject};
+
+/// Paints text, or leaves it plain.
+#[derive(Clone, Copy)]
+struct Brush {
+    is_coloured: bool,
+}
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+impl Report {
+    /// The report as plain text. No line of it can be a GitHub workflow command.
+    pub fn to_text(&self) -> String {
+        self.render_text(false, None)
+    }
+
+    /// Wraps sentences at `width`, if there is one.
+    pub(crate) fn render_text(&self, is_coloured: bool, width: Option<usize>) -> String {
+        let brush = Brush { is_coloured };
+        // The most urgent come last, next to the prompt.
+        let mut findings = self.ordered();
+        findings.sort_by_key(|finding| std::cmp::Reverse(super::urgency(finding.status)));
+        let mut text: String = findings
+            .into_iter()
+            .map(|finding| self.finding_text(finding, brush, width) + "\n")
+            .collect();
+
+        let (word, sentence) = self.verdict();
+        let status = match self.outcome() {
+            Outcome::Blocked => Status::Blocked,
+            Outcome::Repairable => Status::Repairable,
+            Outcome::Ready | Outcome::Repaired => Status::Repaired,
+        };
+        text += &paragraph(
+            &brush.paint(colour(status), &format!("{word}: ")),
+            word.len() + 2,
+            &sentence,
+            width,
+        );
+        text.extend(self.notes.iter().map(|note| paragraph("", 0, note, width)));
+        text
+    }
+
+    fn finding_text(&self, finding: &Finding, brush: Brush, width: Option<usize>) -> String {
+        let mut text =
+            brush.paint(colour(finding.status), &format!("{}[{}]", finding.status, finding.rule));
+        text.extend(subject(finding).map(|subject| brush.paint(BOLD, &format!(" {subject}"))));
+        text.push('\n');
+        let label = |name: &str| brush.paint(DIM, &format!("{name:>6}  "));
+        if let Some(location) = &finding.location {
+            let source = self
+                .source_lines
+                .get(location)
+                .map(|source| brush.paint(DIM, &format!("  {source}")));
+            text += &format!(
+                "{}{}{}\n",
+                label("at"),
+                one_line(&location.to_string()),
+                source.unwrap_or_default()
+            );
+        }
+        text + &paragraph(&label("what"), 8, &finding.message, width)
+            + &paragraph(&label(help_label(finding)), 8, &finding.help, width)
+    }
+}
+
+impl Brush {
+    fn paint(self, style: Style, text: &str) -> String {
+        let style = if self.is_coloured { style } else { Style::new() };
+        format!("{style}{}{style:#}", one_line(text))
+    }
+}
+
+fn colour(status: Status) -> Style {
+    let colour = match status {
+        Status::Blocked => AnsiColor::Red,
+        Status::Repairable => AnsiColor::Cyan,
+        Status::Repaired => AnsiColor::Green,
+        _ => AnsiColor::Yellow,
+    };
+    colour.on_default().bold()
+}
+
+/// `text` after a `label` that is `indent` columns wide, with its later lines set in as far.
+fn paragraph(label: &str, indent: usize, text: &str, width: Option<usize>) -> String {
+    // Words are kept whole, so that an address can be copied.
+    let options = textwrap::Options::new(
+        width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(30)),
+    )
+    .break_words(false)
+    .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let wrapped = inert(&textwrap::fill(text, options));
+    format!("{label}{}\n", wrapped.replace('\n', &format!("\n{:indent$}", "")))
+}
+
+fn one_line(text: &str) -> String {
+    inert(&text.replace('\n', " "))
+}
+
+/// `text` without what a terminal or a GitHub runner would act on.
+pub(crate) fn inert(text: &str) -> String {
+    let lines = text.split('\n').map(|line| {
+        let line: String =
+            line.chars().map(|c| if c.is_control() && c != '\t' { ' ' } else { c }).collect();
+        let line = line.replace("##[", "## [");
+        if line.trim_start().starts_with("::") { format!("| {line}") } else { line }
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
