@@ -51,7 +51,7 @@ fn generate() -> Result<Pages> {
         .chain(rules)
         .map(|(path, text)| (path, format!("{NOTICE}\n\n{}\n", text.trim_end())))
         .collect();
-    let mut schema = Report::json_schema();
+    let mut schema: serde_json::Value = serde_json::from_str(&Report::json_schema())?;
     // The order would otherwise depend on which features of serde_json the build has.
     schema.sort_all_objects();
     pages.insert("docs/report.schema.json".into(), format!("{schema:#}\n"));
