@@ -1,1 +1,95 @@
+use preapply_tfstate::Entry;
+use serde_json::{Value, json};
 
+use super::*;
+
+/// A run as the first release stored it, and the state that it left. Never edit these.
+const FORMAT_1: [(&str, &str); 2] = [
+    ("record.json", include_str!("format-1/record.json")),
+    ("state-7.tfstate", include_str!("format-1/state-7.tfstate")),
+];
+const FORMAT_1_AFTER: &str = include_str!("format-1/after.tfstate");
+
+fn stored(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    let folder = dir.path().join(".preapply/run-0001");
+    fs::create_dir_all(&folder).unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+    dir
+}
+
+fn parse(text: &str) -> State {
+    State::parse(text.into()).unwrap()
+}
+
+fn entries(state: &State) -> HashMap<String, Value> {
+    let value = |entry: &Entry| serde_json::from_str(entry.as_json()).unwrap();
+    state
+        .instances()
+        .map(|instance| (instance.address.to_string(), value(instance.entry)))
+        .collect()
+}
+
+fn take_back(dir: &Path, state: &mut State) -> Result<Vec<Address>, Refusal> {
+    Journal::latest(dir, state.lineage()).unwrap().unwrap().take_back(state, Standing::is_in_effect)
+}
+
+#[test]
+fn format_1_takes_back_every_kind_of_edit() {
+    let (dir, mut state) = (stored(&FORMAT_1), parse(FORMAT_1_AFTER));
+    assert_eq!(take_back(dir.path(), &mut state).unwrap().len(), 5);
+    assert_eq!(entries(&state), entries(&parse(FORMAT_1[1].1)));
+}
+
+#[test]
+fn work_on_an_edited_entry_stops_it_and_other_work_is_kept() {
+    let (dir, mut state) = (stored(&FORMAT_1), parse(FORMAT_1_AFTER));
+    let entry = || Entry::from_value(&json!({"attributes": {"id": "later"}})).unwrap();
+    let (later, adopted) = (
+        "null_resource.later".parse().unwrap(),
+        "kubernetes_namespace_v1.adopted".parse().unwrap(),
+    );
+    state.put(&later, "provider.null", entry()).unwrap();
+    let mut undone = state.clone();
+    take_back(dir.path(), &mut undone).unwrap();
+    assert!(undone.get(&later).is_some() && undone.get(&adopted).is_none());
+
+    state.put(&adopted, "provider.kubernetes", entry()).unwrap();
+    assert!(
+        matches!(take_back(dir.path(), &mut state), Err(Refusal::Changed(address)) if *address == adopted)
+    );
+}
+
+#[test]
+fn a_rebuilt_entry_is_not_given_up_without_its_backup() {
+    let dir = stored(&FORMAT_1[..1]);
+    assert!(matches!(take_back(dir.path(), &mut parse(FORMAT_1_AFTER)), Err(Refusal::NoBackup(_))));
+}
+
+#[test]
+fn a_write_that_never_arrived_is_not_reversed() {
+    assert_eq!(take_back(stored(&FORMAT_1).path(), &mut parse(FORMAT_1[1].1)).unwrap(), []);
+}
+
+#[test]
+fn a_record_of_another_state_is_passed_over_and_a_later_format_is_named() {
+    assert!(Journal::latest(stored(&FORMAT_1).path(), "another").unwrap().is_none());
+    for (record, cause) in [(r#"{"format_version": 2}"#, "upgrade preapply"), ("{", "damaged")] {
+        let error =
+            Journal::latest(stored(&[("record.json", record)]).path(), "any").err().unwrap();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn only_the_newest_runs_are_kept_and_an_encrypted_state_has_no_backup() {
+    let (dir, state) = (tempfile::tempdir().unwrap(), parse(FORMAT_1_AFTER));
+    for _ in 0..RUNS_KEPT + 3 {
+        Journal::new(dir.path()).announce(&state, &state, Vec::new(), true).unwrap();
+    }
+    let runs = Journal::new(dir.path()).runs();
+    assert!(runs.iter().map(|(number, _)| *number).eq(4..=RUNS_KEPT as u64 + 3));
+    let files: Vec<_> =
+        fs::read_dir(&runs[0].1).unwrap().map(|file| file.unwrap().file_name()).collect();
+    assert_eq!(files, [RECORD]);
+}
