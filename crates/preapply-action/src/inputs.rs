@@ -60,7 +60,10 @@ impl Command {
 const RESTRICTED: [(&[&str], &[&str]); 4] = [
     (&["check"], &["import-blocks"]),
     (&["repair"], &["out"]),
-    (&["check", "repair"], &["plan-args", "adopt", "expect", "create-tokens", "fix-config"]),
+    (
+        &["check", "repair"],
+        &["plan-args", "adopt", "expect", "create-tokens", "fix-config", "skip", "strict"],
+    ),
     (&["wait"], &["namespaces", "selector", "all", "service-account", "with-token"]),
 ];
 
