@@ -182,11 +182,15 @@ fn create(
             ));
         }
     };
-    if world
-        .plan
-        .holders(object)
-        .any(|rival| rival.address != change.address && rival.provider == change.provider)
-    {
+    // Aliases often share a cluster, so a rival counts until its own is known to be another.
+    let is_rival = |other: &Change| {
+        other.address != change.address
+            && !matches!(
+                world.same_object(&change.provider, &other.provider, object),
+                Ok(false) | Err(Unread::Unknown)
+            )
+    };
+    if world.plan.holders(object).any(is_rival) {
         return Err(obstacle(change, "another resource declares the same object"));
     }
     let (entry, body) = entry::ahead(world, change, object);

@@ -140,3 +140,26 @@ fn never_in_a_namespace_that_is_missing() {
     let scene = Scene::empty().provider("2.11.0").create(ACCOUNT, named("app"));
     scene.finds(WARNING, "its namespace is missing");
 }
+
+#[test]
+fn values_that_may_come_from_the_new_namespace_wait_for_the_next_plan() {
+    let scene = in_new_namespace().unknown(ACCOUNT, "labels");
+    assert_eq!(scene.outcome(), ["token-wait repairable: create team"]);
+}
+
+#[test]
+fn no_token_is_made_for_a_rule_that_is_skipped() {
+    let scene = in_new_namespace().reads_secret_name(ACCOUNT).create_tokens();
+    assert_eq!(scene.skip(Rule::DefaultSecretName).outcome(), [BOTH]);
+}
+
+#[test]
+fn a_rival_under_another_alias_counts_only_on_the_same_server() {
+    let rival_via = |server| {
+        let scene = Scene::new().provider("2.11.0").create(ACCOUNT, named("app"));
+        let scene = scene.via(alias("b"), Ok(server)).live(team(), json!({}));
+        scene.create("kubernetes_service_account.other", named("app")).outcome()
+    };
+    assert_eq!(rival_via("https://main"), [WARNING; 2]);
+    assert_eq!(rival_via("https://elsewhere"), ["token-wait repairable: create team/app"; 2]);
+}

@@ -99,3 +99,15 @@ fn below_1_24_an_account_is_adopted_only_once_it_has_its_token() {
     let scene = Scene::new().kubernetes("1.22.4").create(ACCOUNT, named("default"));
     assert_eq!(scene.outcome(), ["already-exists repairable: await team/default and its token"]);
 }
+
+#[test]
+fn replacing_some_other_namespace_does_not_clear_the_way() {
+    let replaced = |scene: Scene| {
+        let scene = scene.applied(NAMESPACE, team(), team_namespace());
+        scene.plan(NAMESPACE, REPLACE, team_namespace()).refers(CONFIG_MAP, NAMESPACE)
+    };
+    let elsewhere = replaced(collision().via(alias("b"), Ok("https://elsewhere")));
+    assert_eq!(elsewhere.outcome(), [BLOCKED]);
+    let was_another = replaced(collision()).step(NAMESPACE, |step| step.before = named("old"));
+    assert_eq!(was_another.outcome(), [BLOCKED]);
+}

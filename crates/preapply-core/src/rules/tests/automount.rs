@@ -164,3 +164,28 @@ fn before_2_12_the_default_account_is_adopted_so_that_false_is_sent() {
         ["automount-mismatch repairable: adopt team/default"]
     );
 }
+
+#[test]
+fn a_partial_plan_is_no_ground_for_an_edit() {
+    assert_eq!(deployment().fails("Error: Invalid reference").outcome(), SILENT);
+}
+
+#[test]
+fn an_account_is_edited_whatever_else_is_known() {
+    let scene = provider_1().create(ACCOUNT, named("app")).unknown(ACCOUNT, "namespace");
+    assert_eq!(says(scene, ACCOUNT, omitted(1)).targeted().outcome(), [EDIT]);
+}
+
+#[test]
+fn a_pod_whose_account_says_true_is_edited() {
+    let scene =
+        deployment().applied(ACCOUNT, account("app"), named("app").with(json!({AUTOMOUNT: true})));
+    assert_eq!(scene.outcome(), [EDIT]);
+}
+
+#[test]
+fn an_expression_that_is_true_or_an_account_that_is_going_is_no_mismatch() {
+    let scene = says(mismatch(), ACCOUNT, Automount::Computed);
+    assert_eq!(scene.step(ACCOUNT, |step| step.after[AUTOMOUNT] = json!(true)).outcome(), SILENT);
+    assert_eq!(mismatch().live(account("app"), terminating()).outcome(), SILENT);
+}

@@ -238,3 +238,24 @@ fn skipped_provisioners_are_mentioned() {
     let scene = default_account(json!({})).block(ACCOUNT, |block| block.has_provisioner = true);
     scene.finds(ADOPTED, "provisioners do not run");
 }
+
+#[test]
+fn a_map_that_is_ignored_whole_is_never_replaced() {
+    let scene = configure(annotated("kubernetes.io/hidden"), json!({"annotations": {"new": "x"}}));
+    assert_eq!(scene.ignore_changes(ACCOUNT, &["metadata", "annotations"]).outcome(), [ADOPTED]);
+}
+
+#[test]
+fn a_key_whose_value_is_unknown_is_kept() {
+    let unknown = json!({"metadata": [{"annotations": {"role": true}}]});
+    assert_eq!(annotated("role").step(ACCOUNT, |step| step.unknown = unknown).outcome(), [ADOPTED]);
+}
+
+#[test]
+fn a_manifest_removes_nothing() {
+    let metadata = json!({"name": "default", "namespace": "team"});
+    let manifest = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
+    let scene = Scene::new().live(account("default"), json!({"metadata": {"labels": {"a": "b"}}}));
+    let scene = scene.create("kubernetes_manifest.m", json!({"manifest": manifest}));
+    assert_eq!(scene.outcome(), [ADOPTED]);
+}

@@ -111,3 +111,11 @@ fn a_read_that_fails_the_plan_is_found_in_the_configuration() {
     assert_eq!(scene.clone().refers(DATA, NAMESPACE).outcome(), [AHEAD]);
     assert_eq!(scene.block(DATA, |block| block.object = Some(account("app"))).outcome(), SILENT);
 }
+
+#[test]
+fn another_namespaces_wait_flag_does_not_count() {
+    let other = "kubernetes_namespace.other";
+    let waiting =
+        json!({"metadata": [{"name": "other"}], "wait_for_default_service_account": true});
+    assert_eq!(pod().create(other, waiting).refers(POD, other).outcome(), [AHEAD]);
+}

@@ -162,3 +162,26 @@ fn an_empty_name_in_a_data_source_is_a_warning() {
     assert_eq!(read(""), ["default-secret-name warning"]);
     assert_eq!(read("t"), SILENT);
 }
+
+#[test]
+fn a_name_that_the_account_lists_costs_no_read_of_a_secret() {
+    let (_, queries) = stored("t", &["t"]).run().unwrap();
+    assert_eq!(queries, [Query::Cluster, Query::Object(account("app"))]);
+}
+
+#[test]
+fn a_listed_token_is_preferred_to_any_unlisted_one() {
+    let scene = stored("", &["listed"]).live(in_team("Secret", "app-token-aaaaa"), token_of("app"));
+    assert_eq!(scene.reads_secret_name(ACCOUNT).outcome(), [points_at("listed")]);
+}
+
+#[test]
+fn a_default_account_in_a_new_namespace_needs_the_flag_too() {
+    let scene = Scene::new_namespace().create(DEFAULT_ACCOUNT, named("default"));
+    let scene = scene.reads_secret_name(DEFAULT_ACCOUNT);
+    assert_eq!(scene.outcome(), [BLOCKED]);
+    assert_eq!(
+        scene.create_tokens().outcome(),
+        ["default-secret-name repairable: create team, await team/default"]
+    );
+}

@@ -79,3 +79,10 @@ fn a_created_token_has_a_stable_valid_name_and_belongs_to_its_account() {
     assert!(token.is_token_of(&account));
     assert_eq!(token.metadata.name, format!("{}-token-01234", "a".repeat(241)));
 }
+
+#[test]
+fn a_provider_that_has_self_link_gets_it() {
+    let scene = Scene::new().live(account("default"), json!({"metadata": {"selfLink": "/api"}}));
+    let entry = scene.create(ACCOUNT, named("default")).unknown(ACCOUNT, "self_link").entry();
+    assert_eq!(entry.attributes["metadata"][0]["self_link"], "/api");
+}

@@ -115,3 +115,17 @@ fn a_repair_that_would_add_a_change_is_blocked_before_it_is_made() {
     let edited = held.provider("1.13.3").fix_config().block(ACCOUNT, |b| b.automount = omitted);
     assert!(messages(&edited, &edited).concat().contains("--skip automount-default"));
 }
+
+#[test]
+fn null_and_zero_are_one_value_but_unknown_is_not() {
+    let (zero, null) = (create(json!({"a": 0}), json!({})), create(json!({"a": null}), json!({})));
+    assert_eq!(messages(&zero, &null), SILENT);
+    assert_eq!(messages(&null, &zero), SILENT);
+    assert_eq!(messages(&null, &create(json!({}), json!({"a": true}))), differs_at("a"));
+}
+
+#[test]
+fn an_import_block_may_stand_in_for_an_approved_create() {
+    let import = Scene::new().plan(AT, Action::Update, json!({})).step(AT, |s| s.importing = true);
+    assert_eq!(messages(&create(json!({}), json!({})), &import), SILENT);
+}

@@ -81,3 +81,13 @@ fn skipped_provisioners_are_mentioned() {
     let scene = tainted(unfinished()).block(ACCOUNT, |block| block.has_provisioner = true);
     assert!(scene.only().finding.message.contains("provisioners never ran"));
 }
+
+#[test]
+fn with_the_rule_skipped_a_late_token_is_still_stored() {
+    let scene = tainted(unfinished()).skip(Rule::FailedCreate).kubernetes("1.22.4");
+    let scene = scene.live(account("app"), json!({"secrets": names(&["t"])}));
+    assert_eq!(
+        scene.live(in_team("Secret", "t"), token_of("app")).outcome(),
+        [r#"default-secret-name repairable: default_secret_name="t""#]
+    );
+}

@@ -147,3 +147,42 @@ fn an_import_block_does_not_save_the_object_from_its_old_address() {
     let imported = destroyed().plan(NEW, Action::Nothing, named("c"));
     assert_eq!(imported.step(NEW, |step| step.importing = true).outcome(), [MOVE]);
 }
+
+#[test]
+fn an_entry_can_move_to_a_manifest_through_the_providers_import() {
+    let to = "kubernetes_manifest.c";
+    assert_eq!(
+        in_state().moved(CONFIG_MAP, to).fails(REFUSED).entry().origin,
+        Origin::Import("apiVersion=v1,kind=ConfigMap,name=c,namespace=team".into())
+    );
+}
+
+#[test]
+fn a_moved_block_outside_the_target_is_honoured_too() {
+    assert_eq!(in_state().moved(CONFIG_MAP, NEW).block(NEW, |_| {}).targeted().outcome(), [MOVE]);
+}
+
+#[test]
+fn the_same_name_on_another_cluster_is_an_ordinary_collision() {
+    let scene = destroyed().via(alias("b"), Ok("https://elsewhere"));
+    let scene = scene.live(in_team("ConfigMap", "c"), json!({"metadata": {"uid": "another"}}));
+    scene
+        .create("kubernetes_config_map.new", named("c"))
+        .finds("already-exists blocked", "--adopt");
+}
+
+#[test]
+fn other_rules_still_see_an_account_that_takes_over_no_entry() {
+    let to = "kubernetes_service_account_v1.a";
+    let old = Scene::new().provider("2.11.0").applied(ACCOUNT, account("old"), named("old"));
+    let expected = ["token-wait repairable: create team/app"];
+    assert_eq!(old.create(to, named("app")).outcome(), expected);
+
+    let renamed = rename(Scene::new().provider("2.11.0"), ACCOUNT, to, account("app"));
+    assert_eq!(renamed.absent(account("app")).skip(Rule::Renamed).outcome(), expected);
+    let skipped = rename(Scene::new(), ACCOUNT, to, account("app")).reads_secret_name(to);
+    assert_eq!(
+        skipped.skip(Rule::Renamed).outcome(),
+        ["already-exists blocked", "default-secret-name blocked"]
+    );
+}

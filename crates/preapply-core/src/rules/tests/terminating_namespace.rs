@@ -48,3 +48,9 @@ fn the_obstacles_are_the_true_conditions_and_the_finalizers() {
     let live: Live = serde_json::from_value(json).unwrap();
     assert_eq!(live.deletion_obstacles(), ["1 left", "finalizer a/b"]);
 }
+
+#[test]
+fn its_default_account_is_not_adopted_nor_its_tokens_warned_of() {
+    let scene = going().create(DEFAULT_ACCOUNT, named("default")).create(SECRET, token_for("app"));
+    assert_eq!(scene.outcome(), OUTWAIT);
+}
