@@ -183,15 +183,23 @@ fn create(
         }
     };
     // Aliases often share a cluster, so a rival counts until its own is known to be another.
-    let is_rival = |other: &Change| {
-        other.address != change.address
-            && !matches!(
-                world.same_object(&change.provider, &other.provider, object),
-                Ok(false) | Err(Unread::Unknown)
-            )
+    let shares_cluster = |other| {
+        let is_same = world.same_object(&change.provider, other, object);
+        !matches!(is_same, Ok(false) | Err(Unread::Unknown))
     };
-    if world.plan.holders(object).any(is_rival) {
+    let is_rival = |other: &Change| other.address != change.address;
+    if world.plan.holders(object).any(|other| is_rival(other) && shares_cluster(&other.provider)) {
         return Err(obstacle(change, "another resource declares the same object"));
+    }
+    // That entry's object is gone. It would take the new one for its own, and be destroyed with it.
+    let mut others = world
+        .state
+        .holders(object)
+        .filter(|holder| holder.address != change.address || holder.deposed);
+    if let Some(holder) = others.find(|holder| shares_cluster(&holder.provider)) {
+        let reason =
+            format!("{} still names it in state, until an apply or a refresh", holder.address);
+        return Err(obstacle(change, &reason));
     }
     let (entry, body) = entry::ahead(world, change, object);
     Ok(Repair::CreateAhead { entry, body, token })

@@ -163,3 +163,9 @@ fn a_rival_under_another_alias_counts_only_on_the_same_server() {
     assert_eq!(rival_via("https://main"), [WARNING; 2]);
     assert_eq!(rival_via("https://elsewhere"), ["token-wait repairable: create team/app"; 2]);
 }
+
+#[test]
+fn never_where_another_entry_would_then_destroy_it() {
+    let scene = in_new_namespace().stored("kubernetes_namespace.former", "team", json!({}));
+    scene.finds(WARNING, "kubernetes_namespace.former still names it in state");
+}
