@@ -1,12 +1,12 @@
 //! Reads everything once, then watches what is not ready. Whenever a watch breaks, it starts over.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use preapply_core::ObjectId;
-use preapply_core::unstable::{Denied, Live};
+use preapply_core::unstable::{Denied, Live, entry};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::events::{Event, watch};
@@ -58,7 +58,7 @@ impl<'a> Waiter<'a> {
     }
 
     pub(super) async fn run(mut self, deadline: Instant) -> Result<Vec<NotReady>, Error> {
-        let (mut backoff, mut announced) = (Backoff::new(), 0);
+        let (mut backoff, mut announced, mut was_misled) = (Backoff::new(), 0, false);
         loop {
             self.read().await?;
             self.pending.retain(|_, progress| progress.missing(self.wait.with_token).is_some());
@@ -79,11 +79,11 @@ impl<'a> Waiter<'a> {
             }
             let pause = backoff.next();
             let not_before = after(pause).min(deadline);
-            self.follow(pause, deadline).await;
-            if self.pending.is_empty() {
-                break;
+            let looks_ready = self.follow(pause, deadline).await;
+            // A lagging cache may say so again and again, and then must not cause a busy loop.
+            if !looks_ready || std::mem::replace(&mut was_misled, true) {
+                sleep_until(not_before).await;
             }
-            sleep_until(not_before).await;
         }
         let late = self.pending.into_iter().filter_map(|(namespace, progress)| {
             Some(NotReady { namespace, missing: progress.missing(self.wait.with_token)? })
@@ -119,8 +119,8 @@ impl<'a> Waiter<'a> {
         stream::iter(reads).buffer_unordered(CONCURRENCY).try_collect().await
     }
 
-    /// Follows events until all are ready, or until it is time to read again.
-    async fn follow(&mut self, pause: Duration, deadline: Instant) {
+    /// Follows events until it is time to read again. Returns whether that is because all look ready.
+    async fn follow(&mut self, pause: Duration, deadline: Instant) -> bool {
         let mut watches = Vec::new();
         let mut until = deadline;
         let mut subjects = vec![Subject::Account];
@@ -151,11 +151,12 @@ impl<'a> Waiter<'a> {
             }
         }
 
+        let mut lacking: BTreeSet<String> = self.pending.keys().cloned().collect();
         let mut events = stream::select_all(watches).chain(stream::pending());
         while let Ok(Some((subject, reach, event))) = timeout_at(until, events.next()).await {
             let can_go_on = match event {
-                Event::Present(live) => self.record(subject, *live, true),
-                Event::Deleted(live) => self.record(subject, *live, false),
+                Event::Present(live) => self.record(subject, *live, true, &mut lacking),
+                Event::Deleted(live) => self.record(subject, *live, false, &mut lacking),
                 Event::Forbidden => {
                     self.reach.insert(
                         subject,
@@ -165,10 +166,11 @@ impl<'a> Waiter<'a> {
                 }
                 Event::Ended => false,
             };
-            if !can_go_on || self.pending.is_empty() {
-                return;
+            if !can_go_on || lacking.is_empty() {
+                return can_go_on;
             }
         }
+        false
     }
 
     fn watch(
@@ -192,7 +194,13 @@ impl<'a> Waiter<'a> {
     }
 
     /// Returns false if what is known can no longer be trusted.
-    fn record(&mut self, subject: Subject, live: Live, is_present: bool) -> bool {
+    fn record(
+        &mut self,
+        subject: Subject,
+        live: Live,
+        is_present: bool,
+        lacking: &mut BTreeSet<String>,
+    ) -> bool {
         let name = live.metadata.namespace.clone().unwrap_or_else(|| live.metadata.name.clone());
         let Some(progress) = self.pending.get_mut(&name) else { return true };
         match subject {
@@ -214,15 +222,17 @@ impl<'a> Waiter<'a> {
             }
         }
         if progress.missing(self.wait.with_token).is_none() {
-            self.pending.remove(&name);
+            lacking.remove(&name);
         }
         true
     }
 }
 
-/// Reads the tokens that the account lists; if none will do, lists the namespace's.
+/// Reads the tokens that the account lists, and the one that preapply would make. If none will
+/// do, lists the namespace's.
 async fn read_tokens(api: &Api, namespace: &str, progress: &mut Progress) -> Result<(), Error> {
-    let listed = progress.account.iter().flat_map(|account| &account.secrets);
+    let own = progress.account.as_ref().map(entry::token_name);
+    let listed = progress.account.iter().flat_map(|account| &account.secrets).chain(&own);
     let listed: Vec<ObjectId> =
         listed.map(|name| ObjectId::new("v1", "Secret", Some(namespace), name)).collect();
     let answers = api.read(&listed).await?;
@@ -234,6 +244,9 @@ async fn read_tokens(api: &Api, namespace: &str, progress: &mut Progress) -> Res
     match (api.tokens(namespace).await?, denied) {
         (Ok(tokens), _) => progress.tokens = tokens,
         (Err(_), Some(denied)) => return Err(denied.into()),
+        // It is there, and only has to be filled in.
+        (Err(_), None)
+            if progress.tokens.iter().any(|token| Some(&token.metadata.name) == own.as_ref()) => {}
         // Before 1.24 the token will be listed, so `get` is enough. After, only a list finds it.
         (Err(denied), None) if api.version().await?.minor >= 24 => return Err(denied.into()),
         (Err(_), None) => {}
