@@ -1,5 +1,7 @@
 //! Makes plans: of the real state, or as a rehearsal of one that is not pushed yet.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use preapply_core::Address;
@@ -31,6 +33,14 @@ impl Planned {
     pub fn file(&self) -> PathBuf {
         self.folder.path().join(FILE)
     }
+
+    /// The state as the plan refreshed it, unless the plan is encrypted.
+    pub fn refreshed_state(&self) -> Option<Vec<u8>> {
+        let mut archive = zip::ZipArchive::new(File::open(self.file()).ok()?).ok()?;
+        let mut state = Vec::new();
+        archive.by_name("tfstate").ok()?.read_to_end(&mut state).ok()?;
+        Some(state)
+    }
 }
 
 impl Terraform {
@@ -60,7 +70,7 @@ impl Terraform {
 
     /// Reads a plan that was saved earlier.
     pub async fn show(&self, file: &Path, configuration: &Configuration) -> Result<Plan, Error> {
-        std::fs::File::open(file).map_err(Error::io("read", file))?;
+        File::open(file).map_err(Error::io("read", file))?;
         Ok(self.read_plan(self.command("show"), file, configuration).await?.0)
     }
 
@@ -82,7 +92,10 @@ impl Terraform {
         let exit = self.run(plan, Streams::Quiet).await?;
 
         // A crash of Terraform ends with 2 as well, but saves no plan.
-        let (mut plan, variables) = if matches!(exit.code, Some(0 | 2)) && file.exists() {
+        let has_succeeded = matches!(exit.code, Some(0 | 2)) && file.exists()
+            // Terraform 1.15 reports a missing -var-file, and then plans without it.
+            && !exit.stderr.lines().any(|line| line.starts_with("Error: "));
+        let (mut plan, variables) = if has_succeeded {
             self.read_plan(show, &file, configuration).await?
         } else if let Some(locked) = diagnostics::held_lock(&exit.stderr) {
             return Err(locked);

@@ -69,7 +69,8 @@ impl Terraform {
             )));
         }
         let provider = Provider::find(&output, &engine, &dir);
-        tracing::debug!("{} is {engine:?}, with {provider:?}", binary.display());
+        tracing::debug!("running {}, version {}", binary.display(), engine.version);
+        provider.iter().for_each(|found| tracing::debug!("the provider is {}", found.version));
 
         let (workspace, scratch) = (layout::workspace(&dir), Scratch::new()?);
         let terraform = Self {
@@ -133,7 +134,7 @@ impl Terraform {
         // Only the subcommand is logged: a `-var` may be secret.
         let (name, began) = (self.describe(&command), std::time::Instant::now());
         let mut exit = process::run(command, streams, &self.interrupt).await?;
-        tracing::debug!("`{name}` ended with {:?} after {:.2?}", exit.code, began.elapsed());
+        tracing::debug!("`{name}` took {:.2?}", began.elapsed());
         exit.stderr = diagnostics::tidy(&exit.stderr);
         Ok(exit)
     }

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use preapply_core::Address;
-use preapply_core::unstable::{Action, Field, NewEntry, Origin, Plan, Repair};
+use preapply_core::unstable::{Action, Field, NewEntry, Origin, Repair};
+use preapply_terraform::unstable::Planned;
 use preapply_tfstate::{Entry, State};
 use serde_json::json;
 
 use crate::Error;
 use crate::journal::{Edit, Journal, Move, Refusal, SavedField, Standing};
+
+const SENSITIVE: &str = "sensitive_attributes";
 
 pub(crate) struct Draft {
     before: State,
@@ -91,18 +94,24 @@ impl Draft {
         Ok(())
     }
 
-    /// Replaces each seed's attributes with what the provider read for it in `plan`.
-    pub(super) fn refresh_seeds(&mut self, plan: &Plan) -> Result<(), Error> {
+    /// Replaces each seed's attributes with what the provider read for it in a rehearsal.
+    pub(super) fn refresh_seeds(&mut self, planned: &Planned) -> Result<(), Error> {
+        let refreshed =
+            self.seeds.iter().next().and_then(|_| State::parse(planned.refreshed_state()?).ok());
         for address in self.seeds.clone() {
-            if let Some(change) =
-                plan.change(&address).filter(|change| change.step.action != Action::Create)
-            {
-                self.set(
-                    &address,
-                    &[(vec!["attributes".into()], Some(change.step.before.clone()))],
-                )?;
-                self.seeds.remove(&address);
-            }
+            let change = planned.plan.change(&address);
+            let Some(change) = change.filter(|change| change.step.action != Action::Create) else {
+                continue;
+            };
+            // Only the refreshed state says which attributes this release marks as sensitive.
+            let marks =
+                refreshed.as_ref().and_then(|state| state.get(&address)?.entry.get(&[SENSITIVE]));
+            let attributes = Some(change.step.before.clone());
+            self.set(
+                &address,
+                &[(vec!["attributes".into()], attributes), (vec![SENSITIVE.into()], marks)],
+            )?;
+            self.seeds.remove(&address);
         }
         Ok(())
     }

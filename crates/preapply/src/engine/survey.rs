@@ -75,7 +75,7 @@ impl Session<'_> {
                 .terraform
                 .rehearse(&self.configuration, &draft.state().to_bytes(), &draft.seeds())
                 .await?;
-            draft.refresh_seeds(&planned.plan)?;
+            draft.refresh_seeds(&planned)?;
             let broke = planned.plan.failure.as_deref().filter(|_| plan.failure.is_none());
             if let Some(failure) = broke {
                 verify::block_for_failure(&mut edits, failure);

@@ -30,7 +30,7 @@ pub(super) fn block_replacements(proposals: &mut [Proposal], plan: &Plan) {
                 format!(", because of its {}", paths.join(", "))
             };
             proposal.block(
-                &format!("Once adopted it would be destroyed and created again{cause}."),
+                &format!("Once adopted, the next plan would replace it{cause}."),
                 "Make the configuration match the live object there, or delete the object yourself.",
             );
         }
