@@ -1,2 +1,29 @@
 //! End-to-end tests: the built programs, against real control planes and real Terraform.
 #![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "helpers assert, like the tests that call them")]
+
+mod action;
+mod adoption;
+mod automount;
+mod backends;
+mod bad_input;
+mod consent;
+mod default_accounts;
+mod examples;
+mod faults;
+mod guards;
+mod identities;
+mod install;
+mod interruption;
+mod kubeconfigs;
+mod layouts;
+mod permissions;
+mod pipelines;
+mod provider_blocks;
+mod renames;
+mod secrets;
+mod state_files;
+mod support;
+mod tokens;
+mod undo;
+mod wait;

@@ -30,22 +30,19 @@ impl Api {
     /// Creates an object in the collection at `path`, and returns it.
     #[track_caller]
     pub fn create(&self, path: &str, object: Value) -> Value {
-        self.request("POST", path, Some(object))
-            .expect("the request succeeds")
+        self.request("POST", path, Some(object)).expect("the request succeeds")
     }
 
     /// Applies a JSON merge patch, and returns the object.
     #[track_caller]
     pub fn patch(&self, path: &str, patch: Value) -> Value {
-        self.request("PATCH", path, Some(patch))
-            .expect("the request succeeds")
+        self.request("PATCH", path, Some(patch)).expect("the request succeeds")
     }
 
     /// Deletes an object.
     #[track_caller]
     pub fn delete(&self, path: &str) {
-        self.request("DELETE", path, None)
-            .expect("the request succeeds");
+        self.request("DELETE", path, None).expect("the request succeeds");
     }
 
     /// Waits until the object at `path` exists and passes `test`.
@@ -58,37 +55,24 @@ impl Api {
     #[track_caller]
     pub fn create_namespace(&self, name: &str) {
         self.create("/api/v1/namespaces", json!({"metadata": {"name": name}}));
-        self.wait_for(
-            &format!("/api/v1/namespaces/{name}/serviceaccounts/default"),
-            |_| true,
-        );
+        self.wait_for(&format!("/api/v1/namespaces/{name}/serviceaccounts/default"), |_| true);
     }
 
     /// Any request. A reply that is not JSON comes back as a string.
     pub fn request(&self, method: &str, path: &str, body: Option<Value>) -> Result<Value> {
-        let format = if method == "PATCH" {
-            "merge-patch+json"
-        } else {
-            "json"
-        };
+        let format = if method == "PATCH" { "merge-patch+json" } else { "json" };
         let request = http::Request::builder()
             .method(method)
             .uri(path)
             .header("Content-Type", format!("application/{format}"))
-            .body(
-                body.map(|body| body.to_string().into_bytes())
-                    .unwrap_or_default(),
-            )?;
+            .body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default())?;
         let reply = self.runtime.block_on(self.client.request_text(request));
         let text = reply.with_context(|| format!("{method} {path}"))?;
         Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)))
     }
 
     pub(crate) fn new(kubeconfig: Value) -> Result<Self> {
-        let runtime = Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()?;
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let client = runtime.block_on(async {
             let kubeconfig: Kubeconfig = serde_json::from_value(kubeconfig)?;
             let options = KubeConfigOptions::default();

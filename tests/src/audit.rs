@@ -32,9 +32,7 @@ pub(crate) fn policy() -> Value {
 
 pub(crate) fn parse(log: &str) -> Vec<Request> {
     // The last line may be half written.
-    let events = log
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     events
         .map(|event| Request {

@@ -52,23 +52,13 @@ impl Cluster {
 
     /// A user with no permissions, until a binding names them.
     pub fn user(&self, name: &str) -> User {
-        let (certificate, key) = self
-            .authority
-            .issue(name)
-            .expect("the name fits a certificate");
+        let (certificate, key) = self.authority.issue(name).expect("the name fits a certificate");
         let config = self.kubeconfig_with(json!({
             "client-certificate-data": BASE64_STANDARD.encode(&certificate),
             "client-key-data": BASE64_STANDARD.encode(&key),
         }));
-        let kubeconfig = self
-            .sandbox
-            .write(format!("users/{name}"), config.to_string());
-        User {
-            name: name.to_owned(),
-            kubeconfig,
-            certificate,
-            key,
-        }
+        let kubeconfig = self.sandbox.write(format!("users/{name}"), config.to_string());
+        User { name: name.to_owned(), kubeconfig, certificate, key }
     }
 
     /// A kubeconfig for this cluster, with `credentials` as its `user` section.
@@ -100,9 +90,7 @@ impl Cluster {
     }
 
     fn launch(version: &'static str, audited: bool) -> Result<Self> {
-        let programs = Package::new("kubernetes-server", version)
-            .install()?
-            .join("bin");
+        let programs = Package::new("kubernetes-server", version).install()?.join("bin");
         let sandbox = Sandbox::new()?;
         let [port, etcd_port, peer_port] = free_ports()?;
         let url = format!("https://127.0.0.1:{port}");
@@ -117,16 +105,10 @@ impl Cluster {
 
         let mut command = sandbox.command(programs.join("kube-apiserver"));
         command.args(API_SERVER_FLAGS);
-        command.args([
-            format!("--secure-port={port}"),
-            format!("--etcd-servers={etcd_url}"),
-        ]);
+        command.args([format!("--secure-port={port}"), format!("--etcd-servers={etcd_url}")]);
         if audited {
             sandbox.write("audit.json", audit::policy().to_string());
-            command.args([
-                "--audit-policy-file=audit.json",
-                "--audit-log-path=audit.log",
-            ]);
+            command.args(["--audit-policy-file=audit.json", "--audit-log-path=audit.log"]);
         }
         let mut api_server = Daemon::start(command, &sandbox.dir().join("api-server.log"))?;
         api_server.wait_until(|| api.request("GET", "/readyz", None).is_ok())?;
@@ -193,12 +175,7 @@ fn start_etcd(sandbox: &Sandbox, url: &str, peer_port: u16) -> Result<Daemon> {
         .args(["--data-dir=etcd", "--unsafe-no-fsync"])
         .args(["--heartbeat-interval=20", "--election-timeout=100"])
         .args(["--listen-client-urls", url, "--advertise-client-urls", url])
-        .args([
-            "--listen-peer-urls",
-            &peer,
-            "--initial-advertise-peer-urls",
-            &peer,
-        ])
+        .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer])
         .arg(format!("--initial-cluster=default={peer}"));
     Daemon::start(command, &sandbox.dir().join("etcd.log"))
 }
@@ -216,10 +193,7 @@ fn write_credentials(sandbox: &Sandbox, authority: &Authority, url: &str) -> Res
 
     let (admin, controllers) = (Uuid::new_v4().to_string(), Uuid::new_v4().to_string());
     let row = |token: &str, user: &str| format!("{token},{user},{user},system:masters\n");
-    sandbox.write(
-        "tokens.csv",
-        row(&admin, "admin") + &row(&controllers, "controllers"),
-    );
+    sandbox.write("tokens.csv", row(&admin, "admin") + &row(&controllers, "controllers"));
     let config = authority.kubeconfig(url, json!({"token": controllers}));
     sandbox.write("controllers.json", config.to_string());
     Ok(admin)

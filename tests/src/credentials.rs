@@ -26,10 +26,7 @@ impl Authority {
     pub(crate) fn new() -> Result<Self> {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Ok(Self(CertifiedIssuer::self_signed(
-            params,
-            KeyPair::generate()?,
-        )?))
+        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
     }
 
     pub(crate) fn pem(&self) -> String {
@@ -37,10 +34,8 @@ impl Authority {
     }
 
     /// A certificate and its key, good for a client and for a server on loopback.
-    ///
-    /// `cluster.test` is for reaching that server through a proxy, which loopback never is.
     pub(crate) fn issue(&self, name: &str) -> Result<(String, String)> {
-        let mut params = CertificateParams::new(["127.0.0.1", "cluster.test"].map(String::from))?;
+        let mut params = CertificateParams::new(["127.0.0.1".to_owned()])?;
         params.distinguished_name.push(DnType::CommonName, name);
         let key = KeyPair::generate()?;
         Ok((params.signed_by(&key, &self.0)?.pem(), key.serialize_pem()))

@@ -19,11 +19,7 @@ impl Daemon {
     pub(crate) fn start(mut command: Command, log: &Path) -> Result<Self> {
         let file = File::create(log)?;
         let child = command.stdout(file.try_clone()?).stderr(file).spawn()?;
-        Ok(Self {
-            command,
-            child,
-            log: log.to_owned(),
-        })
+        Ok(Self { command, child, log: log.to_owned() })
     }
 
     /// Waits for `ready`, and quotes the log if the server dies or hangs instead.
@@ -36,10 +32,7 @@ impl Daemon {
             let log = fs::read_to_string(&self.log)?;
             let lines: Vec<_> = log.lines().collect();
             let tail = lines[lines.len().saturating_sub(15)..].join("\n");
-            bail!(
-                "{} did not start:\n{tail}",
-                self.command.get_program().display()
-            );
+            bail!("{} did not start:\n{tail}", self.command.get_program().display());
         }
         Ok(())
     }

@@ -49,18 +49,17 @@ impl Package {
 
     /// Installs the package if need be, and returns its prefix.
     pub fn install(self) -> Result<PathBuf> {
-        cached(&format!("{}-{}", self.name, self.version), |prefix| {
-            self.install_into(prefix)
-        })
+        cached(&format!("{}-{}", self.name, self.version), |prefix| self.install_into(prefix))
+    }
+
+    /// Installs the package outside the cache.
+    pub(crate) fn install_at(self, prefix: &Path) -> Result<()> {
+        let _lock = lock(&cache_dir()?)?;
+        self.install_into(prefix)
     }
 
     pub(crate) const fn new(name: &'static str, version: &'static str) -> Self {
-        Self {
-            name,
-            version,
-            program: name,
-            needs_dependencies: false,
-        }
+        Self { name, version, program: name, needs_dependencies: false }
     }
 
     const fn running(self, program: &'static str) -> Self {
@@ -68,13 +67,10 @@ impl Package {
     }
 
     const fn linked(self) -> Self {
-        Self {
-            needs_dependencies: true,
-            ..self
-        }
+        Self { needs_dependencies: true, ..self }
     }
 
-    pub(crate) fn install_into(self, prefix: &Path) -> Result<()> {
+    fn install_into(self, prefix: &Path) -> Result<()> {
         let installer = ["micromamba", "mamba", "conda"]
             .into_iter()
             .find_map(|name| which::which(name).ok())
@@ -110,10 +106,7 @@ pub(crate) fn plugin_dir(version: &'static str) -> Result<PathBuf> {
         let provider = find_provider(&prefix)?.context("the package holds no provider")?;
         let name = provider.file_name().context("the provider has no name")?;
         let in_registry = ["registry.terraform.io", "registry.opentofu.org"].map(|host| {
-            root.join(format!(
-                "{host}/hashicorp/kubernetes/{version}/{}",
-                go_platform()
-            ))
+            root.join(format!("{host}/hashicorp/kubernetes/{version}/{}", go_platform()))
         });
         for folder in in_registry.iter().map(PathBuf::as_path).chain([root]) {
             fs::create_dir_all(folder)?;
@@ -125,9 +118,7 @@ pub(crate) fn plugin_dir(version: &'static str) -> Result<PathBuf> {
 
 fn go_platform() -> String {
     let os = env::consts::OS.replace("macos", "darwin");
-    let arch = env::consts::ARCH
-        .replace("x86_64", "amd64")
-        .replace("aarch64", "arm64");
+    let arch = env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
     format!("{os}_{arch}")
 }
 
@@ -139,10 +130,7 @@ fn find_provider(folder: &Path) -> io::Result<Option<PathBuf>> {
             if let Some(found) = find_provider(&entry.path())? {
                 return Ok(Some(found));
             }
-        } else if entry
-            .file_name()
-            .to_string_lossy()
-            .starts_with("terraform-provider-kubernetes_v")
+        } else if entry.file_name().to_string_lossy().starts_with("terraform-provider-kubernetes_v")
         {
             return entry.path().canonicalize().map(Some);
         }
@@ -158,10 +146,7 @@ fn cached(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf>
     if marker.exists() {
         return Ok(folder);
     }
-    fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
-    // One lock for all packages, because the installer's own cache is shared too.
-    let lock = File::create(cache.join(".lock"))?;
-    lock.lock()?;
+    let _lock = lock(&cache)?;
     if !marker.exists() {
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
@@ -172,12 +157,16 @@ fn cached(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf>
     Ok(folder)
 }
 
+/// One lock for all packages, because the installer's own cache is shared too.
+fn lock(cache: &Path) -> Result<File> {
+    fs::create_dir_all(cache).with_context(|| format!("cannot create {}", cache.display()))?;
+    let lock = File::create(cache.join(".lock"))?;
+    lock.lock()?;
+    Ok(lock)
+}
+
 fn cache_dir() -> Result<PathBuf> {
-    let variable = |name| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let user_cache =
         || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
     let folder = variable("PREAPPLY_LAB_CACHE")

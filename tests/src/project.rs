@@ -38,9 +38,7 @@ impl<'a> Project<'a> {
         let sandbox = Sandbox::new()?;
         let [dir, home, tmp, bin] =
             ["infra", "home", "tmp", "bin"].map(|name| sandbox.dir().join(name));
-        [&dir, &home, &tmp, &bin]
-            .into_iter()
-            .try_for_each(fs::create_dir)?;
+        [&dir, &home, &tmp, &bin].into_iter().try_for_each(fs::create_dir)?;
         let engines = program.parent().context("the engine is in a folder")?;
         let path = std::env::join_paths([&bin, engines, "/usr/bin".as_ref(), "/bin".as_ref()])?;
         // With an empty mirror as its only source, `init` can never ask a registry.
@@ -62,23 +60,12 @@ impl<'a> Project<'a> {
             ("KUBE_CONFIG_PATH", cluster.kubeconfig.clone().into()),
         ]);
         let namespace = format!("team-{:08x}", Uuid::new_v4().as_fields().0);
-        Ok(Self {
-            cluster,
-            namespace,
-            dir,
-            engine: program,
-            plugins,
-            env,
-            sandbox,
-        })
+        Ok(Self { cluster, namespace, dir, engine: program, plugins, env, sandbox })
     }
 
     /// Writes a file of the root module, with the project's namespace in place of `@NS@`.
     pub fn write(&self, name: &str, text: impl AsRef<str>) -> PathBuf {
-        self.sandbox.write(
-            self.dir.join(name),
-            text.as_ref().replace("@NS@", &self.namespace),
-        )
+        self.sandbox.write(self.dir.join(name), text.as_ref().replace("@NS@", &self.namespace))
     }
 
     /// Reads a file of the root module.
@@ -104,8 +91,7 @@ impl<'a> Project<'a> {
     #[track_caller]
     pub fn init(&self) {
         let plugins = format!("-plugin-dir={}", self.plugins.display());
-        self.terraform(&["init", "-no-color", "-input=false", &plugins])
-            .exits(0);
+        self.terraform(&["init", "-no-color", "-input=false", &plugins]).exits(0);
     }
 
     /// Runs `apply` without a prompt.
@@ -117,28 +103,16 @@ impl<'a> Project<'a> {
     /// What a plan would do, sorted, as lines such as `delete,create kubernetes_secret.a`.
     #[track_caller]
     pub fn changes(&self, args: &[&str]) -> Vec<String> {
-        let plan = [
-            "plan",
-            "-no-color",
-            "-detailed-exitcode",
-            "-out=../lab.tfplan",
-        ];
+        let plan = ["plan", "-no-color", "-detailed-exitcode", "-out=../lab.tfplan"];
         let run = self.terraform(&[&plan, args].concat());
         if run.code == Some(0) {
             return Vec::new();
         }
         run.exits(2);
-        let plan = self
-            .terraform(&["show", "-json", "../lab.tfplan"])
-            .exits(0)
-            .json();
+        let plan = self.terraform(&["show", "-json", "../lab.tfplan"]).exits(0).json();
         let describe = |resource: &Value| {
             let actions = resource["change"]["actions"].as_array()?;
-            let actions = actions
-                .iter()
-                .filter_map(Value::as_str)
-                .collect::<Vec<_>>()
-                .join(",");
+            let actions = actions.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(",");
             let address = resource["address"].as_str()?;
             (actions != "no-op" && actions != "read").then(|| format!("{actions} {address}"))
         };
@@ -152,22 +126,14 @@ impl<'a> Project<'a> {
     #[track_caller]
     pub fn converges(&self, args: &[&str]) {
         self.apply(args).exits(0).says(", 0 destroyed");
-        assert_eq!(
-            self.changes(args),
-            [""; 0],
-            "changes are left after the apply"
-        );
+        assert_eq!(self.changes(args), [""; 0], "changes are left after the apply");
     }
 
     /// The state, from whichever backend holds it; null if there is none.
     #[track_caller]
     pub fn state(&self) -> Value {
         let pulled = self.terraform(&["state", "pull"]).exits(0);
-        if pulled.stdout.trim().is_empty() {
-            Value::Null
-        } else {
-            pulled.json()
-        }
+        if pulled.stdout.trim().is_empty() { Value::Null } else { pulled.json() }
     }
 
     /// Runs `preapply`.

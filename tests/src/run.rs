@@ -7,7 +7,6 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde::Deserialize;
 use serde_json::Value;
 
 /// Only a hang takes this long, even on a busy machine.
@@ -23,19 +22,6 @@ pub struct Run {
     /// Its standard error.
     pub stderr: String,
     command: String,
-}
-
-/// A finding, as the JSON report gives it.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
-#[expect(missing_docs, reason = "the report's schema describes the fields")]
-pub struct Finding {
-    pub rule: String,
-    pub status: String,
-    pub address: Option<String>,
-    pub object: Value,
-    pub location: Value,
-    pub message: String,
-    pub help: String,
 }
 
 /// A command in the background. Dropping it kills the process.
@@ -62,10 +48,7 @@ impl Run {
     /// Asserts the exit code.
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert!(
-            self.code == Some(code),
-            "expected exit code {code} from {self}"
-        );
+        assert!(self.code == Some(code), "expected exit code {code} from {self}");
         self
     }
 
@@ -90,22 +73,6 @@ impl Run {
         parsed.unwrap_or_else(|error| panic!("expected JSON ({error}) from {self}"))
     }
 
-    /// All findings of a JSON report.
-    #[track_caller]
-    pub fn findings(&self) -> Vec<Finding> {
-        let parsed = Vec::deserialize(&self.json()["findings"]);
-        parsed.unwrap_or_else(|error| panic!("expected findings ({error}) from {self}"))
-    }
-
-    /// The one finding with this rule and status.
-    #[track_caller]
-    pub fn finding(&self, rule: &str, status: &str) -> Finding {
-        let mut found = self.findings();
-        found.retain(|finding| finding.rule == rule && finding.status == status);
-        assert!(found.len() == 1, "expected one {status} {rule} from {self}");
-        found.remove(0)
-    }
-
     fn holds(&self, text: &str) -> bool {
         let unwrapped = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         [&self.stdout, &self.stderr]
@@ -116,16 +83,8 @@ impl Run {
 
 impl std::fmt::Display for Run {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self {
-            code,
-            stdout,
-            stderr,
-            command,
-        } = self;
-        write!(
-            f,
-            "`{command}` (exit {code:?})\n--- stdout\n{stdout}\n--- stderr\n{stderr}"
-        )
+        let Self { code, stdout, stderr, command } = self;
+        write!(f, "`{command}` (exit {code:?})\n--- stdout\n{stdout}\n--- stderr\n{stderr}")
     }
 }
 
@@ -133,26 +92,13 @@ impl Running {
     /// Starts a command, capturing what it prints.
     #[track_caller]
     pub fn start(command: &mut Command) -> Self {
-        let words = [command.get_program()]
-            .into_iter()
-            .chain(command.get_args());
-        let line = words
-            .map(|word| word.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join(" ");
-        let spawned = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn();
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+        let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.unwrap_or_else(|error| panic!("cannot start `{line}`: {error}"));
         let stdout = Capture::of(child.stdout.take().expect("it is piped"));
         let stderr = Capture::of(child.stderr.take().expect("it is piped"));
-        Self {
-            child,
-            stdout,
-            stderr,
-            command: line,
-        }
+        Self { child, stdout, stderr, command: line }
     }
 
     /// Whether it is still running.
@@ -164,11 +110,7 @@ impl Running {
     #[track_caller]
     pub fn until(&mut self, what: &str, mut reached: impl FnMut() -> bool) {
         let ended = poll(|| (!self.is_running() || reached()).then_some(()));
-        assert!(
-            ended.is_some() && self.is_running(),
-            "expected {what} during {}",
-            self.so_far()
-        );
+        assert!(ended.is_some() && self.is_running(), "expected {what} during {}", self.so_far());
     }
 
     /// Sends it a signal.
@@ -189,12 +131,7 @@ impl Running {
 
     fn so_far(&mut self) -> Run {
         Run {
-            code: self
-                .child
-                .try_wait()
-                .ok()
-                .flatten()
-                .and_then(|status| status.code()),
+            code: self.child.try_wait().ok().flatten().and_then(|status| status.code()),
             stdout: self.stdout.text(),
             stderr: self.stderr.text(),
             command: self.command.clone(),
@@ -235,10 +172,7 @@ impl Capture {
         let reader = thread::spawn(move || {
             let mut chunk = [0; 8192];
             while let Ok(count @ 1..) = pipe.read(&mut chunk) {
-                shared
-                    .lock()
-                    .expect("no holder panics")
-                    .extend(&chunk[..count]);
+                shared.lock().expect("no holder panics").extend(&chunk[..count]);
             }
         });
         Self { bytes, reader }

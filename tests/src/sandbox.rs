@@ -44,11 +44,7 @@ impl Sandbox {
             .stdin(Stdio::piped())
             .process_group(0)
             .spawn()?;
-        Ok(Self {
-            dir,
-            leader,
-            janitor,
-        })
+        Ok(Self { dir, leader, janitor })
     }
 
     /// The folder.

@@ -10,9 +10,7 @@ use serde_json::Value;
 
 /// The root of the repository.
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("the package is in a workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package is in a workspace")
 }
 
 /// A freshly built binary or example of the workspace, such as `preapply` or `edit_state`.
@@ -54,13 +52,7 @@ fn build() -> Result<HashMap<String, PathBuf>, String> {
     }
     let executable = |line: &str| {
         let message: Value = serde_json::from_str(line).ok()?;
-        Some((
-            message["target"]["name"].as_str()?.into(),
-            message["executable"].as_str()?.into(),
-        ))
+        Some((message["target"]["name"].as_str()?.into(), message["executable"].as_str()?.into()))
     };
-    Ok(String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .filter_map(executable)
-        .collect())
+    Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(executable).collect())
 }
