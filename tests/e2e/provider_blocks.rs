@@ -131,6 +131,48 @@ fn a_cluster_known_only_after_the_apply_holds_up_nothing_until_it_has_objects() 
         .finding("already-exists", "repairable");
 }
 
+#[test]
+fn a_block_is_evaluated_despite_absolute_paths_and_an_implied_move() {
+    let mut project = without_ambient_cluster(project_with_namespace());
+    let sandbox = project.sandbox.dir().to_owned();
+    project.env.insert("TF_DATA_DIR", sandbox.join("data").into());
+    fs::copy(&project.cluster.kubeconfig, project.dir.join("kubeconfig")).unwrap();
+    // An absolute source is installed into the data folder, as a download is.
+    let block = r#"provider "kubernetes" { config_path = abspath("kubeconfig") }"#;
+    project.write("../tenant/main.tf", hcl![block, default_account()]);
+    let configuration = |count| {
+        let call = format!("module \"tenant\" {{ source = {:?} }}", sandbox.join("tenant"));
+        hcl![call, format!("resource \"terraform_data\" \"other\" {{ {count} }}")]
+    };
+    project.configure(configuration(""));
+    project.apply(&["-target=terraform_data.other"]).exits(0);
+    project.write("main.tf", configuration("count = 1"));
+
+    let (address, id) =
+        (format!("module.tenant.{DEFAULT_ACCOUNT}"), format!("{}/default", project.namespace));
+    project.report(&["adopt", &address, &id]).exits(0).finding("already-exists", "repaired");
+}
+
+#[test]
+fn a_known_host_that_the_apply_brings_up_holds_up_nothing() {
+    let project = without_ambient_cluster(project());
+    let block = |path: &str| {
+        hcl![
+            r#"resource "terraform_data" "file" { input = "later" }"#,
+            format!("provider \"kubernetes\" {{ host = {path} }}"),
+            hcl::namespace()
+        ]
+    };
+    let server = Stub::start(drop);
+    project.configure(block(&format!("{:?}", server.url())));
+    project.preapply(&["check", "--timeout=1s"]).exits(1).says(&server.url());
+    project.write(
+        "main.tf",
+        block(&format!("terraform_data.file.input == \"\" ? null : {:?}", server.url())),
+    );
+    project.report(&["check", "--timeout=1s"]).exits(0).finding("cluster-unknown", "warning");
+}
+
 fn without_ambient_cluster(mut project: Project<'_>) -> Project<'_> {
     project.env.retain(|name, _| !name.starts_with("KUBE"));
     project

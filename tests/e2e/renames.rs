@@ -95,3 +95,35 @@ fn a_new_label_needs_a_moved_block_and_a_forced_replacement_keeps_its_entry() {
     assert!(project.entries().keys().eq(addresses));
     assert_eq!(project.changes(&[]), ["delete,create kubernetes_secret_v1.login"]);
 }
+
+#[test]
+fn a_pending_move_is_never_cancelled() {
+    let project = project_with_namespace();
+    let database = r#"resource "terraform_data" "database" {}"#;
+    project.write("shop/main.tf", hcl![database, resource("config_map.settings", "settings")]);
+    project.configure(r#"module "old" { source = "./shop" }"#);
+    project.apply(&[]).exits(0);
+    let before = project.entries();
+
+    // Any entry in `module.new` makes Terraform skip this move, and destroy the database.
+    let ahead =
+        [cluster_wide("namespace_v1.team", "@NS@-2"), hcl::default_account().namespace("@NS@-2")];
+    project.write("shop/main.tf", hcl![database, ahead[0], ahead[1]]);
+    project.configure(
+        "module \"new\" { source = \"./shop\" }\nmoved {\n from = module.old\n to = module.new\n}",
+    );
+    project
+        .report(&["repair"])
+        .exits(3)
+        .finding("default-account-race", "blocked")
+        .mentions("-refresh-only");
+
+    project.write(
+        "shop/main.tf",
+        hcl![database, resource("config_map_v1.settings", "settings"), hcl::default_account()],
+    );
+    project.report(&["repair"]).exits(0).finding("renamed", "repaired");
+    assert_eq!(project.changes(&[]), [format!("update module.new.{DEFAULT_ACCOUNT}")]);
+    project.preapply(&["undo"]).exits(0);
+    assert_eq!(project.entries(), before);
+}

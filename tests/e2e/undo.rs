@@ -52,3 +52,16 @@ fn an_adoption_that_breaks_the_plan_is_rolled_back() {
     assert_eq!(project.entries(), before);
     assert!(!project.dir.join("tfplan").exists());
 }
+
+#[test]
+fn an_adoption_that_the_provider_cannot_see_is_rolled_back() {
+    let project = project();
+    project.configure(hcl![default_account()]);
+    let elsewhere = legacy_cluster();
+    elsewhere.create_namespace(&project.namespace);
+    let repair = project
+        .report(&["repair", "--kubeconfig", elsewhere.kubeconfig.to_str().unwrap()])
+        .exits(3);
+    repair.finding("already-exists", "blocked").mentions("does not find it");
+    assert!(project.entries().is_empty());
+}

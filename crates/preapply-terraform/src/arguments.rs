@@ -3,6 +3,8 @@
 use std::env;
 
 use preapply_core::Address;
+use preapply_core::unstable::shell_word;
+use tokio::process::Command;
 
 use crate::error::Error;
 
@@ -37,6 +39,8 @@ pub struct PlanArgs(Vec<Flag>);
 struct Flag {
     name: String,
     words: Vec<String>,
+    /// It came from the environment, and so may hold what no argument list should.
+    is_private: bool,
 }
 
 impl PlanArgs {
@@ -47,7 +51,8 @@ impl PlanArgs {
             let words = shlex::split(&env::var(variable).unwrap_or_default()).ok_or_else(|| {
                 Error::Setup(format!("{variable} has an unclosed quote; correct it"))
             })?;
-            flags.extend(parse(&words, variable)?);
+            let parsed = parse(&words, variable)?.into_iter();
+            flags.extend(parsed.map(|flag| Flag { is_private: true, ..flag }));
         }
         flags.extend(parse(given, "the plan arguments")?);
         Ok(Self(flags))
@@ -55,7 +60,11 @@ impl PlanArgs {
 
     /// Adds a `-target`.
     pub fn target(&mut self, address: &Address) {
-        self.0.push(Flag { name: "target".into(), words: vec![format!("-target={address}")] });
+        self.0.push(Flag {
+            name: "target".into(),
+            words: vec![format!("-target={address}")],
+            is_private: false,
+        });
     }
 
     pub(crate) fn is_targeted(&self) -> bool {
@@ -67,16 +76,23 @@ impl PlanArgs {
         self.has_any(&TARGETING[..2])
     }
 
-    pub(crate) fn all(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn pass_all(&self, command: &mut Command) {
         // With `-json`, errors would go to the output that nobody reads.
-        self.0.iter().filter(|flag| flag.name != "json").flat_map(|flag| &flag.words)
+        self.pass(command, |name| name != "json");
     }
 
-    pub(crate) fn variables(&self) -> impl Iterator<Item = &String> {
-        self.0
-            .iter()
-            .filter(|flag| matches!(&*flag.name, "var" | "var-file"))
-            .flat_map(|flag| &flag.words)
+    pub(crate) fn pass_variables(&self, command: &mut Command) {
+        self.pass(command, |name| matches!(name, "var" | "var-file"));
+    }
+
+    fn pass(&self, command: &mut Command, is_wanted: impl Fn(&str) -> bool) {
+        let words = |is_private| {
+            let flags =
+                self.0.iter().filter(|flag| is_wanted(&flag.name)).collect::<Vec<_>>().into_iter();
+            flags.filter(move |flag| flag.is_private == is_private).flat_map(|flag| &flag.words)
+        };
+        command.env("TF_CLI_ARGS", words(true).map(shell_word).collect::<Vec<_>>().join(" "));
+        command.args(words(false));
     }
 
     fn has_any(&self, names: &[&str]) -> bool {
@@ -101,6 +117,7 @@ fn parse(words: &[String], origin: &str) -> Result<Vec<Flag>, Error> {
         flags.push(Flag {
             name: name.into(),
             words: [word].into_iter().chain(value).cloned().collect(),
+            is_private: false,
         });
     }
     Ok(flags)
@@ -114,11 +131,37 @@ mod tests {
         parse(&shlex::split(line).unwrap(), "the test").map(PlanArgs)
     }
 
+    /// The arguments and `TF_CLI_ARGS`.
+    fn passed(pass: impl Fn(&mut Command)) -> (Vec<String>, String) {
+        let mut command = Command::new("terraform");
+        pass(&mut command);
+        let (command, text) =
+            (command.as_std(), |word: &std::ffi::OsStr| word.display().to_string());
+        let variable = command.get_envs().find_map(|(_, value)| value).unwrap();
+        (command.get_args().map(text).collect(), text(variable))
+    }
+
+    #[test]
+    fn what_came_from_the_environment_stays_there() {
+        let mut args = args("-var 'password=a b' -target=x.y").unwrap();
+        args.0[0].is_private = true;
+        assert_eq!(
+            passed(|plan| args.pass_all(plan)),
+            (vec!["-target=x.y".into()], "-var 'password=a b'".into())
+        );
+    }
+
     #[test]
     fn a_value_is_never_read_as_a_flag() {
         let args = args("-var -destroy=1 --var-file=a -target x.y -json").unwrap();
-        assert!(args.variables().eq(["-var", "-destroy=1", "--var-file=a"]));
-        assert!(args.all().eq(["-var", "-destroy=1", "--var-file=a", "-target", "x.y"]));
+        assert_eq!(
+            passed(|plan| args.pass_variables(plan)).0,
+            ["-var", "-destroy=1", "--var-file=a"]
+        );
+        assert_eq!(
+            passed(|plan| args.pass_all(plan)).0,
+            ["-var", "-destroy=1", "--var-file=a", "-target", "x.y"]
+        );
         assert!(args.is_targeted());
     }
 

@@ -17,6 +17,11 @@ pub(crate) fn mentions(output: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| unwrapped.contains(phrase))
 }
 
+/// Terraform refuses a `-target` that leaves out a pending move.
+pub(crate) fn is_about_targeting(output: &str) -> bool {
+    mentions(output, &["excluded by targeting"])
+}
+
 /// [`Error::Locked`], if someone holds the lock. Locking can also fail for want of a permission.
 pub(crate) fn held_lock(output: &str) -> Option<Error> {
     let is_about_locking =

@@ -34,6 +34,11 @@ impl Planned {
         self.folder.path().join(FILE)
     }
 
+    /// Whether it failed because `-target` left out a pending move, declared or implied.
+    pub fn failed_for_targeting(&self) -> bool {
+        self.plan.failure.as_deref().is_some_and(diagnostics::is_about_targeting)
+    }
+
     /// The state as the plan refreshed it, unless the plan is encrypted.
     pub fn refreshed_state(&self) -> Option<Vec<u8>> {
         let mut archive = zip::ZipArchive::new(File::open(self.file()).ok()?).ok()?;
@@ -47,7 +52,7 @@ impl Terraform {
     /// Plans as the user would. A plan that fails is no error here: some repairs cure that.
     pub async fn plan(&self, configuration: &Configuration) -> Result<Planned, Error> {
         let mut command = self.plan_command();
-        command.arg(self.lock_flag()).args(self.args.all());
+        self.args.pass_all(command.arg(self.lock_flag()));
         self.finish_plan(command, self.command("show"), configuration).await
     }
 
@@ -64,7 +69,8 @@ impl Terraform {
             seeds.iter().for_each(|address| args.target(address));
         }
         let mut command = shadow.enter(self.plan_command());
-        command.args(args.all()).arg("-lock=false").args(seeds.first().map(|_| "-refresh=true"));
+        args.pass_all(&mut command);
+        command.arg("-lock=false").args(seeds.first().map(|_| "-refresh=true"));
         self.finish_plan(command, shadow.enter(self.command("show")), configuration).await
     }
 

@@ -99,7 +99,8 @@ pub(crate) fn parse(json: &[u8], config: &Config) -> Option<(Plan, Map<String, V
     for ResourceChange { module_address, mode, resource_type, name, index, deposed, change } in
         document.resource_changes
     {
-        if deposed.is_some() {
+        // OpenTofu lists ephemeral resources too.
+        if deposed.is_some() || !matches!(&*mode, "managed" | "data") {
             continue;
         }
         let address =
@@ -114,15 +115,18 @@ pub(crate) fn parse(json: &[u8], config: &Config) -> Option<(Plan, Map<String, V
     for (module, resource) in
         document.prior_state.iter().flat_map(|state| state.values.root_module.all_resources())
     {
-        if resource.mode != "data" || ResourceType::parse(&resource.resource_type).is_none() {
+        if resource.mode != "data" {
             continue;
         }
         let address =
             Address::new(module.parse().ok()?, true, &resource.resource_type, &resource.name)
                 .with_key(resource.index.clone());
-        if let (None, Some(values)) = (plan.change(&address), resource.values) {
-            let step = Step { after: serde_json::from_str(values.get()).ok()?, ..Step::default() };
-            plan.insert(address.clone(), provider(&address), step);
+        if !plan.has(&address) {
+            let values =
+                resource.values.filter(|_| ResourceType::parse(&resource.resource_type).is_some());
+            let after =
+                values.map_or(Ok(Value::Null), |values| serde_json::from_str(values.get())).ok()?;
+            plan.insert(address.clone(), provider(&address), Step { after, ..Step::default() });
         }
     }
     let variables = document
@@ -205,6 +209,15 @@ mod tests {
             (Action::Replace { create_first: false }, 1)
         );
         assert_eq!(step.replace_paths, ["spec.image"]);
+    }
+
+    #[test]
+    fn an_ephemeral_resource_is_no_change() {
+        let mut document = with_change(json!({"actions": ["open"]}));
+        document["resource_changes"][0]["mode"] = json!("ephemeral");
+        assert!(
+            !plan(document).unwrap().has(&r#"module.m[0].kubernetes_pod.a["k"]"#.parse().unwrap())
+        );
     }
 
     #[test]

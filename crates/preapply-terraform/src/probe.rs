@@ -16,6 +16,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::config::{Arguments, Configuration, Evaluation, Probe};
+use crate::diagnostics;
 use crate::error::Error;
 use crate::plan::Planned;
 use crate::process::Streams;
@@ -50,13 +51,16 @@ impl Terraform {
         self.plant(&shadow, &probe, &listener.url)?;
 
         let target = Address::new(provider.module.clone(), true, "kubernetes_secret", NAME);
-        let mut answers = self.listen(&shadow, &listener, &format!("-target={target}")).await?;
-        if answers.is_empty() && !configuration.config.moved.is_empty() {
-            // Terraform refuses a `-target` that leaves out a pending move.
-            answers = self.listen(&shadow, &listener, "-refresh=false").await?;
+        let mut answers = BTreeSet::new();
+        let errors =
+            self.listen(&shadow, &listener, &format!("-target={target}"), &mut answers).await?;
+        if answers.is_empty() && diagnostics::is_about_targeting(&errors) {
+            self.listen(&shadow, &listener, "-refresh=false", &mut answers).await?;
         }
-        let decode =
-            |answer: &str| serde_json::from_slice(&BASE64_URL_SAFE.decode(answer).ok()?).ok();
+        let decode = |answer: &str| {
+            let json = String::from_utf8(BASE64_URL_SAFE.decode(answer).ok()?).ok()?;
+            serde_json::from_str(&shadow.with_real_paths(&json)).ok()
+        };
         match answers.first().filter(|_| answers.len() == 1) {
             Some(answer) if answer == UNKNOWN => Ok(Err(Unknown::UntilApply)),
             answer => answer.and_then(|answer| decode(answer)).map(Ok).ok_or_else(|| {
@@ -99,31 +103,28 @@ data "kubernetes_secret" "{NAME}" {{
 }}
 "#
         );
-        shadow.write(
-            &shadow.mirror(&self.dir.join(dir))?.join(format!("{NAME}.tf")),
-            module.as_bytes(),
-        )
+        shadow
+            .write(&shadow.mirror_module(self, dir)?.join(format!("{NAME}.tf")), module.as_bytes())
     }
 
-    /// Plans, and returns what the listener was told meanwhile.
+    /// Plans, and collects what the listener is told meanwhile. Returns errors that hold the values.
     async fn listen(
         &self,
         shadow: &Shadow,
         listener: &Listener,
         scope: &str,
-    ) -> Result<BTreeSet<String>, Error> {
+        answers: &mut BTreeSet<String>,
+    ) -> Result<String, Error> {
         let mut command = shadow.enter(self.plan_command());
-        command.args(["-lock=false", scope]).args(self.args.variables());
+        self.args.pass_variables(command.args(["-lock=false", scope]));
         // The values must reach neither a log nor a proxy. Nor is the plan's output ever shown.
         for prefix in ["TF_LOG", "KUBE_PROXY_URL"] {
             remove_variables(&mut command, prefix);
         }
-        let mut answers = BTreeSet::new();
         tokio::select! {
-            exit = self.run(command, Streams::Quiet) => drop(exit?),
-            () = listener.collect(&mut answers) => {}
+            exit = self.run(command, Streams::Quiet) => Ok(exit?.stderr),
+            () = listener.collect(answers) => Ok(String::new()),
         }
-        Ok(answers)
     }
 }
 

@@ -7,6 +7,7 @@ use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
+use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -88,8 +89,40 @@ impl Shadow {
         }
     }
 
-    /// The stand-in for the absolute path `real`: a true folder, so files may be added to it.
-    pub(crate) fn mirror(&self, real: &Path) -> Result<PathBuf, Error> {
+    /// A folder that Terraform reads in place of the module in `dir`, and that files may be added to.
+    pub(crate) fn mirror_module(
+        &self,
+        terraform: &Terraform,
+        dir: &Path,
+    ) -> Result<PathBuf, Error> {
+        let copy = self.mirror(&terraform.dir.join(dir))?;
+        // With an absolute TF_DATA_DIR, the list of modules leads straight out of the shadow.
+        if dir.is_absolute() {
+            let mut manifest = layout::read_data(&terraform.dir, "modules/modules.json");
+            let records =
+                manifest.get_mut("Modules").and_then(Value::as_array_mut).into_iter().flatten();
+            for record in
+                records.filter(|record| record["Dir"].as_str().map(Path::new) == Some(dir))
+            {
+                record["Dir"] = copy.to_string_lossy().into();
+            }
+            let modules = self.folder.path().join("data/modules");
+            unlink(&modules)
+                .and_then(|()| fs::create_dir(&modules))
+                .map_err(Error::io("prepare", &modules))?;
+            self.write(&modules.join("modules.json"), manifest.to_string().as_bytes())?;
+        }
+        Ok(copy)
+    }
+
+    /// Undoes what `abspath` and `path.cwd` have made of paths in `text`.
+    pub(crate) fn with_real_paths(&self, text: &str) -> String {
+        let root = self.folder.path().join("root");
+        text.replace(&*dunce::canonicalize(&root).unwrap_or(root).to_string_lossy(), "")
+    }
+
+    /// The stand-in for the absolute path `real`: a true folder, with links to what that holds.
+    fn mirror(&self, real: &Path) -> Result<PathBuf, Error> {
         let (mut original, mut copy) = (PathBuf::new(), self.folder.path().join("root"));
         for component in real.components() {
             match component {

@@ -115,7 +115,7 @@ impl Terraform {
         let mut command = self.bare_command(subcommand);
         // From 1.8, OpenTofu allows variables in the backend and in the encryption key.
         if self.engine.is_opentofu && self.engine.is_at_least(1, 8) {
-            command.args(self.args.variables());
+            self.args.pass_variables(&mut command);
         }
         command
     }

@@ -41,6 +41,8 @@ pub struct ResourceConfig {
     pub names_account: bool,
     /// Where its `default_secret_name` is first read.
     pub secret_name_read_at: Option<Location>,
+    /// The blocks that put that name to use; empty if something else does, such as an output.
+    pub secret_name_readers: BTreeSet<Address>,
     /// The object that it names, if its metadata is literal.
     pub object: Option<ObjectId>,
 }

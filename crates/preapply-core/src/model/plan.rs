@@ -24,6 +24,7 @@ pub struct Plan {
     by_object: HashMap<ObjectId, Vec<Address>>,
     others: BTreeMap<Address, Step>,
     pending_blocks: BTreeSet<Address>,
+    blocks_in_use: BTreeSet<Address>,
 }
 
 /// What happens to one resource instance of any provider.
@@ -82,6 +83,9 @@ impl Plan {
         if step.action != Action::Nothing {
             self.pending_blocks.insert(address.block());
         }
+        if !matches!(step.action, Action::Delete | Action::Forget) {
+            self.blocks_in_use.insert(address.block());
+        }
         let Some(resource_type) = ResourceType::parse(address.resource_type()) else {
             self.others.insert(address, step);
             return;
@@ -107,6 +111,19 @@ impl Plan {
     /// Whether a Kubernetes object's name waits on another change, which a repair may settle.
     pub fn has_unnamed_objects(&self) -> bool {
         !self.unnamed.is_empty()
+    }
+
+    /// Whether there is a step for `address`.
+    pub fn has(&self, address: &Address) -> bool {
+        self.step(address).is_some()
+    }
+
+    /// The instances, of any provider, that the apply destroys and does not replace.
+    pub fn deletions(&self) -> BTreeSet<Address> {
+        let deleted = self
+            .steps()
+            .filter(|(address, step)| step.action == Action::Delete && !address.is_data());
+        deleted.map(|(address, _)| address.clone()).collect()
     }
 
     /// Kubernetes resources and data sources.
@@ -148,8 +165,14 @@ impl Plan {
         self.changes().map(|change| (&change.address, &change.step)).chain(&self.others)
     }
 
-    pub(crate) fn is_pending(&self, block: &Address) -> bool {
+    /// Whether the apply does anything to an instance of `block`.
+    pub fn is_pending(&self, block: &Address) -> bool {
         self.pending_blocks.contains(block)
+    }
+
+    /// Whether it is certain that `block` has no instance, as with `count = 0`.
+    pub(crate) fn is_turned_off(&self, block: &Address) -> bool {
+        self.failure.is_none() && !self.is_targeted && !self.blocks_in_use.contains(block)
     }
 
     pub(crate) fn failed_with(&self, words: &[&str]) -> bool {

@@ -30,8 +30,9 @@ pub struct Stored {
     pub(crate) uid: Option<String>,
     pub(crate) default_secret_name: String,
     pub(crate) has_null_identity: bool,
-    /// The `metadata` block as it is stored.
-    pub(crate) metadata: Value,
+    /// The stored labels and annotations, as JSON: in a large state, parsed ones would be most of
+    /// the memory used.
+    keys: Box<str>,
 }
 
 #[derive(Default, Deserialize)]
@@ -74,13 +75,13 @@ impl StoredState {
             default_secret_name: entry.attributes_flat.remove("default_secret_name"),
             object: Value::Null,
         });
-        let values =
-            json!({"metadata": attributes.metadata, "manifest": attributes.object["value"]});
+        let mut values = json!({"manifest": attributes.object["value"]});
+        values["metadata"] = attributes.metadata;
         let object = match resource_type.role() {
             Role::Manifest => resource_type.object_in(&values),
             _ => attributes.id.and_then(|id| resource_type.object_with_id(&id)),
         };
-        let metadata = resource_type.metadata(&values).clone();
+        let metadata = resource_type.metadata(&values);
         let uid = metadata["uid"].as_str().map(str::to_owned);
 
         let position = self.entries.len();
@@ -102,7 +103,9 @@ impl StoredState {
             has_null_identity: entry
                 .identity
                 .is_some_and(|identity| identity.values().all(Value::is_null)),
-            metadata,
+            keys: json!({"labels": metadata["labels"], "annotations": metadata["annotations"]})
+                .to_string()
+                .into(),
         });
         Ok(())
     }
@@ -115,6 +118,11 @@ impl StoredState {
     /// The object that the entry at `address` holds.
     pub fn object(&self, address: &Address) -> Option<&ObjectId> {
         self.get(address)?.object.as_ref()
+    }
+
+    /// Whether any entry was applied with `provider`.
+    pub fn has_objects(&self, provider: &ProviderRef) -> bool {
+        self.current().any(|entry| entry.provider == *provider)
     }
 
     pub(crate) fn get(&self, address: &Address) -> Option<&Stored> {
@@ -136,6 +144,11 @@ impl StoredState {
 }
 
 impl Stored {
+    /// An object with the stored `labels` and `annotations`.
+    pub(crate) fn keys(&self) -> Value {
+        serde_json::from_str(&self.keys).unwrap_or_default()
+    }
+
     /// Whether the create that made this entry never got as far as reading the object back.
     pub(crate) fn is_unfinished(&self) -> bool {
         self.uid.as_deref() == Some("")

@@ -39,7 +39,7 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Verdict {
         "The connection of provider {provider} is known only after the apply, so its resources were not checked."
     );
     let sequence = "Apply the cluster first (terraform apply -target=...), then run `preapply repair`, then apply the rest.";
-    let has_objects = world.state.current().any(|entry| entry.provider == *provider);
+    let has_objects = world.state.has_objects(provider);
     let (status, message, help) = match why {
         Unknown::ForEach => (
             Status::Warning,

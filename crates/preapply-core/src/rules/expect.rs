@@ -22,7 +22,7 @@ pub fn excess(
         let action = approved.step(address).map_or(Action::Nothing, |step| step.action);
         let adds_a_change = proposal.repairs.iter().any(|repair| match repair {
             Repair::Insert(_) => true,
-            Repair::MountToken { .. } => action != Action::Create,
+            Repair::MountToken { .. } | Repair::CreateToken { .. } => action != Action::Create,
             _ => false,
         });
         let rule = proposal.finding.rule;

@@ -185,7 +185,8 @@ fn rebuild(
     {
         return entry::planned(world, change, object);
     }
-    let mut metadata = json!({"name": object.name, "labels": stored.metadata["labels"], "annotations": stored.metadata["annotations"]});
+    let mut metadata = stored.keys();
+    metadata["name"] = json!(object.name);
     if let Some(namespace) = &object.namespace {
         metadata["namespace"] = json!(namespace);
     }

@@ -85,5 +85,10 @@ pub(super) fn choose(
 
 /// Whether the configuration reads the account's `default_secret_name`.
 pub(super) fn is_read(world: &World<'_>, address: &Address) -> bool {
-    world.config.resource(address).is_some_and(|block| block.secret_name_read_at.is_some())
+    world.config.resource(address).is_some_and(|block| {
+        let readers = &block.secret_name_readers;
+        block.secret_name_read_at.is_some()
+            && (readers.is_empty()
+                || !readers.iter().all(|reader| world.plan.is_turned_off(reader)))
+    })
 }

@@ -28,7 +28,7 @@ pub(super) fn watch(api: &Api, request: Request) -> BoxStream<'_, Event> {
     // The server ends the watch in time, and with it any connection that has silently died.
     let request = request.with("timeoutSeconds", "60");
     // A watch from the very latest version is refused while the server's cache lags. This one
-    // may start in the past, so its events are hints that a read must confirm.
+    // may start in the past.
     let request = request.with("resourceVersion", "0");
     let open = async move {
         match api.open(&request).await {

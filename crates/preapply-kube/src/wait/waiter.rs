@@ -22,6 +22,9 @@ const FEW: usize = 8;
 const FAN_OUT: usize = 32;
 /// How often to read what cannot be watched, at the slowest.
 const POLL: Duration = Duration::from_secs(1);
+/// A watch begins with what the server has cached, which may be out of date. What it says this
+/// early is confirmed by a read.
+const REPLAY: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
@@ -79,7 +82,11 @@ impl<'a> Waiter<'a> {
             }
             let pause = backoff.next();
             let not_before = after(pause).min(deadline);
+            let began = Instant::now();
             let looks_ready = self.follow(pause, deadline).await;
+            if looks_ready && began.elapsed() > REPLAY {
+                return Ok(Vec::new());
+            }
             // A lagging cache may say so again and again, and then must not cause a busy loop.
             if !looks_ready || std::mem::replace(&mut was_misled, true) {
                 sleep_until(not_before).await;

@@ -1,9 +1,9 @@
 //! Follows references through locals, variables and outputs to the resources behind them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+use preapply_core::Address;
 use preapply_core::unstable::ModulePath;
-use preapply_core::{Address, Location};
 
 use super::Modules;
 use super::expression::{self, Path};
@@ -23,16 +23,16 @@ pub(super) enum Node {
 }
 
 /// The attributes that define a node, and the module whose names they use.
-struct Definition<'a> {
-    scope: ModulePath,
-    attributes: Vec<&'a Attribute>,
+pub(super) struct Definition<'a> {
+    pub(super) scope: ModulePath,
+    pub(super) attributes: Vec<&'a Attribute>,
     /// What `each` stands for in them.
-    for_each: Option<&'a Attribute>,
+    pub(super) for_each: Option<&'a Attribute>,
 }
 
 pub(super) struct Graph<'a> {
     modules: &'a Modules,
-    nodes: HashMap<Node, Definition<'a>>,
+    pub(super) nodes: HashMap<Node, Definition<'a>>,
 }
 
 /// The resources that something waits for.
@@ -108,64 +108,22 @@ impl<'a> Graph<'a> {
         self.resources_behind(start.flat_map(|node| self.edges(&node)).collect())
     }
 
-    /// For each resource whose attribute `name` is put to use, the first place that reads it.
-    pub(super) fn reads_of(&self, name: &str) -> BTreeMap<Address, Location> {
-        let mut reads = BTreeMap::<Address, Location>::new();
-        for definition in self.in_use() {
-            let Definition { scope, for_each, .. } = definition;
-            for attribute in definition.attributes.iter().filter(|attribute| {
-                attribute.text.contains(name) && attribute.name != "ignore_changes"
-            }) {
-                let paths = expression::paths(&attribute.expression);
-                let is_read = |path: &&Path| {
-                    path.iter().skip(2).any(|step| step == name)
-                        || (path.get(1).is_some_and(|step| step == name)
-                            && !matches!(&*path[0], "var" | "local"))
-                };
-                for read in paths.iter().filter(is_read) {
-                    let mut sources = self.resolve(scope, read);
-                    if sources.is_empty() {
-                        // An iterator, or a function's result: it comes from something close by.
-                        let each = for_each
-                            .iter()
-                            .flat_map(|attribute| expression::paths(&attribute.expression));
-                        sources = each
-                            .chain(paths.iter().cloned())
-                            .flat_map(|path| self.resolve(scope, &path))
-                            .collect();
-                    }
-                    for address in self
-                        .resources_behind(sources.into_iter().map(|node| (node, false)).collect())
-                        .references
-                    {
-                        let first =
-                            reads.entry(address).or_insert_with(|| attribute.location.clone());
-                        *first = first.clone().min(attribute.location.clone());
-                    }
-                }
-            }
-        }
-        reads
+    /// The resources that a block of the module `scope` refers to.
+    pub(super) fn references_in(&self, scope: &ModulePath, block: &Block) -> BTreeSet<Address> {
+        let attributes = block.all_attributes().into_iter();
+        self.behind_paths(
+            scope,
+            attributes.flat_map(|attribute| expression::paths(&attribute.expression)),
+        )
     }
 
-    /// Leaves out the locals, variables and child modules' outputs that nothing uses.
-    fn in_use(&self) -> Vec<&Definition<'a>> {
-        let has_effect = |node: &&Node| match node {
-            Node::Resource(_) | Node::Call(_) | Node::Providers(_) => true,
-            Node::Output(module, _) => module.is_root(),
-            Node::Local(..) | Node::Variable(..) => false,
-        };
-        let mut queue: Vec<Node> = self.nodes.keys().filter(has_effect).cloned().collect();
-        let mut seen: HashSet<Node> = queue.iter().cloned().collect();
-        while let Some(node) = queue.pop() {
-            queue.extend(
-                self.edges(&node)
-                    .into_iter()
-                    .map(|(next, _)| next)
-                    .filter(|next| seen.insert(next.clone())),
-            );
-        }
-        seen.iter().filter_map(|node| self.nodes.get(node)).collect()
+    pub(super) fn behind_paths(
+        &self,
+        scope: &ModulePath,
+        paths: impl IntoIterator<Item = Path>,
+    ) -> BTreeSet<Address> {
+        let nodes = paths.into_iter().flat_map(|path| self.resolve(scope, &path));
+        self.resources_behind(nodes.map(|node| (node, false)).collect()).references
     }
 
     fn resources_behind(&self, mut queue: Vec<(Node, bool)>) -> Dependencies {
@@ -188,7 +146,7 @@ impl<'a> Graph<'a> {
     }
 
     /// What `node` names directly, and for each whether it does so in a `depends_on`.
-    fn edges(&self, node: &Node) -> Vec<(Node, bool)> {
+    pub(super) fn edges(&self, node: &Node) -> Vec<(Node, bool)> {
         let Some(Definition { scope, attributes, .. }) = self.nodes.get(node) else {
             return Vec::new();
         };
@@ -213,7 +171,7 @@ impl<'a> Graph<'a> {
         edges
     }
 
-    fn resolve(&self, scope: &ModulePath, path: &[String]) -> Vec<Node> {
+    pub(super) fn resolve(&self, scope: &ModulePath, path: &[String]) -> Vec<Node> {
         let steps: Vec<&str> = path.iter().map(String::as_str).collect();
         let mut nodes = match steps[..] {
             ["local", name, ..] => vec![Node::Local(scope.clone(), name.into())],

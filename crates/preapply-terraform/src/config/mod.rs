@@ -8,6 +8,7 @@ mod json;
 mod module;
 mod native;
 mod provider;
+mod reads;
 mod resource;
 mod syntax;
 #[cfg(test)]

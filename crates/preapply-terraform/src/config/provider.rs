@@ -1,12 +1,14 @@
 //! Finds the `provider` block that a resource uses, and what its arguments are.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use hcl_edit::expr::{Expression, ObjectKey};
-use preapply_core::Location;
 use preapply_core::unstable::{ModulePath, ProviderRef};
+use preapply_core::{Address, Location};
 use serde_json::{Map, Value};
 
+use super::graph::Graph;
 use super::module::Module;
 use super::syntax::{Attribute, Block};
 use super::{Configuration, Modules, expression};
@@ -54,6 +56,14 @@ impl Arguments {
 }
 
 impl Configuration {
+    /// The resource and data blocks that the block of `provider` takes values from.
+    pub fn sources_of(&self, provider: &ProviderRef) -> BTreeSet<Address> {
+        let module = self.modules.get(&provider.module);
+        let block = module.and_then(|module| find(module, provider.alias.as_deref()));
+        let sources = |block| Graph::new(&self.modules).references_in(&provider.module, block);
+        block.map(sources).unwrap_or_default()
+    }
+
     pub(crate) fn evaluate(
         &self,
         provider: &ProviderRef,
@@ -182,6 +192,14 @@ impl Scope<'_> {
 
     fn value(&self, expression: &Expression, hops: u8) -> Option<Value> {
         expression::constant(expression, &|scope, name| match scope {
+            // For an ephemeral variable, a plan holds the default.
+            "var"
+                if self.module.blocks("variable").any(|block| {
+                    block.name() == name && block.attribute("ephemeral").is_some()
+                }) =>
+            {
+                None
+            }
             // A plan holds variables as given, before their conversion and their optional defaults.
             "var" => self
                 .variables?

@@ -7,6 +7,7 @@ use preapply_core::{Address, ObjectId, ResourceType};
 use serde_json::Value;
 
 use super::graph::{self, Graph};
+use super::reads::{self, Reads};
 use super::syntax::Block;
 use super::{Modules, edit, expression, provider};
 
@@ -14,11 +15,12 @@ const AUTOMOUNT: &str = "automount_service_account_token";
 
 pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
     let graph = Graph::new(modules);
-    let mut reads = graph.reads_of("default_secret_name");
+    let secret_name_reads = reads::of(&graph, "default_secret_name");
     let blocks = modules.iter().flat_map(|(path, module)| {
         module.blocks.iter().filter_map(move |block| Some((graph::address(path, block)?, block)))
     });
     let describe = |(address, block): (Address, &Block)| {
+        let reads = secret_name_reads.get(&address);
         let dependencies = graph.dependencies(&address);
         let in_lifecycle = |kind| {
             block.nested("lifecycle").is_some_and(|lifecycle| lifecycle.nested(kind).is_some())
@@ -31,7 +33,8 @@ pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
                 || in_lifecycle("action_trigger"),
             has_condition: in_lifecycle("precondition") || in_lifecycle("postcondition"),
             ignore_changes: ignored_paths(block),
-            secret_name_read_at: reads.remove(&address),
+            secret_name_read_at: reads.map(|reads| reads.first.clone()),
+            secret_name_readers: reads.map(Reads::readers).unwrap_or_default(),
             ..ResourceConfig::default()
         };
         if let Some(resource_type) = ResourceType::parse(address.resource_type()) {

@@ -166,6 +166,14 @@ fn terraform_is_asked_only_for_what_is_not_plain() {
 }
 
 #[test]
+fn the_default_of_an_ephemeral_variable_is_not_taken_for_its_value() {
+    let text = "variable \"path\" { ephemeral = true }\nprovider \"kubernetes\" { config_path = var.path }";
+    let evaluation =
+        Project::new(&[("main.tf", text)]).evaluate(Arguments::All, json!({"path": "default"}));
+    assert!(matches!(evaluation, Evaluation::Needs(_)));
+}
+
+#[test]
 fn json_syntax_says_the_same_as_native() {
     let project = Project::new(&[(
         "main.tf.json",

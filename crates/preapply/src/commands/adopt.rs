@@ -18,12 +18,14 @@ pub async fn adopt(options: &Options, address: &Address, id: &str) -> Result<Rep
 async fn run(options: &Options, address: &Address, object: &ObjectId) -> Result<Report, Stop> {
     let mut session = Session::open(options, Some(options.lock_timeout)).await?;
     session.policy = restrict(session.policy, address);
-    let config = &session.configuration.config;
-    // A targeted plan is not held up by other resources, but fails if it leaves out a pending move.
-    if config.moved.is_empty() {
-        session.terraform.args.target(address);
+    // A targeted plan is not held up by other resources.
+    let untargeted = session.terraform.args.clone();
+    session.terraform.args.target(address);
+    let mut view = session.observe().await?;
+    if view.planned.failed_for_targeting() {
+        session.terraform.args = untargeted;
+        view = session.observe().await?;
     }
-    let view = session.observe().await?;
     if let Some(failure) = &view.planned.plan.failure {
         return Err(session.plan_error(failure).into());
     }

@@ -79,6 +79,7 @@ async fn run(
         draft.apply(
             &proposals.iter().flat_map(|proposal| &proposal.repairs).collect::<Vec<_>>(),
             &Default::default(),
+            &Config::default(),
             source.as_deref(),
         )?;
         notes.push(format!(

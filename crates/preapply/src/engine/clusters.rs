@@ -6,6 +6,7 @@ use preapply_core::ObjectId;
 use preapply_core::unstable::{
     Cluster, Ignored, Proposal, ProviderRef, Query, Snapshot, Undecided, Unknown, World, decide,
 };
+use preapply_kube::Error::{Settings, Unauthorized, Unavailable};
 use preapply_kube::unstable::{Api, Connection, Environment};
 
 use super::{Contexts, Source};
@@ -64,7 +65,7 @@ impl<'a> Clusters<'a> {
         let interrupt = &self.options.interrupt;
         let mut result =
             interrupt.guard(work(self.connection(provider, source).await?.api.clone())).await?;
-        if matches!(result, Err(preapply_kube::Error::Unauthorized { .. })) {
+        if matches!(result, Err(Unauthorized { .. })) {
             tracing::info!("the credentials were rejected; getting them again");
             self.connections.remove(provider);
             result =
@@ -110,6 +111,20 @@ impl<'a> Clusters<'a> {
         Ok(Ok(ignored))
     }
 
+    async fn identify(
+        &mut self,
+        provider: &ProviderRef,
+        source: Source<'_>,
+    ) -> Result<Result<Cluster, Unknown>, Stop> {
+        let ignored = match self.connect(provider, source).await? {
+            Ok(ignored) => ignored,
+            Err(unknown) => return Ok(Err(unknown)),
+        };
+        let ask = |api: Api| async move { Ok((api.server().to_owned(), api.version().await?)) };
+        let (server, version) = self.call(provider, source, ask).await?;
+        Ok(Ok(Cluster::new(server, version, ignored)))
+    }
+
     async fn answer(
         &mut self,
         provider: &ProviderRef,
@@ -117,15 +132,14 @@ impl<'a> Clusters<'a> {
         source: Source<'_>,
     ) -> Result<(), Stop> {
         if !self.snapshot.contains_key(provider) {
-            let cluster = match self.connect(provider, source).await? {
-                Ok(ignored) => {
-                    let identify = |api: Api| async move {
-                        Ok((api.server().to_owned(), api.version().await?))
-                    };
-                    let (server, version) = self.call(provider, source, identify).await?;
-                    Ok(Cluster::new(server, version, ignored))
+            let cluster = match self.identify(provider, source).await {
+                Err(Stop::Failed(Error::Cluster(error @ (Settings(_) | Unavailable { .. }))))
+                    if source.is_yet_to_come(provider) =>
+                {
+                    tracing::info!("taking the cluster to come with this apply: {error}");
+                    Err(Unknown::UntilApply)
                 }
-                Err(unknown) => Err(unknown),
+                cluster => cluster?,
             };
             // Until now the rules could ask for nothing but the cluster itself.
             self.snapshot.insert(provider.clone(), cluster);

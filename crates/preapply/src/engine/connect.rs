@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use preapply_core::ResourceType;
 use preapply_core::unstable::{Config, Ignored, ProviderRef, Unknown};
+use preapply_core::{Address, ResourceType};
 use preapply_kube::unstable::{Environment, Settings};
 use preapply_terraform::unstable::{Arguments, Configuration, Terraform};
 use serde_json::{Map, Value};
@@ -31,6 +31,16 @@ pub(crate) struct Contexts {
     bare: Option<String>,
     /// Whether the resources use more than one block, so that one kubeconfig may not fit all.
     has_several: bool,
+}
+
+impl Source<'_> {
+    /// Whether the block names a cluster, or a kubeconfig, that this apply may be what creates.
+    pub(super) fn is_yet_to_come(self, provider: &ProviderRef) -> bool {
+        let Self::Blocks { configuration, view, .. } = self else { return false };
+        let is_pending = |block: &Address| !block.is_data() && view.planned.plan.is_pending(block);
+        !view.stored.has_objects(provider)
+            && configuration.sources_of(provider).iter().any(is_pending)
+    }
 }
 
 impl Contexts {

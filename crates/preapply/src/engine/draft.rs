@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use preapply_core::Address;
-use preapply_core::unstable::{Action, Field, NewEntry, Origin, Repair};
+use preapply_core::unstable::{Action, Config, Field, NewEntry, Origin, Repair};
 use preapply_terraform::unstable::Planned;
 use preapply_tfstate::{Entry, State};
 use serde_json::json;
 
+use super::pending_moves;
 use crate::Error;
 use crate::journal::{Edit, Journal, Move, Refusal, SavedField, Standing};
 
@@ -53,6 +54,7 @@ impl Draft {
         &mut self,
         repairs: &[&Repair],
         imported: &Imported,
+        config: &Config,
         source: Option<&str>,
     ) -> Result<(), Error> {
         // Amendments name the addresses from before any move.
@@ -71,6 +73,17 @@ impl Draft {
                 _ => {}
             }
         }
+        // A pending move that these edits would cancel is made with them.
+        let adopted = repairs.iter().filter_map(|repair| match repair {
+            Repair::Adopt(entry) => Some(&entry.address),
+            _ => None,
+        });
+        let targets: Vec<&Address> = adopted.chain(moves.iter().map(|moved| &moved.to)).collect();
+        let mut pending = pending_moves::cancelled_by(&self.state, config, &targets);
+        let leaving: HashSet<&Address> = moves.iter().map(|moved| &moved.from).collect();
+        pending.retain(|(from, _)| !leaving.contains(from));
+        moves.extend(pending.into_iter().map(|(from, to)| Move { from, to, rebuilt: false }));
+
         if !moves.is_empty() {
             let pairs: Vec<_> =
                 moves.iter().map(|moved| (moved.from.clone(), moved.to.clone())).collect();

@@ -9,6 +9,7 @@ mod clusters;
 mod connect;
 mod draft;
 mod errored;
+mod pending_moves;
 mod perform;
 mod repairer;
 mod session;

@@ -57,6 +57,16 @@ impl Repairer<'_> {
                 _ => false,
             })
         });
+        // If a wait runs out, the report must still say what was done.
+        let is_wait = |repair: &Repair| matches!(repair, Repair::AwaitAccount { .. });
+        self.finish(|proposal| {
+            !proposal.repairs.is_empty() && !proposal.repairs.iter().any(is_wait)
+        });
+        for proposal in
+            self.open.iter_mut().filter(|proposal| !proposal.repairs.iter().all(is_wait))
+        {
+            proposal.finding.help = "The namespace is created ahead and in state. Run `preapply repair` again to wait for its account.".into();
+        }
         let waits = self.repairs().filter_map(|repair| match repair {
             Repair::AwaitAccount { provider, account, with_token } => {
                 Some((provider.clone(), account.clone(), *with_token))

@@ -1,9 +1,9 @@
 //! The rounds of a repair: observe, verify the last round, survey, perform.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use preapply_core::unstable::{Proposal, expect};
-use preapply_core::{Finding, Status};
+use preapply_core::{Address, Finding, Status};
 
 use super::store::{MAX_RACES, outrun};
 use super::{Draft, MAX_ROUNDS, Session, View, unsettled, verify};
@@ -55,15 +55,16 @@ impl<'a> Repairer<'a> {
             if self.lost_races == MAX_RACES {
                 return Err(outrun());
             }
+            let doomed = verify::deletions(&view.planned.plan);
             drop(view);
             view = self.session.observe().await?;
             self.open.clear();
-            self.verify(&view).await?;
+            self.verify(&view, doomed).await?;
         }
         Err(unsettled().into())
     }
 
-    /// What was done, and what is left. Work that took several steps shows as its last.
+    /// What was done, each thing once, and what is left.
     pub(crate) fn findings(&self) -> Vec<Finding> {
         let as_repaired = |proposal: &Proposal| {
             let mut finding = proposal.finding.clone();
@@ -85,7 +86,8 @@ impl<'a> Repairer<'a> {
     }
 
     /// Keeps the pushed edits if the plan in `view` bears them out, and else rolls them back.
-    async fn verify(&mut self, view: &View) -> Result<(), Stop> {
+    /// `doomed` is what the plan before them destroyed.
+    async fn verify(&mut self, view: &View, doomed: Option<BTreeSet<Address>>) -> Result<(), Stop> {
         self.journal.follow(&view.state)?;
         let plan = &view.planned.plan;
         let mut judged = self.pushed.clone();
@@ -94,6 +96,8 @@ impl<'a> Repairer<'a> {
             Some(failure) => verify::block_for_failure(&mut judged, failure),
             None => {
                 verify::block_replacements(&mut judged, plan);
+                verify::block_unread(&mut judged, plan);
+                verify::block_for_deletions(&mut judged, doomed.as_ref(), plan);
                 let approved = self.session.approved.iter();
                 judged.extend(approved.flat_map(|approved| {
                     expect::excess(approved, plan, &self.session.configuration.config, &[])
@@ -123,20 +127,19 @@ impl<'a> Repairer<'a> {
             return Ok(false);
         }
         let plan = &view.planned.plan;
-        let is_replaced = |edit: &&Edit| matches!(edit, Edit::Adopted { address, .. } if verify::replacement(plan, address).is_some());
+        let is_replaced = |edit: &&Edit| match edit {
+            Edit::Adopted { address, .. } => verify::replacement(plan, address).is_some(),
+            _ => false,
+        };
         let mut without = Draft::new(view.state.clone());
         // Once there has been work on the entries, they are no longer this tool's to take back.
         let is_ours =
             without.take_back(&earlier, Standing::is_unverified).is_ok() && without.is_changed();
 
         if is_ours && plan.failure.is_some() {
-            if terraform
-                .rehearse(configuration, &without.state().to_bytes(), &[])
-                .await?
-                .plan
-                .failure
-                .is_some()
-            {
+            // The failure may have another cause.
+            let state = without.state().to_bytes();
+            if terraform.rehearse(configuration, &state, &[]).await?.plan.failure.is_some() {
                 return Ok(false);
             }
         } else if !(is_ours && edits.iter().any(is_replaced)) {

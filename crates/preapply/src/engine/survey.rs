@@ -7,7 +7,7 @@ use preapply_core::{Finding, Rule, Status};
 use preapply_tfstate::State;
 
 use super::draft::Imported;
-use super::{Draft, MAX_ROUNDS, Session, View, summarize, unsettled, verify};
+use super::{Draft, MAX_ROUNDS, Session, View, pending_moves, summarize, unsettled, verify};
 use crate::Error;
 use crate::error::Stop;
 
@@ -80,7 +80,13 @@ impl Session<'_> {
             if let Some(failure) = broke {
                 verify::block_for_failure(&mut edits, failure);
             }
-            let is_dead_end = verify::block_unread(&mut edits, &planned.plan) || broke.is_some();
+            let is_dead_end = broke.is_some()
+                || verify::block_unread(&mut edits, &planned.plan)
+                || verify::block_for_deletions(
+                    &mut edits,
+                    verify::deletions(plan).as_ref(),
+                    &planned.plan,
+                );
             drafted.extend(edits);
             if is_dead_end {
                 drafted.extend(rest);
@@ -111,6 +117,7 @@ impl Session<'_> {
                 return Err(self.plan_error(failure).into());
             }
         }
+        self.block_creates_that_cancel_moves(&mut rest, &draft);
         proposals.extend(rest);
         if let Some(approved) = &self.approved {
             let excess = |plan, proposals| {
@@ -130,6 +137,25 @@ impl Session<'_> {
         Ok(Survey { proposals, draft, plan_fails: plan.failure.is_some() })
     }
 
+    /// `undo` could not take such a move back, because an entry that is created ahead stays.
+    fn block_creates_that_cancel_moves(&self, proposals: &mut [Proposal], draft: &Draft) {
+        for proposal in proposals {
+            let created = proposal.repairs.iter().filter_map(|repair| match repair {
+                Repair::CreateAhead { entry, .. } => Some(&entry.address),
+                _ => None,
+            });
+            let created: Vec<_> = created.collect();
+            let cancelled =
+                pending_moves::cancelled_by(draft.state(), &self.configuration.config, &created);
+            if let Some((from, to)) = cancelled.first() {
+                proposal.block(
+                    &format!("Creating ahead would cancel the pending move of {from} to {to}."),
+                    "Record the move first with `terraform apply -refresh-only`, and run again.",
+                );
+            }
+        }
+    }
+
     /// Entries that are mapped from the live object are whole, and can force no replacement. For
     /// them the plan after the push, which can roll back, is check enough.
     fn needs_rehearsal(&self, edits: &[Proposal], plan: &Plan) -> bool {
@@ -143,6 +169,7 @@ impl Session<'_> {
             || plan.failure.is_some()
             || plan.has_unnamed_objects()
             || self.approved.is_some()
+            || !self.configuration.config.moved.is_empty()
             || self.configuration.config.resources.values().any(|block| block.has_condition)
     }
 
@@ -172,7 +199,7 @@ impl Session<'_> {
             };
             imported.insert(entry.address.clone(), only.ok_or_else(nothing)?);
         }
-        Ok(draft.apply(&repairs, &imported, self.provider_source())?)
+        Ok(draft.apply(&repairs, &imported, &self.configuration.config, self.provider_source())?)
     }
 
     pub(super) fn provider_source(&self) -> Option<&str> {

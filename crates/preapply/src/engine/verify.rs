@@ -1,5 +1,7 @@
 //! Judges edits by the plan that follows them, whether rehearsed or real.
 
+use std::collections::BTreeSet;
+
 use preapply_core::Address;
 use preapply_core::unstable::{Action, NewEntry, Plan, Proposal, Repair};
 
@@ -54,6 +56,33 @@ pub(super) fn block_unread(proposals: &mut [Proposal], plan: &Plan) -> bool {
         );
     }
     found
+}
+
+/// What `plan` destroys, if it is whole.
+pub(super) fn deletions(plan: &Plan) -> Option<BTreeSet<Address>> {
+    plan.failure.is_none().then(|| plan.deletions())
+}
+
+/// Blocks all edits if `plan` destroys something that the plan `before` did not, and says whether so.
+pub(super) fn block_for_deletions(
+    proposals: &mut [Proposal],
+    before: Option<&BTreeSet<Address>>,
+    plan: &Plan,
+) -> bool {
+    let Some(doomed) =
+        before.and_then(|before| plan.deletions().difference(before).next().cloned())
+    else {
+        return false;
+    };
+    for proposal in proposals.iter_mut().filter(|proposal| !proposal.is_blocked()) {
+        proposal.block(
+            &format!(
+                "With the repair the plan would destroy {doomed}, so the state is left as it was."
+            ),
+            "If a moved block is pending, record it first with `terraform apply -refresh-only`.",
+        );
+    }
+    true
 }
 
 /// Blocks the edits that Terraform's errors name, or all if they name none.

@@ -29,7 +29,7 @@ pub(crate) struct Journal {
     /// `None` until the first write.
     folder: Option<PathBuf>,
     record: Record,
-    /// The state before each unverified write. An encrypted one has no other backup.
+    /// An encrypted state as it was before each unverified write. It has no other backup.
     originals: HashMap<usize, State>,
 }
 
@@ -86,12 +86,15 @@ impl Journal {
             Some(folder) => folder.clone(),
             None => self.begin().map_err(Error::io("write to", &self.root))?,
         };
-        let backup = (!is_encrypted).then(|| format!("state-{}.tfstate", before.serial()));
+        let backup =
+            (!is_encrypted).then(|| format!("before-{}.tfstate", self.record.writes.len() + 1));
         if let Some(path) = backup.as_ref().map(|name| folder.join(name)) {
             write_private(&path, |out| before.write(out))
                 .map_err(Error::io("write the backup", &path))?;
         }
-        self.originals.insert(self.record.writes.len(), before.clone());
+        if is_encrypted {
+            self.originals.insert(self.record.writes.len(), before.clone());
+        }
         self.record.lineage = after.lineage().into();
         self.record.writes.push(Write::new(before.serial(), backup, edits, after));
         self.save()
@@ -134,9 +137,10 @@ impl Journal {
         selected: impl Fn(Standing) -> bool,
     ) -> Result<Vec<Address>, Refusal> {
         let mut changed = Vec::new();
-        // A write that left the serial as it was never arrived.
+        // A write that left the serial as it was never arrived. But before Terraform 1.4, a remote
+        // backend stores its first state at serial 0.
         let serial = state.serial();
-        let arrived = |write: &Write| write.serial < serial;
+        let arrived = |write: &Write| write.serial < serial || write.serial == 0;
         for (position, write) in self
             .record
             .writes

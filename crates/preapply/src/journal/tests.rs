@@ -6,7 +6,7 @@ use super::*;
 /// A run as the first release stored it, and the state that it left. Never edit these.
 const FORMAT_1: [(&str, &str); 2] = [
     ("record.json", include_str!("format-1/record.json")),
-    ("state-7.tfstate", include_str!("format-1/state-7.tfstate")),
+    ("before-1.tfstate", include_str!("format-1/before-1.tfstate")),
 ];
 const FORMAT_1_AFTER: &str = include_str!("format-1/after.tfstate");
 
@@ -92,4 +92,15 @@ fn only_the_newest_runs_are_kept_and_an_encrypted_state_has_no_backup() {
     let files: Vec<_> =
         fs::read_dir(&runs[0].1).unwrap().map(|file| file.unwrap().file_name()).collect();
     assert_eq!(files, [RECORD]);
+}
+
+#[test]
+fn a_first_state_that_was_stored_at_serial_0_is_taken_back() {
+    let (dir, empty) = (tempfile::tempdir().unwrap(), State::new("1.3.9"));
+    let (mut stored, address) =
+        (empty.clone(), "kubernetes_namespace.a".parse::<Address>().unwrap());
+    stored.put(&address, "provider.kubernetes", Entry::from_value(&json!({})).unwrap()).unwrap();
+    let edits = vec![Edit::Adopted { address: address.clone(), replaced: false }];
+    Journal::new(dir.path()).announce(&empty, &stored, edits, false).unwrap();
+    assert_eq!(take_back(dir.path(), &mut stored).unwrap(), [address]);
 }

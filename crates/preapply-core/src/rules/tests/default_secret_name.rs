@@ -185,3 +185,16 @@ fn a_default_account_in_a_new_namespace_needs_the_flag_too() {
         ["default-secret-name repairable: create team, await team/default"]
     );
 }
+
+#[test]
+fn a_reader_with_no_instance_needs_no_token() {
+    const READER: &str = "data.vault_generic.token";
+    let scene = read_without_token()
+        .block(ACCOUNT, |block| block.secret_name_readers = [address(READER)].into());
+    assert_eq!(scene.outcome(), SILENT);
+    assert_eq!(scene.clone().targeted().outcome(), [BLOCKED]);
+    assert_eq!(
+        scene.plan(&format!("{READER}[0]"), Action::Nothing, json!({})).outcome(),
+        [BLOCKED]
+    );
+}

@@ -129,3 +129,10 @@ fn an_import_block_may_stand_in_for_an_approved_create() {
     let import = Scene::new().plan(AT, Action::Update, json!({})).step(AT, |s| s.importing = true);
     assert_eq!(messages(&create(json!({}), json!({})), &import), SILENT);
 }
+
+#[test]
+fn a_new_token_would_change_what_reads_its_name() {
+    let held = Scene::new().applied(ACCOUNT, account("app"), named("app"));
+    let scene = held.reads_secret_name(ACCOUNT).create_tokens();
+    assert!(messages(&scene, &scene).concat().contains("--skip default-secret-name"));
+}

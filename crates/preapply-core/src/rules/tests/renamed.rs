@@ -175,11 +175,13 @@ fn the_same_name_on_another_cluster_is_an_ordinary_collision() {
 fn other_rules_still_see_an_account_that_takes_over_no_entry() {
     let to = "kubernetes_service_account_v1.a";
     let old = Scene::new().provider("2.11.0").applied(ACCOUNT, account("old"), named("old"));
-    let expected = ["token-wait repairable: create team/app"];
-    assert_eq!(old.create(to, named("app")).outcome(), expected);
+    assert_eq!(old.create(to, named("app")).outcome(), ["token-wait repairable: create team/app"]);
 
     let renamed = rename(Scene::new().provider("2.11.0"), ACCOUNT, to, account("app"));
-    assert_eq!(renamed.absent(account("app")).skip(Rule::Renamed).outcome(), expected);
+    assert_eq!(
+        renamed.absent(account("app")).skip(Rule::Renamed).outcome(),
+        ["token-wait warning"]
+    );
     let skipped = rename(Scene::new(), ACCOUNT, to, account("app")).reads_secret_name(to);
     assert_eq!(
         skipped.skip(Rule::Renamed).outcome(),
