@@ -1,6 +1,8 @@
 //! From bytes to a [`State`], or to the reason why they are not one.
 
 use encoding_rs::{Encoding, UTF_8};
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use preapply_core::{Address, Key};
 use serde::{Deserialize, de::IgnoredAny};
@@ -50,7 +52,9 @@ impl State {
         let list = fields.insert("resources".into(), Json::array(&[], 1));
         for json in list.map(|list| list.items()).transpose()?.unwrap_or_default() {
             let (address, resource) = resource(json)?;
-            if let (position, Some(_)) = resources.insert_full(address, resource) {
+            if let (position, Some(_)) =
+                resources.insert_full(Arc::new(address), Arc::new(resource))
+            {
                 return Err(Error::Malformed(format!(
                     "{} is in it twice",
                     resources.keys()[position]

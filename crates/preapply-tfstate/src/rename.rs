@@ -1,6 +1,7 @@
 //! Moves entries, and whatever refers to them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use preapply_core::Address;
 use serde_json::json;
@@ -48,7 +49,8 @@ impl State {
         deposed: Option<String>,
     ) -> Result<(), Error> {
         let not_found = || Error::NotFound(from.clone().into());
-        let resource = self.resources.get_mut(&from.with_key(None)).ok_or_else(not_found)?;
+        let resource =
+            Arc::make_mut(self.resources.get_mut(&from.with_key(None)).ok_or_else(not_found)?);
         let slot = resource
             .slots
             .get_mut(&(from.key().cloned(), deposed.clone()))
@@ -78,6 +80,7 @@ impl State {
 
     fn rewrite_dependencies(&mut self, successors: &Successors) -> Result<(), Error> {
         for (address, resource) in &mut self.resources {
+            let resource = Arc::make_mut(resource);
             // Terraform 0.12 also wrote `depends_on`, relative to the module.
             let module = address.block().module().to_string();
             let prefix = if module.is_empty() { module } else { module + "." };

@@ -1,6 +1,7 @@
 //! A whole state, and the edits of single entries.
 
 use std::fmt;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use preapply_core::{Address, Key};
@@ -14,7 +15,8 @@ use crate::{Entry, Error};
 pub struct State {
     /// The top-level fields in order. `resources` only holds its place.
     pub(crate) fields: Fields,
-    pub(crate) resources: IndexMap<Address, Resource>,
+    /// Shared between clones until one of them edits a resource.
+    pub(crate) resources: IndexMap<Arc<Address>, Arc<Resource>>,
     pub(crate) serial: u64,
     pub(crate) lineage: String,
 }
@@ -125,7 +127,7 @@ impl State {
 
     /// Takes out the current entry at `address`. Deposed entries stay.
     pub fn remove(&mut self, address: &Address) -> Option<Entry> {
-        let resource = self.resources.get_mut(&address.with_key(None))?;
+        let resource = Arc::make_mut(self.resources.get_mut(&address.with_key(None))?);
         let slot = resource.slots.get_mut(&(address.key().cloned(), None))?.take()?;
         resource.edited = true;
         Some(slot.entry)
@@ -149,7 +151,8 @@ impl State {
         let mut own_provider =
             entry.get(&["provider"]).and_then(|value| value.as_str().map(str::to_owned));
         let new = || Resource::new(address, Some(provider).filter(|_| own_provider.is_none()));
-        let resource = self.resources.entry(address.with_key(None)).or_insert_with(new);
+        let shared = self.resources.entry(address.with_key(None).into());
+        let resource = Arc::make_mut(shared.or_insert_with(|| new().into()));
         if resource.provider.as_deref() != Some(provider) && resource.is_empty() {
             *resource = new();
         }

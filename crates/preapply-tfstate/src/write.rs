@@ -1,6 +1,7 @@
 //! From a [`State`] to bytes, laid out as Terraform does.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use crate::State;
 use crate::json::{Json, line_break};
@@ -14,7 +15,7 @@ impl State {
                 .resources
                 .values()
                 .filter(|resource| !(resource.edited && resource.is_empty()));
-            list(out, kept, 1, resource)
+            list(out, kept.map(Arc::as_ref), 1, resource)
         })?;
         out.write_all(b"\n")?;
         out.flush()

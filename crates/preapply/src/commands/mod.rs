@@ -3,6 +3,7 @@
 mod adopt;
 mod check;
 mod import_blocks;
+mod local_state;
 mod repair;
 mod state_file;
 mod undo;

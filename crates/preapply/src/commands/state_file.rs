@@ -1,27 +1,30 @@
 //! `adopt --state`: an account into a state file, with no Terraform and no configuration.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use preapply_core::unstable::{
-    Action, Config, Plan, Proposal, ProviderRef, Repair, ResourceConfig, Step, StoredState, World,
+    Action, Config, Plan, Proposal, ProviderRef, Repair, ResourceConfig, Role, Step, StoredState,
+    World,
 };
 use preapply_core::{Address, ObjectId, ResourceType, Status};
-use preapply_tfstate::{MAX_BYTES, State};
+use preapply_tfstate::{Instance, State};
 use semver::Version;
 use serde_json::json;
 
+use super::local_state::{lock, read, save};
 use super::{adopt, conclude};
-use crate::engine::{Clusters, Contexts, Draft, Source, not_ready, summarize};
+use crate::engine::{Clusters, Contexts, Draft, Source, is_kubernetes, not_ready, summarize};
 use crate::error::Stop;
-use crate::journal::{Journal, Standing};
 use crate::{Error, Options, Report};
 
 /// The provider's version is not known. This one hides the most keys, and a key that is missing
 /// from an entry comes back with the next refresh, where one too many would be deleted.
 const MOST_RESERVED_PROVIDER: Version = Version::new(1, 11, 0);
+
+/// How many unrelated entries are enough to tell whether this is the state's cluster.
+const WITNESSES: usize = 256;
 
 /// Puts the service account `id` (`namespace/name`) into the state in `file`, at `address`.
 ///
@@ -55,7 +58,7 @@ async fn run(
         .map_err(Error::io("open", name))?;
     lock(&file, name, options).await?;
     let state = read(&mut file, name)?;
-    let stored = summarize(&state)?;
+    let stored = summarize(relevant(&state, address, object))?;
     match stored.object(address) {
         Some(held) if held == object => return Ok(adopt::already_held(address, object)),
         _ if state.get(address).is_some() => {
@@ -94,6 +97,26 @@ async fn run(
         notes,
         ..Report::new(proposals.into_iter().map(|proposal| proposal.finding).collect())
     })
+}
+
+/// The entries that can bear on this adoption, so that a huge state costs no more than its text.
+fn relevant<'s>(
+    state: &'s State,
+    address: &Address,
+    object: &ObjectId,
+) -> impl Iterator<Item = Instance<'s>> {
+    let entries = state.instances().filter(is_kubernetes).enumerate();
+    let bears_on_it = move |(position, instance): &(usize, Instance<'_>)| {
+        let mentions = |text: &str| instance.entry.as_json().contains(text);
+        let may_hold_it = match ResourceType::parse(instance.address.resource_type()) {
+            Some(kind) if kind.role() == Role::Manifest => {
+                mentions(&object.kind) && mentions(&object.name)
+            }
+            kind => kind.is_some_and(ResourceType::is_account) && mentions(&object.path()),
+        };
+        *position < WITNESSES || instance.address == *address || may_hold_it
+    };
+    entries.filter(bears_on_it).map(|(_, instance)| instance)
 }
 
 /// Asks the rules, with a plan that creates the account and a block that would change nothing.
@@ -158,9 +181,7 @@ async fn decide(
 /// The provider block and source of the closest Kubernetes entry. If the configuration names
 /// another block, Terraform corrects the entry on its next write.
 fn provider_of(state: &State, address: &Address) -> (ProviderRef, Option<String>) {
-    let relatives = state
-        .instances()
-        .filter(|instance| ResourceType::parse(instance.address.resource_type()).is_some());
+    let relatives = state.instances().filter(is_kubernetes);
     let parsed = relatives
         .filter_map(|instance| Some((ProviderRef::from_state(instance.provider).ok()?, instance)));
     let usable =
@@ -178,63 +199,4 @@ fn provider_of(state: &State, address: &Address) -> (ProviderRef, Option<String>
         // OpenTofu reads this source as its own.
         None => (ProviderRef::default(), Some("registry.terraform.io/hashicorp/kubernetes".into())),
     }
-}
-
-/// Takes the lock that Terraform takes on a local state. It lasts until `file` is closed.
-async fn lock(file: &File, name: &Path, options: &Options) -> Result<(), Stop> {
-    let began = Instant::now();
-    loop {
-        #[cfg(unix)]
-        let attempt =
-            rustix::fs::fcntl_lock(file, rustix::fs::FlockOperation::NonBlockingLockExclusive)
-                .map_err(io::Error::from);
-        #[cfg(not(unix))]
-        let attempt = file.try_lock().map_err(io::Error::from);
-        match attempt {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::WouldBlock | io::ErrorKind::PermissionDenied
-                ) => {}
-            done => return Ok(done.map_err(Error::io("lock", name))?),
-        }
-        if began.elapsed() >= options.lock_timeout {
-            return Err(Stop::locked(None, Some("another process")));
-        }
-        options.interrupt.guard(tokio::time::sleep(Duration::from_millis(100))).await?;
-    }
-}
-
-fn read(file: &mut File, name: &Path) -> Result<State, Error> {
-    let refuse = |error: preapply_tfstate::Error| {
-        Error::State(format!("cannot use {}: {error}", name.display()))
-    };
-    let size = file.metadata().map_err(Error::io("read", name))?.len();
-    if size > MAX_BYTES {
-        return Err(refuse(preapply_tfstate::Error::TooLarge));
-    }
-    let mut bytes = Vec::with_capacity(size.try_into().unwrap_or_default());
-    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(Error::io("read", name))?;
-    State::parse(bytes).map_err(refuse)
-}
-
-/// Writes in place, as Terraform does: a new file would escape the lock. Returns the backup's folder.
-fn save(file: &mut File, name: &Path, draft: Draft, dir: &Path) -> Result<String, Error> {
-    let (before, after, edits) = draft.finish()?;
-    let mut journal = Journal::new(dir);
-    journal.announce(&before, &after, edits, false)?;
-    let backup = journal.location().unwrap_or_default();
-    let mut overwrite = || {
-        file.rewind()?;
-        after.write(BufWriter::with_capacity(1 << 16, &*file))?;
-        let end = file.stream_position()?;
-        file.set_len(end)?;
-        file.sync_all()
-    };
-    overwrite().map_err(|cause| Error::Io {
-        action: format!("write {} (its backup is in {backup})", name.display()),
-        cause,
-    })?;
-    journal.mark(Standing::is_unverified, Standing::Verified)?;
-    Ok(backup)
 }

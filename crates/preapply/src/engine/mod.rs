@@ -23,7 +23,7 @@ pub(crate) use draft::Draft;
 pub(crate) use perform::not_ready;
 pub(crate) use repairer::Repairer;
 pub(crate) use session::{Session, View, open_terraform};
-pub(crate) use store::{Store, summarize};
+pub(crate) use store::{Store, is_kubernetes, summarize};
 
 /// Each round makes more names known. No real configuration nests them this deep.
 const MAX_ROUNDS: usize = 12;

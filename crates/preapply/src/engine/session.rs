@@ -76,7 +76,7 @@ impl<'a> Session<'a> {
         }
         tracing::info!("planning");
         let planned = self.terraform.plan(&self.configuration).await?;
-        Ok(View { stored: summarize(&state)?, state, planned })
+        Ok(View { stored: summarize(state.instances())?, state, planned })
     }
 
     /// What the rules make of `view`. Provider blocks are evaluated over the `real` state.

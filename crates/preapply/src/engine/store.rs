@@ -3,7 +3,7 @@
 use preapply_core::unstable::{ProviderRef, StoredState};
 use preapply_core::{Address, Finding, ResourceType, Rule, Status};
 use preapply_terraform::unstable::{self as terraform, Configuration, Pushed, Terraform};
-use preapply_tfstate::State;
+use preapply_tfstate::{Instance, State};
 
 use super::Draft;
 use crate::Error;
@@ -90,13 +90,12 @@ impl<'a> Store<'a> {
     }
 }
 
-/// What the rules read of `state`.
-pub(crate) fn summarize(state: &State) -> Result<StoredState, Error> {
+/// What the rules read of these entries.
+pub(crate) fn summarize<'s>(
+    entries: impl Iterator<Item = Instance<'s>>,
+) -> Result<StoredState, Error> {
     let mut stored = StoredState::default();
-    for instance in state
-        .instances()
-        .filter(|instance| ResourceType::parse(instance.address.resource_type()).is_some())
-    {
+    for instance in entries.filter(is_kubernetes) {
         // serde's message could quote a secret.
         let malformed = || {
             Error::State(format!(
@@ -110,6 +109,10 @@ pub(crate) fn summarize(state: &State) -> Result<StoredState, Error> {
             .map_err(|_| malformed())?;
     }
     Ok(stored)
+}
+
+pub(crate) fn is_kubernetes(instance: &Instance<'_>) -> bool {
+    ResourceType::parse(instance.address.resource_type()).is_some()
 }
 
 pub(super) fn outrun() -> Stop {

@@ -93,7 +93,7 @@ impl Session<'_> {
                 return Ok(Survey { proposals: drafted, draft, plan_fails: false });
             }
             rehearsal = Some(View {
-                stored: summarize(draft.state())?,
+                stored: summarize(draft.state().instances())?,
                 state: draft.state().clone(),
                 planned,
             });
