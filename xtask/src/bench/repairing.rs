@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::measure::Sample;
 use super::report::Comparison;
-use super::site::{ACCOUNTS, Round, Site, namespace};
+use super::site::{BLOCK_SIZE, Round, Site, accounts, namespace};
 
 const STATE: &str = "terraform.tfstate";
 const REPAIR: [&str; 3] = ["repair", "--adopt", "*"];
@@ -24,8 +24,9 @@ pub(super) fn small_project(site: &Site) -> Result<Comparison> {
 
 pub(super) fn adopt(site: &Site) -> Result<Comparison> {
     let import = |round: Round| {
-        let namespace = namespace(round.0 % site.size);
-        let (address, id) = (format!("{ACCOUNTS}[\"{namespace}\"]"), format!("{namespace}/app"));
+        let namespace = namespace(round.0 % site.size.min(BLOCK_SIZE));
+        let (address, id) =
+            (format!("{}[\"{namespace}\"]", accounts(0)), format!("{namespace}/app"));
         forget_state(site)?;
         site.measure(round, &mut site.terraform(&["import", &address, &id]))
     };
@@ -60,17 +61,21 @@ pub(super) fn healthy(site: &Site) -> Result<Comparison> {
 }
 
 pub(super) fn import_blocks(site: &Site) -> Result<Comparison> {
-    let block = format!(
-        "import {{\n  for_each = toset(local.namespaces)\n  to = {ACCOUNTS}[each.key]\n  \
-         id = \"${{each.key}}/app\"\n}}\n"
-    );
+    let block = |number| {
+        format!(
+            "import {{\n  for_each = toset(local.namespaces_{number})\n  to = {}[each.key]\n  \
+             id = \"${{each.key}}/app\"\n}}\n",
+            accounts(number)
+        )
+    };
+    let blocks: String = (0..site.size.div_ceil(BLOCK_SIZE)).map(block).collect();
     let ours = |round| {
         let repair = adopt_all(site, round, &["--out", "tfplan"])?;
         Ok(repair.then(site.measure(round, &mut site.terraform(&["apply", "tfplan"]))?))
     };
     let peer = |round| {
         forget_state(site)?;
-        let file = site.project.write("imports.tf", &block);
+        let file = site.project.write("imports.tf", &blocks);
         let apply = site.measure(round, &mut site.terraform(&["apply", "-auto-approve"]))?;
         fs::remove_file(file)?;
         Ok(apply)

@@ -73,9 +73,10 @@ impl Comparison {
 
 pub(super) fn method(runs: u16) -> Result<String> {
     Ok(format!(
-        "Kubernetes {KUBERNETES} on loopback, Terraform {}, provider {PROVIDER}, kubectl {}; {} cores. \
-         Medians of {runs} runs, and of three times as many for `wait`. CPU time and memory are the \
-         process's own, without the programs that it starts. Requests, from the audit log, include theirs.\n",
+        "Kubernetes {KUBERNETES} on loopback, Terraform {}, provider {PROVIDER}, kubectl {}; {} \
+         cores. Medians of {runs} runs, and of three times as many for `wait`. CPU time and \
+         memory are the process's own, without the programs that it starts. Requests, from the \
+         audit log, include theirs.\n",
         Package::TERRAFORM.version,
         Package::KUBECTL.version,
         std::thread::available_parallelism()?,

@@ -7,14 +7,15 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use preapply_tests::{Cluster, Package, Project};
-use serde_json::json;
+use serde_json::{Map, json};
 
 use super::measure::{self, Sample};
 use super::{Arguments, GROWTH};
 
 pub(super) const KUBERNETES: &str = "1.34.3";
 pub(super) const PROVIDER: &str = "3.1.0";
-pub(super) const ACCOUNTS: &str = "kubernetes_service_account_v1.app";
+/// The most accounts in one block. Terraform's time grows with the square of a `for_each`.
+pub(super) const BLOCK_SIZE: usize = 500;
 
 const CREATORS: usize = 8;
 
@@ -70,13 +71,17 @@ impl<'a> Site<'a> {
     pub(super) fn project_of(cluster: &'a Cluster, size: usize) -> Result<Project<'a>> {
         let project = Project::new(cluster, Package::TERRAFORM, PROVIDER)?;
         let namespaces: Vec<_> = (0..size).map(namespace).collect();
-        let configuration = json!({
-            "locals": {"namespaces": namespaces},
-            "resource": {"kubernetes_service_account_v1": {"app": {
-                "for_each": "${toset(local.namespaces)}",
+        let (mut locals, mut blocks) = (Map::new(), Map::new());
+        for (number, group) in namespaces.chunks(BLOCK_SIZE).enumerate() {
+            let block = json!({
+                "for_each": format!("${{toset(local.namespaces_{number})}}"),
                 "metadata": {"name": "app", "namespace": "${each.key}"},
-            }}},
-        });
+            });
+            locals.insert(format!("namespaces_{number}"), json!(group));
+            blocks.insert(format!("app_{number}"), block);
+        }
+        let configuration =
+            json!({"locals": locals, "resource": {"kubernetes_service_account_v1": blocks}});
         project.write("main.tf.json", configuration.to_string());
         project.init();
         Ok(project)
@@ -175,4 +180,9 @@ fn populate(cluster: &Cluster, size: usize) {
         let namespaces = items.filter_map(|item| item["metadata"]["namespace"].as_str());
         namespaces.filter(|name| name.starts_with("team-")).count() == size
     });
+}
+
+/// The address of a block of accounts.
+pub(super) fn accounts(number: usize) -> String {
+    format!("kubernetes_service_account_v1.app_{number}")
 }
