@@ -50,3 +50,16 @@ fn keeps_a_racing_write(backend: &str) {
     assert_eq!(entries["terraform_data.theirs"]["status"], "tainted");
     assert!(entries.contains_key(DEFAULT_ACCOUNT));
 }
+
+#[test]
+fn a_writer_that_always_wins_ends_the_run() {
+    let project = pending_adoption(r#"resource "terraform_data" "theirs" {}"#);
+    let racer = project.spy(
+        r#"case "$*" in *"state push"*)
+             "$real" taint terraform_data.theirs < /dev/null > /dev/null
+             "$real" untaint terraform_data.theirs < /dev/null > /dev/null
+           esac"#,
+    );
+    project.report(&["repair", "--terraform", &racer]).exits(3).finding("state-changed", "blocked");
+    assert!(project.entries().keys().eq(["terraform_data.theirs"]));
+}

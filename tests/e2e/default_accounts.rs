@@ -119,3 +119,18 @@ fn a_healthy_project_costs_one_plan_and_no_write() {
     assert!(!project.namespace_exists());
     project.terraform(&["apply", "-no-color", "tfplan"]).exits(0).says("3 added");
 }
+
+#[test]
+fn a_namespace_that_someone_else_creates_first_is_not_claimed() {
+    let project = project();
+    project.configure(hcl![namespace(), default_account().namespace(MANAGED_NAMESPACE)]);
+    let kubectl = Package::KUBECTL.program().unwrap();
+    // It appears between the push that records it and the create.
+    let rival = project.spy(&format!(
+        r#"case "$*" in *"state push"*) {kubectl:?} create namespace {} < /dev/null; esac"#,
+        project.namespace
+    ));
+    let repair = project.report(&["repair", "--terraform", &rival]).exits(3);
+    repair.reports("already-exists", "blocked", &["kubernetes_namespace_v1.team"]);
+    assert!(project.entries().is_empty());
+}

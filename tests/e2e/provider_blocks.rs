@@ -66,6 +66,29 @@ fn each_alias_is_followed_to_its_own_cluster() {
 }
 
 #[test]
+fn a_kubeconfig_stands_in_for_an_alias_only_by_name() {
+    let project = project_with_namespace();
+    let far = legacy_cluster();
+    project.configure(hcl![
+        format!(
+            "provider \"kubernetes\" {{\n alias = \"far\"\n config_path = {:?}\n}}",
+            far.kubeconfig
+        ),
+        default_account(),
+        resource("config_map_v1.far", "settings").with("provider = kubernetes.far"),
+    ]);
+    project.create("configmaps/settings", json!({}));
+    let near = ["check", "--kubeconfig", project.cluster.kubeconfig.to_str().unwrap()];
+    project.report(&near).exits(2).says(&far.url).says("--context kubernetes.far=NAME");
+    project.report(&[&near[..], &["--context", "far=lab"]].concat()).exits(3).reports(
+        "already-exists",
+        "blocked",
+        &["kubernetes_config_map_v1.far"],
+    );
+    project.preapply(&["check", "--context", "fra=lab"]).exits(1).says("kubernetes.far");
+}
+
+#[test]
 fn a_token_that_has_expired_is_evaluated_again() {
     let project = Project::new(current_cluster(), Package::OPENTOFU, PROVIDER).unwrap();
     let project = without_ambient_cluster(project.with_namespace());

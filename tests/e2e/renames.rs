@@ -12,12 +12,19 @@ fn shared_implementations_are_retyped_under_target_and_prevent_destroy() {
     let stack = |suffix: &str, daemon_set: &str| {
         let namespace = format!("${{kubernetes_namespace{suffix}.team.metadata[0].name}}");
         hcl![
-            cluster_wide(&format!("namespace{suffix}.team"), "@NS@").with("lifecycle { prevent_destroy = true }"),
+            cluster_wide(&format!("namespace{suffix}.team"), "@NS@")
+                .with("lifecycle { prevent_destroy = true }"),
             resource(&format!("config_map{suffix}.each"), "${each.key}")
                 .namespace(&namespace)
                 .with(r#"for_each = toset(["a", "b"])"#)
-                .with("lifecycle {\n postcondition {\n condition = self.id != \"\"\n error_message = \"No id.\"\n }\n }"),
-            resource(&format!("{daemon_set}.agent"), "agent").namespace(&namespace).with("wait_for_rollout = false").with(&workload_spec("")),
+                .with(
+                    "lifecycle {\n postcondition {\n condition = self.id != \"\"\n error_message \
+                     = \"No id.\"\n }\n }"
+                ),
+            resource(&format!("{daemon_set}.agent"), "agent")
+                .namespace(&namespace)
+                .with("wait_for_rollout = false")
+                .with(&workload_spec("")),
         ]
     };
     project.write("shop/main.tf", stack("", "daemonset"));

@@ -51,6 +51,14 @@ fn an_adoption_that_breaks_the_plan_is_rolled_back() {
     assert_eq!(project.calls("state push"), 2, "one to adopt and one to roll back");
     assert_eq!(project.entries(), before);
     assert!(!project.dir.join("tfplan").exists());
+
+    // A run that dies right after its push leaves the rollback to the next one.
+    let killer =
+        project.spy(r#"case "$*" in *"state push"*) "$real" "$@"; kill -9 $PPID; exit; esac"#);
+    assert_eq!(project.preapply(&["repair", "--terraform", &killer]).code, None);
+    assert!(project.entries().contains_key(DEFAULT_ACCOUNT));
+    project.report(&["repair"]).exits(3).finding("already-exists", "blocked");
+    assert_eq!(project.entries(), before);
 }
 
 #[test]

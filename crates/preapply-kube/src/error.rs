@@ -18,7 +18,8 @@ pub enum Error {
     },
     /// The server did not accept the credentials.
     #[error(
-        "{server} rejected the credentials (401 Unauthorized); they may have expired, so log in again"
+        "{server} rejected the credentials (401 Unauthorized); they may have expired, so log in \
+         again"
     )]
     #[non_exhaustive]
     Unauthorized {
@@ -30,7 +31,8 @@ pub enum Error {
     Forbidden(String),
     /// The server could not be reached, or kept failing until the deadline.
     #[error(
-        "cannot {action} on {server}: {cause}. Check that the cluster is up and reachable from here"
+        "cannot {action} on {server}: {cause}. Check that the cluster is up and reachable from \
+         here"
     )]
     #[non_exhaustive]
     Unavailable {
@@ -54,7 +56,8 @@ pub enum Error {
     },
     /// A name that no Kubernetes object can have.
     #[error(
-        "`{0}` is not a valid name: Kubernetes allows only lower-case letters, digits, `-` and, outside namespaces, `.`"
+        "`{0}` is not a valid name: Kubernetes allows only lower-case letters, digits, `-` and, \
+         outside namespaces, `.`"
     )]
     InvalidName(String),
 }

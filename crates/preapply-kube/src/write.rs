@@ -42,7 +42,10 @@ impl Api {
         account: &ObjectId,
         resource_version: &str,
     ) -> Result<bool, Error> {
-        let patch = json!({"metadata": {"resourceVersion": resource_version}, "automountServiceAccountToken": true});
+        let patch = json!({
+            "metadata": {"resourceVersion": resource_version},
+            "automountServiceAccountToken": true,
+        });
         match self.send::<Live>(&core_collection(account).patch(&account.name, &patch)).await {
             Err(Error::Rejected { code: 404 | 409, .. }) => Ok(false),
             patched => patched.map(|_| true),

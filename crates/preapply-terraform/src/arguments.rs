@@ -106,7 +106,8 @@ fn parse(words: &[String], origin: &str) -> Result<Vec<Flag>, Error> {
         // A stray word may be half of a secret, so it is not quoted.
         let Some(flag) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else {
             return Err(Error::Setup(format!(
-                "a word in {origin} is not a flag; quote values that hold spaces, and name the root module with -C"
+                "a word in {origin} is not a flag; quote values that hold spaces, and name the \
+                 root module with -C"
             )));
         };
         let name = flag.split('=').next().unwrap_or(flag);

@@ -55,7 +55,8 @@ mod tests {
 
     #[test]
     fn a_lock_names_its_holder() {
-        let output = "\x1b[31m╷\n│ Error: Error acquiring the state lock\n│ \n│ Lock Info:\n│   ID: 42\n│   Operation: OperationTypeApply\n│   Who: ci@runner\n╵\x1b[0m";
+        let output = "\x1b[31m╷\n│ Error: Error acquiring the state lock\n│ \n│ Lock Info:\n│   \
+                      ID: 42\n│   Operation: OperationTypeApply\n│   Who: ci@runner\n╵\x1b[0m";
         let Some(Error::Locked { id, holder }) = held_lock(&tidy(output)) else {
             panic!("not a lock")
         };

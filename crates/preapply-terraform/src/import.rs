@@ -23,9 +23,15 @@ impl Terraform {
         let shadow = Shadow::empty(self)?;
         let source =
             self.provider.as_ref().and_then(|provider| provider.source.as_deref()).map(hcl_string);
-        let required = source.map(|source| format!("terraform {{\n  required_providers {{\n    kubernetes = {{ source = {source} }}\n  }}\n}}\n"));
+        let required = source.map(|source| {
+            format!(
+                "terraform {{\n  required_providers {{\n    kubernetes = {{ source = {source} \
+                 }}\n  }}\n}}\n"
+            )
+        });
         let module = format!(
-            "{}provider \"kubernetes\" {{\n  config_path = \"kubeconfig\"\n}}\nresource {} \"imported\" {{}}\n",
+            "{}provider \"kubernetes\" {{\n  config_path = \"kubeconfig\"\n}}\nresource {} \
+             \"imported\" {{}}\n",
             required.unwrap_or_default(),
             hcl_string(resource_type),
         );

@@ -40,8 +40,9 @@ pub(crate) fn refuse_remote_execution(dir: &Path) -> Result<(), Error> {
         env::var_os("TF_FORCE_LOCAL_BACKEND").is_some_and(|value| !value.is_empty());
     match read_data(dir, "terraform.tfstate")["backend"]["type"].as_str() {
         Some(backend @ ("cloud" | "remote")) if !is_forced_local => Err(Error::Setup(format!(
-            "the {backend} backend may run plans remotely, where preapply can see neither variables nor the cluster. \
-             If this workspace's execution mode is local, set TF_FORCE_LOCAL_BACKEND=1"
+            "the {backend} backend may run plans remotely, where preapply can see neither \
+             variables nor the cluster. If this workspace's execution mode is local, set \
+             TF_FORCE_LOCAL_BACKEND=1"
         ))),
         _ => Ok(()),
     }

@@ -64,7 +64,10 @@ impl Terraform {
         match answers.first().filter(|_| answers.len() == 1) {
             Some(answer) if answer == UNKNOWN => Ok(Err(Unknown::UntilApply)),
             answer => answer.and_then(|answer| decode(answer)).map(Ok).ok_or_else(|| {
-                Error::Setup(format!("cannot evaluate the block of provider {provider}; name its cluster with --kubeconfig"))
+                Error::Setup(format!(
+                    "cannot evaluate the block of provider {provider}; name its cluster with \
+                     --kubeconfig"
+                ))
             }),
         }
     }

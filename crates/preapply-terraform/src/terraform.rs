@@ -59,7 +59,11 @@ impl Terraform {
         let output = String::from_utf8_lossy(&exit.stdout);
         let engine = Engine::parse(&output).ok_or_else(|| {
             let errors = diagnostics::tidy(&exit.stderr);
-            let message = format!("`{} version` names neither Terraform nor OpenTofu; correct it, or pass --terraform\n{errors}", binary.display());
+            let message = format!(
+                "`{} version` names neither Terraform nor OpenTofu; correct it, or pass \
+                 --terraform\n{errors}",
+                binary.display()
+            );
             Error::Setup(message.trim_end().into())
         })?;
         if !engine.is_at_least(0, 12) {
@@ -103,7 +107,8 @@ impl Terraform {
             return Ok(());
         }
         Err(Error::Setup(format!(
-            "workspace `{}` does not exist (there are: {}); correct TF_WORKSPACE, or create it with `{} workspace new`",
+            "workspace `{}` does not exist (there are: {}); correct TF_WORKSPACE, or create it \
+             with `{} workspace new`",
             self.workspace,
             names.join(", "),
             self.engine.command(),

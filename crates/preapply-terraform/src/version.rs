@@ -109,8 +109,9 @@ mod tests {
             provider("Terraform v0.12.31\n+ provider.kubernetes v1.11.2\n"),
             Some((None, "1.11.2".into()))
         );
-        let both = "OpenTofu v1.11.5\non linux_amd64\n+ provider registry.opentofu.org/hashicorp/kubernetes v3.1.0\n\
-                    + provider registry.terraform.io/hashicorp/kubernetes v2.0.0\n";
+        let both = "OpenTofu v1.11.5\non linux_amd64\n+ provider \
+                    registry.opentofu.org/hashicorp/kubernetes v3.1.0\n+ provider \
+                    registry.terraform.io/hashicorp/kubernetes v2.0.0\n";
         assert_eq!(
             provider(both),
             Some((Some("registry.opentofu.org/hashicorp/kubernetes".into()), "3.1.0".into()))

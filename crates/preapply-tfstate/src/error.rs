@@ -17,7 +17,8 @@ pub enum Error {
     TooDeep,
     /// It is not text in a known encoding.
     #[error(
-        "it is not UTF-8 text, nor UTF-16 with a byte order mark; pull the state again, and save it as UTF-8"
+        "it is not UTF-8 text, nor UTF-16 with a byte order mark; pull the state again, and save \
+         it as UTF-8"
     )]
     Encoding,
     /// It stops before its end.
@@ -29,7 +30,8 @@ pub enum Error {
     },
     /// It is not JSON.
     #[error(
-        "it is not valid JSON at line {line}, column {column}; pull the state again, or restore a backup"
+        "it is not valid JSON at line {line}, column {column}; pull the state again, or restore a \
+         backup"
     )]
     #[non_exhaustive]
     Syntax {
@@ -46,7 +48,8 @@ pub enum Error {
     Plan,
     /// It is in the format of Terraform 0.11 or older.
     #[error(
-        "it is in state format {0}, from Terraform 0.11 or older; run `terraform apply` once with 0.12 to upgrade it"
+        "it is in state format {0}, from Terraform 0.11 or older; run `terraform apply` once with \
+         0.12 to upgrade it"
     )]
     OldFormat(u64),
     /// It is in a format newer than 4.

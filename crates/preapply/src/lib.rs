@@ -44,4 +44,5 @@ pub use options::{Options, workspace};
 pub use preapply_core::{
     Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, UnknownRule,
 };
+pub use preapply_kube::Error as ClusterError;
 pub use report::{Outcome, Report, markdown_text};

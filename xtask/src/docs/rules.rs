@@ -16,7 +16,8 @@ pub(super) fn pages() -> impl Iterator<Item = (String, String)> {
 fn index() -> String {
     let rows = Rule::all().map(|rule| [format!("[`{rule}`]({rule}.md)"), rule.summary().into()]);
     format!(
-        "# Rules\n\nEvery finding names its rule. `preapply explain RULE` prints the rule's page.\n\n{}",
+        "# Rules\n\nEvery finding names its rule. `preapply explain RULE` prints the rule's \
+         page.\n\n{}",
         table(["Rule", "What it finds"], rows)
     )
 }

@@ -20,8 +20,9 @@ pub(crate) fn run() -> Result<()> {
     let deny = Package::CARGO_DENY.program()?;
     shell::run(&mut shell::command(deny, "--workspace --frozen check bans sources"))?;
 
-    // Both select the dev-dependencies (`doc` through `--examples`), so that features resolve alike
-    // and the dependencies are checked once.
+    // All three select the dev-dependencies (`doc` through `--examples`), so that features resolve
+    // alike and the dependencies are checked once.
+    shell::run(&mut cargo("check --workspace --all-targets --locked"))?;
     shell::run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
     let mut doc = cargo("doc --workspace --lib --examples --no-deps --locked");
     shell::run(doc.env("RUSTDOCFLAGS", "-D warnings"))

@@ -8,7 +8,8 @@ use super::{Address, Key, ModulePath, Target};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "`{text}` is not a resource address: {reason}. An address looks like \
-     'module.app.kubernetes_secret.x[\"key\"]', in single quotes so that the shell keeps the double ones"
+     'module.app.kubernetes_secret.x[\"key\"]', in single quotes so that the shell keeps the \
+     double ones"
 )]
 pub struct AddressError {
     text: String,

@@ -60,7 +60,8 @@ pub(super) fn propose(
             ""
         };
         let help = format!(
-            "If Terraform should own it, pass --adopt {}{exactly}. The apply then overwrites it, and a destroy deletes it.",
+            "If Terraform should own it, pass --adopt {}{exactly}. The apply then overwrites it, \
+             and a destroy deletes it.",
             shell_word(&change.address)
         );
         return Ok(Proposal { repairs: vec![Repair::Adopt(entry)], ..problem.blocked(help) });

@@ -43,14 +43,23 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
     Ok(Some(match change.step.action {
         Action::Create => adoption::propose(world, change, object, live, problem)?,
         // An unfinished entry is `failed-create`'s to mend.
-        _ if replaces_itself && world.state.get(&change.address).is_some_and(|entry| {
-            entry.is_unfinished() && entry.resource_type.is_account()
-        }) => return Ok(None),
-        _ if replaces_itself => problem
-            .and("The plan replaces it, and creates the new one first.")
-            .blocked("Remove create_before_destroy from it and from what depends on it, or use generate_name."),
+        _ if replaces_itself
+            && world
+                .state
+                .get(&change.address)
+                .is_some_and(|entry| entry.is_unfinished() && entry.resource_type.is_account()) =>
+        {
+            return Ok(None);
+        }
+        _ if replaces_itself => {
+            problem.and("The plan replaces it, and creates the new one first.").blocked(
+                "Remove create_before_destroy from it and from what depends on it, or use \
+                 generate_name.",
+            )
+        }
         _ => problem.and("This address still holds another object.").blocked(
-            "Declare it in a block of its own, so that it can be adopted there and the old object destroyed.",
+            "Declare it in a block of its own, so that it can be adopted there and the old object \
+             destroyed.",
         ),
     }))
 }

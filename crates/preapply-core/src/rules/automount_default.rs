@@ -47,7 +47,8 @@ fn examine(
         return Ok(None);
     };
     let message = format!(
-        "{AUTOMOUNT} is not set, so provider {} sends false and pods get no token. Kubernetes' default is true.",
+        "{AUTOMOUNT} is not set, so provider {} sends false and pods get no token. Kubernetes' \
+         default is true.",
         world.provider_version
     );
     let mut problem =

@@ -71,7 +71,8 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
         resource_version: live.metadata.resource_version.clone(),
     };
     Ok(Some(problem.repairable(
-        "set the unset live field to true, which changes no behaviour but lets the apply see the difference",
+        "set the unset live field to true, which changes no behaviour but lets the apply see the \
+         difference",
         "Set the unset live field to true, so that the apply changes it to false.",
         vec![mount],
     )))

@@ -36,22 +36,26 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Verdict {
         Some(Err(why)) => *why,
     };
     let until_apply = format!(
-        "The connection of provider {provider} is known only after the apply, so its resources were not checked."
+        "The connection of provider {provider} is known only after the apply, so its resources \
+         were not checked."
     );
-    let sequence = "Apply the cluster first (terraform apply -target=...), then run `preapply repair`, then apply the rest.";
+    let sequence = "Apply the cluster first (terraform apply -target=...), then run `preapply \
+                    repair`, then apply the rest.";
     let has_objects = world.state.has_objects(provider);
     let (status, message, help) = match why {
         Unknown::ForEach => (
             Status::Warning,
             format!(
-                "Provider {provider} has for_each, which preapply cannot follow, so its resources were not checked."
+                "Provider {provider} has for_each, which preapply cannot follow, so its resources \
+                 were not checked."
             ),
             "Give each cluster its own alias, or its own root module.",
         ),
         Unknown::UntilApply if has_objects => (
             Status::Blocked,
             format!("{until_apply} The state already has objects there."),
-            "Pass --kubeconfig for that cluster. If the plan fails too, apply the cluster's change first with -target.",
+            "Pass --kubeconfig for that cluster. If the plan fails too, apply the cluster's \
+             change first with -target.",
         ),
         Unknown::UntilApply if world.plan.failure.is_some() => {
             (Status::Blocked, format!("{until_apply} The plan fails without it."), sequence)

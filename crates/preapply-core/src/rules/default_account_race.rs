@@ -1,17 +1,20 @@
 //! `default-account-race`: something needs a `default` account, and nothing waits for it.
 
+use serde_json::json;
+
 use super::ahead::{self, Home};
 use super::world::Problem;
 use super::{Verdict, World};
 use crate::address::ProviderRef;
 use crate::kinds::Role;
-use crate::model::{Action, Change, Repair, Unread};
-use crate::{ObjectId, ResourceType, Rule};
+use crate::model::{Action, Change, Repair, Step, Unread};
+use crate::{Address, ObjectId, ResourceType, Rule};
 
 const USE_DEFAULT_TYPE: &str =
     "Manage the account with kubernetes_default_service_account, which waits for it.";
-const WAIT_IN_PROVIDER: &str = "Set wait_for_default_service_account = true on the namespace (provider 2.22+) and refer \
-     to it, or depend on a kubernetes_default_service_account.";
+const WAIT_IN_PROVIDER: &str = "Set wait_for_default_service_account = true on the namespace \
+                                (provider 2.22+) and refer to it, or depend on a \
+                                kubernetes_default_service_account.";
 
 pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
     if world.plan.failed_with(&["serviceaccounts \"default\" not found"]) {
@@ -149,25 +152,36 @@ fn failed_reads(world: &World<'_>) -> Vec<Verdict> {
         address.is_data()
             && ResourceType::parse(address.resource_type()).is_some_and(ResourceType::is_account)
     });
-    let reads = blocks.flat_map(|(address, block)| {
-        let referenced = block.references.iter().flat_map(|namespace| world.plan.instances(namespace));
-        let namespaces = referenced.filter(|other| other.role() == Role::Namespace).filter_map(|other| other.object.as_ref());
+    let mut verdicts = Vec::new();
+    for (address, block) in blocks {
+        let referenced = block.references.iter().flat_map(|other| world.plan.instances(other));
+        let namespaces = referenced.filter(|other| other.role() == Role::Namespace);
+        let default_of = |namespace: &Change| {
+            Some(ObjectId::account(&namespace.object.as_ref()?.name, "default"))
+        };
         let accounts: Vec<ObjectId> = match &block.object {
             Some(account) => vec![account.clone()],
-            None => namespaces.map(|namespace| ObjectId::account(&namespace.name, "default")).collect(),
+            None => namespaces.filter_map(default_of).collect(),
         };
-        accounts.into_iter().filter(ObjectId::is_default_account).filter_map(move |account| {
-            let after = serde_json::json!({"metadata": [{"name": account.name, "namespace": account.namespace}]});
-            Some(Change {
-                address: address.clone(),
-                resource_type: ResourceType::parse(address.resource_type())?,
-                provider: block.provider.clone(),
-                object: Some(account),
-                step: crate::model::Step { action: Action::Read, after, ..Default::default() },
-            })
-        })
-    });
-    reads.map(|read| examine(world, &read)).collect()
+        let reads = accounts
+            .into_iter()
+            .filter(ObjectId::is_default_account)
+            .filter_map(|account| read_of(address, &block.provider, account));
+        verdicts.extend(reads.map(|read| examine(world, &read)));
+    }
+    verdicts
+}
+
+/// The change that the plan would have had for a data source.
+fn read_of(address: &Address, provider: &ProviderRef, account: ObjectId) -> Option<Change> {
+    let after = json!({"metadata": [{"name": account.name, "namespace": account.namespace}]});
+    Some(Change {
+        address: address.clone(),
+        resource_type: ResourceType::parse(address.resource_type())?,
+        provider: provider.clone(),
+        object: Some(account),
+        step: Step { action: Action::Read, after, ..Step::default() },
+    })
 }
 
 fn wait(world: &World<'_>, provider: &ProviderRef, account: ObjectId) -> Result<Repair, Unread> {

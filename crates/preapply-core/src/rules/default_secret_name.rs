@@ -7,7 +7,8 @@ use crate::kinds::Role;
 use crate::model::{Action, Change, Live, Optional, Proposal, Repair, Stored};
 use crate::{Address, ObjectId, Rule};
 
-const OWN_SECRET: &str = "declare a kubernetes_secret of type kubernetes.io/service-account-token, and read that instead";
+const OWN_SECRET: &str = "declare a kubernetes_secret of type \
+                          kubernetes.io/service-account-token, and read that instead";
 
 pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
     // An empty or stale name can fail the plan, in a data source that reads the Secret.
@@ -89,9 +90,9 @@ fn examine_new(world: &World<'_>, change: &Change) -> Verdict {
     if address.is_data() {
         let is_empty =
             change.step.action == Action::Nothing && change.step.after["default_secret_name"] == "";
-        let message =
-            "The configuration reads this data source's default_secret_name, which is empty."
-                .into();
+        let message = "The configuration reads this data source's default_secret_name, which is \
+                       empty."
+            .into();
         let problem = world.problem(Rule::DefaultSecretName, address, object, message);
         return Ok(is_empty.then(|| problem.warning(format!("To get a token, {OWN_SECRET}."))));
     }
@@ -175,7 +176,8 @@ fn problem(world: &World<'_>, address: &Address, object: Option<&ObjectId>) -> P
         world.config.resource(address).and_then(|block| block.secret_name_read_at.as_ref());
     let reader = read_at.map_or("The configuration".into(), ToString::to_string);
     let message = format!(
-        "{reader} reads this account's default_secret_name, but Kubernetes 1.24+ gives it no token."
+        "{reader} reads this account's default_secret_name, but Kubernetes 1.24+ gives it no \
+         token."
     );
     world.problem(Rule::DefaultSecretName, address, object, message)
 }

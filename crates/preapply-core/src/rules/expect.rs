@@ -26,7 +26,15 @@ pub fn excess(
             _ => false,
         });
         let rule = proposal.finding.rule;
-        adds_a_change.then(|| (address, format!("Repairing {rule} would add a change that was not approved; --skip {rule} leaves it for later.")))
+        adds_a_change.then(|| {
+            (
+                address,
+                format!(
+                    "Repairing {rule} would add a change that was not approved; --skip {rule} \
+                     leaves it for later."
+                ),
+            )
+        })
     });
     planned
         .chain(provoked)

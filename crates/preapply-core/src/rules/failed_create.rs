@@ -38,7 +38,8 @@ fn examine(world: &World<'_>, stored: &Stored) -> Verdict {
         fields.push(entry::field(&["status"], None));
         (
             format!(
-                "{object} was created, but the create failed afterwards and tainted it, so every apply replaces it."
+                "{object} was created, but the create failed afterwards and tainted it, so every \
+                 apply replaces it."
             ),
             "untaint it and fill in its entry",
             "Untainted it and filled in its entry.",

@@ -46,7 +46,8 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
         format!("Kubernetes has marked token {} invalid, and will delete it.", listing(invalid))
     } else if !listed.is_empty() {
         format!(
-            "The account lists token {} in secrets. Kubernetes 1.29+ invalidates such a token after a year unused.",
+            "The account lists token {} in secrets. Kubernetes 1.29+ invalidates such a token \
+             after a year unused.",
             listing(listed)
         )
     } else {

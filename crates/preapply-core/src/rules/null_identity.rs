@@ -2,22 +2,26 @@
 
 use super::{Verdict, World, entry};
 use crate::Rule;
-use crate::model::Repair;
+use crate::model::{Proposal, Repair, Stored};
 
 pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
     // While plans succeed it does no harm: a write-only Secret has such an identity for good.
-    let broken = world
-        .state
-        .current()
-        .filter(|stored| stored.has_null_identity && world.plan.failure.is_some());
-    broken
-        .map(|stored| {
-            let message = "A create that failed stored an identity of nulls, so the provider reports \"Unexpected Identity Change\".";
-            // An identity that is absent is not compared, and the next refresh writes the true one.
-            let fields = vec![entry::field(&["identity"], None)];
-            let repair = Repair::Amend { address: stored.address.clone(), fields };
-            let problem = world.problem(Rule::NullIdentity, &stored.address, stored.object.as_ref(), message.into());
-            Ok(Some(problem.repairable("drop the identity", "Dropped the identity. Provider 3.2.1 fixes the cause.", vec![repair])))
-        })
-        .collect()
+    if world.plan.failure.is_none() {
+        return Vec::new();
+    }
+    let broken = world.state.current().filter(|stored| stored.has_null_identity);
+    broken.map(|stored| Ok(Some(drop_identity(world, stored)))).collect()
+}
+
+/// An identity that is absent is not compared, and the next refresh writes the true one.
+fn drop_identity(world: &World<'_>, stored: &Stored) -> Proposal {
+    let Stored { address, object, .. } = stored;
+    let message = "A create that failed stored an identity of nulls, so the provider reports \
+                   \"Unexpected Identity Change\".";
+    let fields = vec![entry::field(&["identity"], None)];
+    world.problem(Rule::NullIdentity, address, object.as_ref(), message.into()).repairable(
+        "drop the identity",
+        "Dropped the identity. Provider 3.2.1 fixes the cause.",
+        vec![Repair::Amend { address: address.clone(), fields }],
+    )
 }

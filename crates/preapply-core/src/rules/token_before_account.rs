@@ -44,7 +44,8 @@ fn examine(world: &World<'_>, secret: &Change) -> Verdict {
             .then(|| problem.warning("Create the account first: this plan does not.")));
     };
     let fix = format!(
-        "Take the name in the annotation from {}.metadata[0].name, and drop any secret block that lists this token.",
+        "Take the name in the annotation from {}.metadata[0].name, and drop any secret block that \
+         lists this token.",
         account.address
     );
     Ok(problem.create_ahead(ahead::account(world, account)?, &fix))

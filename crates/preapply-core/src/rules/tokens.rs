@@ -28,7 +28,8 @@ impl Choice {
     pub(super) fn caveat(&self) -> Option<String> {
         (!self.rivals.is_empty()).then(|| {
             format!(
-                "Token {} is chosen over {}, by name alone; to choose otherwise, delete the Secret that you do not want.",
+                "Token {} is chosen over {}, by name alone; to choose otherwise, delete the \
+                 Secret that you do not want.",
                 self.name,
                 listing(&self.rivals)
             )

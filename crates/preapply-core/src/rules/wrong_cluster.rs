@@ -51,12 +51,13 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Verdict {
     }
     let Some(&(object, stored_uid, live_uid)) = strangers.first() else { return Ok(None) };
     let message = format!(
-        "No object in state is on {}, though {} with the same names are: {object} has uid {live_uid} there, and {stored_uid} in state.",
+        "No object in state is on {}, though {} with the same names are: {object} has uid \
+         {live_uid} there, and {stored_uid} in state.",
         world.cluster(provider)?.server,
         strangers.len()
     );
-    let help = "Check the provider's connection and the workspace. If the objects were recreated on purpose, \
-                run `terraform apply -refresh-only`, or pass --skip wrong-cluster.";
+    let help = "Check the provider's connection and the workspace. If the objects were recreated \
+                on purpose, run `terraform apply -refresh-only`, or pass --skip wrong-cluster.";
     let mut finding = Finding::new(Rule::WrongCluster, Status::Blocked, message, help);
     finding.object = Some(object.clone());
     finding.location = world.config.providers.get(provider).cloned();

@@ -179,7 +179,8 @@ impl Api {
                 Attempt::Done(Err(Error::Unauthorized { server: self.server.clone() }))
             }
             StatusCode::FORBIDDEN => Attempt::Done(Err(Error::Forbidden(format!(
-                "may not {action} (403 Forbidden); grant that to this identity. The server said: {reason}"
+                "may not {action} (403 Forbidden); grant that to this identity. The server said: \
+                 {reason}"
             )))),
             _ => Attempt::Done(Err(Error::Rejected { action, code: status.as_u16(), reason })),
         }

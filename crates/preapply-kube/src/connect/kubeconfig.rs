@@ -123,7 +123,8 @@ fn in_cluster(environment: &Environment) -> Result<Resolved, Error> {
     let address =
         environment.get("KUBERNETES_SERVICE_HOST").zip(environment.get("KUBERNETES_SERVICE_PORT"));
     let Some((host, port)) = address.filter(|_| Path::new(&file("token")).exists()) else {
-        let message = "no cluster is configured, by a provider block or by KUBE_CONFIG_PATH (provider 2 and later ignore KUBECONFIG). Pass --kubeconfig";
+        let message = "no cluster is configured, by a provider block or by KUBE_CONFIG_PATH \
+                       (provider 2 and later ignore KUBECONFIG). Pass --kubeconfig";
         return Err(Error::Settings(message.into()));
     };
     let host = if host.contains(':') { format!("[{host}]") } else { host.into() };

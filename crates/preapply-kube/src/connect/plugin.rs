@@ -41,7 +41,11 @@ pub(super) async fn log_in(
 
     let is_interactive =
         std::io::stdin().is_terminal() && exec.interactive_mode != Some(ExecInteractiveMode::Never);
-    let mut info = json!({"apiVersion": exec.api_version, "kind": "ExecCredential", "spec": {"interactive": is_interactive}});
+    let mut info = json!({
+        "apiVersion": exec.api_version,
+        "kind": "ExecCredential",
+        "spec": {"interactive": is_interactive},
+    });
     if exec.provide_cluster_info {
         info["spec"]["cluster"] = json!(ExecAuthCluster::try_from(cluster).ok());
     }

@@ -44,13 +44,16 @@ fn is_missing(view: &View, address: &Address, object: &ObjectId) -> Result<bool,
     let change = view.planned.plan.change(address).filter(|change| !change.step.after.is_null());
     let why = match change.map(|change| (change.object.as_ref(), change.step.action)) {
         None => format!(
-            "the configuration does not declare {address}; write its block first, and mind the instance key"
+            "the configuration does not declare {address}; write its block first, and mind the \
+             instance key"
         ),
         Some((None, _)) => format!(
-            "the name or namespace of {address} is not known yet; adopt what it refers to first, or use `repair --adopt`"
+            "the name or namespace of {address} is not known yet; adopt what it refers to first, \
+             or use `repair --adopt`"
         ),
         Some((Some(declared), _)) if declared != object => format!(
-            "{address} declares {declared}, not {object}, so the apply would replace it; correct one of them"
+            "{address} declares {declared}, not {object}, so the apply would replace it; correct \
+             one of them"
         ),
         Some((_, action)) => {
             return Ok(action == Action::Create
@@ -67,8 +70,8 @@ pub(super) fn identify(address: &Address, id: &str) -> Result<(ResourceType, Obj
     })?;
     let object = resource_type.object_with_id(id).ok_or_else(|| {
         Error::Input(format!(
-            "`{id}` is not an id for {address}; give NAMESPACE/NAME, NAME if the kind has no namespace, \
-             or for a manifest apiVersion=..,kind=..,name=..[,namespace=..]"
+            "`{id}` is not an id for {address}; give NAMESPACE/NAME, NAME if the kind has no \
+             namespace, or for a manifest apiVersion=..,kind=..,name=..[,namespace=..]"
         ))
     })?;
     Ok((resource_type, object))

@@ -24,3 +24,33 @@ fn conclude(options: &Options, result: Result<Report, Stop>) -> Result<Report, E
     let report = result.or_else(|stop| stop.into_findings().map(Report::new))?;
     Ok(report.with_source_lines(&options.dir))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Callers may spawn these, so that each future is `Send` is part of the API.
+    #[tokio::test]
+    async fn every_command_can_be_spawned_and_names_a_missing_folder() {
+        let options = Options {
+            dir: "no-such-folder".into(),
+            kubeconfig: Some("no-such-folder/config".into()),
+            ..Options::default()
+        };
+        let address = "kubernetes_service_account.a".parse().unwrap();
+        let all = async move {
+            [
+                check(&options).await,
+                repair(&options).await,
+                undo(&options).await,
+                wait(&options, &Wait::default()).await,
+                adopt(&options, &address, "a/b").await,
+                adopt_into_file(&options, "no-such-folder/state".as_ref(), &address, "a/b").await,
+            ]
+        };
+        for result in tokio::spawn(all).await.unwrap() {
+            let message = result.unwrap_err().to_string();
+            assert!(message.contains("no-such-folder"), "{message}");
+        }
+    }
+}

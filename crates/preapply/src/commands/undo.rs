@@ -17,7 +17,11 @@ async fn run(options: &Options) -> Result<Report, Stop> {
     let store = Store::new(&terraform, &configuration);
     let lineage = store.pull().await?.lineage().to_owned();
     let mut journal = Journal::latest(&terraform.dir, &lineage)?.ok_or_else(|| {
-        Error::Input("there is nothing to undo: .preapply/ has no record of a repair of this state. Run undo where the repair ran".into())
+        Error::Input(
+            "there is nothing to undo: .preapply/ has no record of a repair of this state. Run \
+             undo where the repair ran"
+                .into(),
+        )
     })?;
     let changed = store.take_back(&mut journal, Standing::is_in_effect).await?;
     let mut report = Report::saying(match changed.len() {

@@ -76,7 +76,8 @@ impl Contexts {
             if meant.is_empty() {
                 let known = declared.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
                 return Err(Error::Input(format!(
-                    "--context {flag}: no provider block has the alias `{alias}` (there are: {known})"
+                    "--context {flag}: no provider block has the alias `{alias}` (there are: \
+                     {known})"
                 )));
             }
             contexts.named.extend(meant);
@@ -103,7 +104,8 @@ impl Contexts {
         let kubeconfig = options.kubeconfig.as_deref().filter(|_| is_default || context.is_some());
         if kubeconfig.is_none() && options.kubeconfig.is_some() {
             tracing::warn!(
-                "provider {provider} keeps its own connection; to use --kubeconfig for it, add --context {provider}=NAME"
+                "provider {provider} keeps its own connection; to use --kubeconfig for it, add \
+                 --context {provider}=NAME"
             );
         }
 

@@ -30,7 +30,7 @@ const MAX_ROUNDS: usize = 12;
 
 fn unsettled() -> crate::Error {
     crate::Error::State(format!(
-        "there is still something to repair after {MAX_ROUNDS} rounds; something else may be changing the same objects. \
-         `preapply check` shows what is left"
+        "there is still something to repair after {MAX_ROUNDS} rounds; something else may be \
+         changing the same objects. `preapply check` shows what is left"
     ))
 }

@@ -65,7 +65,9 @@ impl Repairer<'_> {
         for proposal in
             self.open.iter_mut().filter(|proposal| !proposal.repairs.iter().all(is_wait))
         {
-            proposal.finding.help = "The namespace is created ahead and in state. Run `preapply repair` again to wait for its account.".into();
+            proposal.finding.help = "The namespace is created ahead and in state. Run `preapply \
+                                     repair` again to wait for its account."
+                .into();
         }
         let waits = self.repairs().filter_map(|repair| match repair {
             Repair::AwaitAccount { provider, account, with_token } => {
@@ -149,8 +151,12 @@ impl Repairer<'_> {
                 .map(|obstacle| format!("\n- {obstacle}"))
                 .collect();
             proposal.block(
-                &format!("It is still there after {}.{obstacles}", humantime::format_duration(timeout)),
-                "Get the controller behind each finalizer or API working again, or raise --timeout. preapply never strips finalizers.",
+                &format!(
+                    "It is still there after {}.{obstacles}",
+                    humantime::format_duration(timeout)
+                ),
+                "Get the controller behind each finalizer or API working again, or raise \
+                 --timeout. preapply never strips finalizers.",
             );
         }
         if self.open.iter().any(Proposal::is_blocked) {
@@ -205,7 +211,8 @@ pub(crate) fn not_ready(late: &NotReady, account: &str, timeout: Duration) -> Fi
             "Check that kube-controller-manager is running, or raise --timeout."
         }
         Missing::Token => {
-            "From Kubernetes 1.24, someone must create the token Secret. Else check kube-controller-manager."
+            "From Kubernetes 1.24, someone must create the token Secret. Else check \
+             kube-controller-manager."
         }
         _ => "Create the account, or raise --timeout.",
     };

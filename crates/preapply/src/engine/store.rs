@@ -45,7 +45,8 @@ impl<'a> Store<'a> {
     pub(super) async fn commit(self, journal: &mut Journal, draft: Draft) -> Result<Pushed, Stop> {
         let (before, after, edits) = draft.finish()?;
         if before.lineage().is_empty() {
-            let why = "the state has no lineage, so Terraform would push over anyone's changes; give it one with an apply";
+            let why = "the state has no lineage, so Terraform would push over anyone's changes; \
+                       give it one with an apply";
             return Err(Error::State(why.into()).into());
         }
         journal.announce(&before, &after, edits, self.is_encrypted)?;
@@ -126,7 +127,8 @@ fn refusal(why: Refusal, journal: &Journal) -> Stop {
     let (address, message) = match why {
         Refusal::Changed(address) => (
             address,
-            "This entry has changed since the repair, and taking the repair back would lose that work.",
+            "This entry has changed since the repair, and taking the repair back would lose that \
+             work.",
         ),
         Refusal::NoBackup(address) => (
             address,
@@ -136,7 +138,8 @@ fn refusal(why: Refusal, journal: &Journal) -> Stop {
     };
     let record = journal.location().unwrap_or_default();
     let help = format!(
-        "If it must go back, do so with `terraform state rm`, `state mv` or `import`. {record} has the list of edits."
+        "If it must go back, do so with `terraform state rm`, `state mv` or `import`. {record} \
+         has the list of edits."
     );
     let mut finding = Finding::new(Rule::StateChanged, Status::Blocked, message, help);
     finding.address = Some(*address);

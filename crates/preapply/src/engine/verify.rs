@@ -33,7 +33,8 @@ pub(super) fn block_replacements(proposals: &mut [Proposal], plan: &Plan) {
             };
             proposal.block(
                 &format!("Once adopted, the next plan would replace it{cause}."),
-                "Make the configuration match the live object there, or delete the object yourself.",
+                "Make the configuration match the live object there, or delete the object \
+                 yourself.",
             );
         }
     }
@@ -52,7 +53,8 @@ pub(super) fn block_unread(proposals: &mut [Proposal], plan: &Plan) -> bool {
         found = true;
         proposal.block(
             "But the provider does not find it.",
-            "Check that this resource type's API version is still served, and that --kubeconfig, if given, is the provider's cluster.",
+            "Check that this resource type's API version is still served, and that --kubeconfig, \
+             if given, is the provider's cluster.",
         );
     }
     found
@@ -111,5 +113,25 @@ pub(super) fn block_for_failure(proposals: &mut [Proposal], failure: &str) {
             ),
             "Resolve that error, which the log has in full, and run again.",
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use preapply_core::unstable::Step;
+    use preapply_core::{Finding, Rule, Status};
+
+    use super::*;
+
+    #[test]
+    fn only_a_destroy_that_the_edit_brought_about_blocks_it() {
+        let mut plan = Plan::default();
+        let destroy = Step { action: Action::Delete, ..Step::default() };
+        plan.insert("aws_db_instance.main".parse().unwrap(), Default::default(), destroy);
+        let mut edits = [Finding::new(Rule::Renamed, Status::Repairable, "", "").into()];
+
+        assert!(!block_for_deletions(&mut edits, deletions(&plan).as_ref(), &plan));
+        assert!(block_for_deletions(&mut edits, Some(&BTreeSet::new()), &plan));
+        assert!(edits[0].is_blocked() && edits[0].finding.message.contains("aws_db_instance.main"));
     }
 }

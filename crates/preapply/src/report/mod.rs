@@ -132,7 +132,8 @@ impl Report {
             Outcome::Repaired => (
                 "Ready",
                 format!(
-                    "{counts}. Apply this configuration next: an older one may destroy what was adopted or renamed."
+                    "{counts}. Apply this configuration next: an older one may destroy what was \
+                     adopted or renamed."
                 ),
             ),
             Outcome::Ready if counts.is_empty() => {
