@@ -13,6 +13,12 @@ fn undo_takes_back_a_repair_but_not_work_done_since() {
     assert_eq!(project.entries()["terraform_data.other"], before["terraform_data.other"]);
     assert!(project.state_file().contains("12345678901234567890.5"));
 
+    let mut unsaved = project.state();
+    unsaved["serial"] = 99.into();
+    let errored = project.write("errored.tfstate", unsaved.to_string());
+    project.report(&["undo"]).exits(3).finding("errored-state", "blocked");
+    std::fs::remove_file(errored).unwrap();
+
     project.preapply(&["undo"]).exits(0);
     assert_eq!(project.entries(), before);
     let undone = project.state_file();

@@ -1,5 +1,5 @@
 use super::conclude;
-use crate::engine::{Store, open_terraform};
+use crate::engine::{Store, errored, open_terraform};
 use crate::error::Stop;
 use crate::journal::{Journal, Standing};
 use crate::{Error, Options, Report};
@@ -15,8 +15,9 @@ pub async fn undo(options: &Options) -> Result<Report, Error> {
 async fn run(options: &Options) -> Result<Report, Stop> {
     let (terraform, configuration) = open_terraform(options, Some(options.lock_timeout)).await?;
     let store = Store::new(&terraform, &configuration);
-    let lineage = store.pull().await?.lineage().to_owned();
-    let mut journal = Journal::latest(&terraform.dir, &lineage)?.ok_or_else(|| {
+    let state = store.pull().await?;
+    errored::check(&terraform, &state)?;
+    let mut journal = Journal::latest(&terraform.dir, state.lineage())?.ok_or_else(|| {
         Error::Input(
             "there is nothing to undo: .preapply/ has no record of a repair of this state. Run \
              undo where the repair ran"

@@ -8,7 +8,7 @@ mod ahead;
 mod clusters;
 mod connect;
 mod draft;
-mod errored;
+pub(crate) mod errored;
 mod pending_moves;
 mod perform;
 mod repairer;
