@@ -44,7 +44,7 @@ pub use api::Api;
 pub use audit::Request;
 pub use cluster::Cluster;
 pub use credentials::User;
-pub use package::Package;
+pub use package::{KUBERNETES, PROVIDER, Package};
 pub use postgres::Postgres;
 pub use project::Project;
 pub use report::Finding;

@@ -7,6 +7,11 @@ use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
 
+/// The newest Kubernetes in the lab. It makes no tokens for accounts.
+pub const KUBERNETES: &str = "1.34.3";
+/// The newest version of the Kubernetes provider in the lab.
+pub const PROVIDER: &str = "3.1.0";
+
 /// One version of a conda-forge package.
 ///
 /// Packages are kept in `$PREAPPLY_LAB_CACHE`, or else in `preapply-lab` under the user's cache

@@ -5,10 +5,7 @@ use std::io::{IsTerminal, stdout};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use preapply_tests::{Cluster, Package, Project};
-
-const KUBERNETES: &str = "1.34.3";
-const PROVIDER: &str = "3.1.0";
+use preapply_tests::{Cluster, KUBERNETES, PROVIDER, Package, Project};
 
 const CONFIGURATION: &str = r#"resource "kubernetes_service_account_v1" "default" {
   metadata {

@@ -32,5 +32,5 @@ pub mod unstable {
     pub use crate::kinds::{Role, plural};
     pub use crate::model::*;
     pub use crate::rules::{Undecided, World, decide, entry, expect};
-    pub use crate::text::{hcl_string, shell_word};
+    pub use crate::text::{hcl_string, mentions, shell_word};
 }

@@ -1,4 +1,4 @@
-//! Quoting, so that users' text stays text.
+//! Quoting, so that users' text stays text, and other small work on text.
 
 use std::fmt::Display;
 
@@ -39,6 +39,12 @@ pub fn shell_word(word: impl Display) -> String {
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
+}
+
+/// Whether `output` holds any of the phrases, wherever Terraform wrapped its lines.
+pub fn mentions(output: &str, phrases: &[&str]) -> bool {
+    let unwrapped = output.split_whitespace().collect::<Vec<_>>().join(" ");
+    phrases.iter().any(|phrase| unwrapped.contains(phrase))
 }
 
 /// `a`, `a and b`, `a, b and c`.

@@ -109,6 +109,12 @@ impl Api {
         Ok(answers)
     }
 
+    /// One object, or `None` if it is absent. A refusal is an error.
+    pub async fn get(&self, object: &ObjectId) -> Result<Option<Live>, Error> {
+        let answer = self.read(std::slice::from_ref(object)).await?.remove(object);
+        Ok(answer.transpose()?.flatten())
+    }
+
     /// The token Secrets of one namespace.
     pub async fn tokens(&self, namespace: &str) -> Result<Result<Vec<Live>, Denied>, Error> {
         let secrets = Collection::core("secrets", Some(namespace));

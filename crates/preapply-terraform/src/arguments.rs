@@ -86,13 +86,11 @@ impl PlanArgs {
     }
 
     fn pass(&self, command: &mut Command, is_wanted: impl Fn(&str) -> bool) {
-        let words = |is_private| {
-            let flags =
-                self.0.iter().filter(|flag| is_wanted(&flag.name)).collect::<Vec<_>>().into_iter();
-            flags.filter(move |flag| flag.is_private == is_private).flat_map(|flag| &flag.words)
-        };
-        command.env("TF_CLI_ARGS", words(true).map(shell_word).collect::<Vec<_>>().join(" "));
-        command.args(words(false));
+        let wanted = self.0.iter().filter(|flag| is_wanted(&flag.name));
+        let (private, given): (Vec<&Flag>, Vec<&Flag>) = wanted.partition(|flag| flag.is_private);
+        let quoted: Vec<_> = private.iter().flat_map(|flag| &flag.words).map(shell_word).collect();
+        command.env("TF_CLI_ARGS", quoted.join(" "));
+        command.args(given.iter().flat_map(|flag| &flag.words));
     }
 
     fn has_any(&self, names: &[&str]) -> bool {

@@ -1,5 +1,7 @@
 //! Makes sense of what Terraform prints when it fails.
 
+use preapply_core::unstable::mentions;
+
 use crate::error::Error;
 
 /// The errors in `stderr`, without colours, frames or runs of empty lines.
@@ -9,12 +11,6 @@ pub(crate) fn tidy(stderr: &str) -> String {
         plain.lines().map(|line| line.trim_start_matches(['│', '╷', '╵']).trim_end()).collect();
     lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
     lines.join("\n").trim().to_owned()
-}
-
-/// Whether `output` holds any of the phrases, wherever Terraform wrapped its lines.
-pub(crate) fn mentions(output: &str, phrases: &[&str]) -> bool {
-    let unwrapped = output.split_whitespace().collect::<Vec<_>>().join(" ");
-    phrases.iter().any(|phrase| unwrapped.contains(phrase))
 }
 
 /// Terraform refuses a `-target` that leaves out a pending move.

@@ -1,6 +1,7 @@
 //! Reads and writes the state through its backend.
 
-use crate::diagnostics;
+use preapply_core::unstable::mentions;
+
 use crate::error::Error;
 use crate::process::Streams;
 use crate::terraform::Terraform;
@@ -30,7 +31,7 @@ impl Terraform {
         let mut command = self.command("state push");
         command.arg(self.lock_flag()).arg("-");
         match self.succeed(command, Streams::Feed(state)).await {
-            Err(Error::Failed { output, .. }) if diagnostics::mentions(&output, LOST_RACE) => {
+            Err(Error::Failed { output, .. }) if mentions(&output, LOST_RACE) => {
                 Ok(Pushed::LostRace)
             }
             pushed => pushed.map(|_| Pushed::Stored),

@@ -14,9 +14,7 @@ pub(crate) use scenario::{Scenario, files_under};
 pub(crate) use state_server::StateServer;
 pub(crate) use stub::Stub;
 
-/// A Kubernetes that makes no tokens for accounts.
-pub(crate) const CURRENT: &str = "1.34.3";
-pub(crate) const PROVIDER: &str = "3.1.0";
+pub(crate) use preapply_tests::{KUBERNETES as CURRENT, PROVIDER};
 
 /// The address in [`pending_adoption`].
 pub(crate) const DEFAULT_ACCOUNT: &str = "kubernetes_service_account_v1.default";

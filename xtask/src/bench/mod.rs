@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use preapply_tests::Cluster;
+use preapply_tests::{Cluster, KUBERNETES};
 
 use self::report::Comparison;
 use self::site::Site;
@@ -71,7 +71,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
     let began = Instant::now();
     let measure = |chosen: &[Benchmark], is_large: bool| -> Result<Vec<_>> {
-        let cluster = Cluster::start_audited(site::KUBERNETES)?;
+        let cluster = Cluster::start_audited(KUBERNETES)?;
         let site = Site::build(&cluster, &binary, arguments, is_large)?;
         let run = |benchmark: &Benchmark| {
             let comparison = benchmark.run(&site)?;

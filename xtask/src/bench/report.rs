@@ -4,10 +4,9 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::Result;
-use preapply_tests::Package;
+use preapply_tests::{KUBERNETES, PROVIDER, Package};
 
 use super::measure::Sample;
-use super::site::{KUBERNETES, PROVIDER};
 use super::{Benchmark, GROWTH};
 use crate::table::table;
 

@@ -6,14 +6,12 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
-use preapply_tests::{Cluster, Package, Project};
+use preapply_tests::{Cluster, PROVIDER, Package, Project};
 use serde_json::{Map, json};
 
 use super::measure::{self, Sample};
 use super::{Arguments, GROWTH};
 
-pub(super) const KUBERNETES: &str = "1.34.3";
-pub(super) const PROVIDER: &str = "3.1.0";
 /// The most accounts in one block. Terraform's time grows with the square of a `for_each`.
 pub(super) const BLOCK_SIZE: usize = 500;
 

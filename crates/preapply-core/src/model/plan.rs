@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{TOKEN_ACCOUNT_NAME, TOKEN_TYPE};
 use crate::address::ProviderRef;
 use crate::kinds::Role;
+use crate::text::mentions;
 use crate::{Address, ObjectId, ResourceType};
 
 /// A plan, or as much of one as Terraform made before it failed.
@@ -175,11 +176,8 @@ impl Plan {
         self.failure.is_none() && !self.is_targeted && !self.blocks_in_use.contains(block)
     }
 
-    pub(crate) fn failed_with(&self, words: &[&str]) -> bool {
-        // Terraform wraps its errors, so a phrase may span lines.
-        let Some(failure) = &self.failure else { return false };
-        let failure = failure.split_whitespace().collect::<Vec<_>>().join(" ");
-        words.iter().any(|words| failure.contains(words))
+    pub(crate) fn failed_with(&self, phrases: &[&str]) -> bool {
+        self.failure.as_ref().is_some_and(|failure| mentions(failure, phrases))
     }
 
     fn at<'a>(&'a self, addresses: Option<&'a Vec<Address>>) -> impl Iterator<Item = &'a Change> {

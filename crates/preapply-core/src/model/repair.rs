@@ -90,6 +90,11 @@ impl Proposal {
         !self.repairs.is_empty() && self.repairs.iter().all(Repair::edits_only_state)
     }
 
+    /// The finding as it reads once the work is done.
+    pub fn repaired(&self) -> Finding {
+        Finding { status: Status::Repaired, help: self.done.clone(), ..self.finding.clone() }
+    }
+
     /// Says that this cannot be done after all.
     pub fn block(&mut self, why: &str, help: impl Into<String>) {
         self.finding.status = Status::Blocked;

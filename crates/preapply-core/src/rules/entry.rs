@@ -11,7 +11,8 @@ use crate::model::{
 };
 use crate::{Address, ObjectId, ResourceType};
 
-pub(super) const AUTOMOUNT: &str = "automount_service_account_token";
+/// The provider's name for `automountServiceAccountToken`.
+pub const AUTOMOUNT: &str = "automount_service_account_token";
 
 /// The fields that finish the entry of an object that has been created. None of them is secret.
 pub fn completion(object: &ObjectId, live: &Live, token: &str) -> Vec<Field> {

@@ -22,9 +22,7 @@ impl Api {
         let (api, id, mut backoff) =
             (self.until(deadline), ObjectId::namespace(name), Backoff::new());
         loop {
-            let answer =
-                api.read(std::slice::from_ref(&id)).await?.remove(&id).unwrap_or(Ok(None))?;
-            let terminating = answer.filter(Live::is_terminating);
+            let terminating = api.get(&id).await?.filter(Live::is_terminating);
             if terminating.is_none() || Instant::now() >= deadline {
                 return Ok(terminating);
             }

@@ -58,10 +58,13 @@ impl Arguments {
 impl Configuration {
     /// The resource and data blocks that the block of `provider` takes values from.
     pub fn sources_of(&self, provider: &ProviderRef) -> BTreeSet<Address> {
-        let module = self.modules.get(&provider.module);
-        let block = module.and_then(|module| find(module, provider.alias.as_deref()));
-        let sources = |block| Graph::new(&self.modules).references_in(&provider.module, block);
-        block.map(sources).unwrap_or_default()
+        let Some((_, block)) = self.block_of(provider) else { return BTreeSet::new() };
+        Graph::new(&self.modules).references_in(&provider.module, block)
+    }
+
+    fn block_of(&self, provider: &ProviderRef) -> Option<(&Module, &Block)> {
+        let module = self.modules.get(&provider.module)?;
+        Some((module, find(module, provider.alias.as_deref())?))
     }
 
     pub(crate) fn evaluate(
@@ -70,10 +73,7 @@ impl Configuration {
         wanted: Arguments,
         variables: &Map<String, Value>,
     ) -> Evaluation {
-        let module = self.modules.get(&provider.module);
-        let Some((module, block)) =
-            module.and_then(|module| Some((module, find(module, provider.alias.as_deref())?)))
-        else {
+        let Some((module, block)) = self.block_of(provider) else {
             return Evaluation::Done(Map::new());
         };
         if block.attribute("for_each").is_some() {

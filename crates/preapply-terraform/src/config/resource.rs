@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use preapply_core::unstable::entry::AUTOMOUNT;
 use preapply_core::unstable::{Automount, ResourceConfig};
 use preapply_core::{Address, ObjectId, ResourceType};
 use serde_json::Value;
@@ -10,8 +11,6 @@ use super::graph::{self, Graph};
 use super::reads::{self, Reads};
 use super::syntax::Block;
 use super::{Modules, edit, expression, provider};
-
-const AUTOMOUNT: &str = "automount_service_account_token";
 
 pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
     let graph = Graph::new(modules);

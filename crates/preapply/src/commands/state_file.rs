@@ -8,7 +8,7 @@ use preapply_core::unstable::{
     Action, Config, Plan, Proposal, ProviderRef, Repair, ResourceConfig, Role, Step, StoredState,
     World,
 };
-use preapply_core::{Address, ObjectId, ResourceType, Status};
+use preapply_core::{Address, ObjectId, ResourceType};
 use preapply_tfstate::{Instance, State};
 use semver::Version;
 use serde_json::json;
@@ -72,31 +72,21 @@ async fn run(
     }
 
     let (provider, source) = provider_of(&state, address);
-    let mut proposals = decide(options, &stored, address, provider, object).await?;
+    let proposals = decide(options, &stored, address, provider, object).await?;
     if proposals.is_empty() {
         return Err(adopt::absent(object).into());
     }
-    let mut notes = Vec::new();
-    if !proposals.iter().any(Proposal::is_blocked) {
-        let mut draft = Draft::new(state);
-        draft.apply(
-            &proposals.iter().flat_map(|proposal| &proposal.repairs).collect::<Vec<_>>(),
-            &Default::default(),
-            &Config::default(),
-            source.as_deref(),
-        )?;
-        notes.push(format!(
-            "The file's backup is in {}.",
-            save(&mut file, name, draft, &options.dir)?
-        ));
-        for Proposal { finding, done, .. } in &mut proposals {
-            (finding.status, finding.help) = (Status::Repaired, done.clone());
-        }
+    if proposals.iter().any(Proposal::is_blocked) {
+        return Ok(Report::new(proposals.into_iter().map(|proposal| proposal.finding).collect()));
     }
-    Ok(Report {
-        notes,
-        ..Report::new(proposals.into_iter().map(|proposal| proposal.finding).collect())
-    })
+    let repairs: Vec<_> = proposals.iter().flat_map(|proposal| &proposal.repairs).collect();
+    let mut draft = Draft::new(state);
+    draft.apply(&repairs, &Default::default(), &Config::default(), source.as_deref())?;
+    let backup = save(&mut file, name, draft, &options.dir)?;
+
+    let mut report = Report::new(proposals.iter().map(Proposal::repaired).collect());
+    report.notes.push(format!("The file's backup is in {backup}."));
+    Ok(report)
 }
 
 /// The entries that can bear on this adoption, so that a huge state costs no more than its text.
@@ -181,13 +171,13 @@ async fn decide(
 /// The provider block and source of the closest Kubernetes entry. If the configuration names
 /// another block, Terraform corrects the entry on its next write.
 fn provider_of(state: &State, address: &Address) -> (ProviderRef, Option<String>) {
+    let block = address.block();
     let relatives = state.instances().filter(is_kubernetes);
     let parsed = relatives
         .filter_map(|instance| Some((ProviderRef::from_state(instance.provider).ok()?, instance)));
-    let usable =
-        parsed.filter(|(provider, _)| address.block().module().starts_with(&provider.module));
+    let usable = parsed.filter(|(provider, _)| block.module().starts_with(&provider.module));
     let closest = usable.max_by_key(|(provider, instance)| {
-        (instance.address.block() == address.block(), provider.alias.is_none())
+        (instance.address.block() == block, provider.alias.is_none())
     });
     match closest {
         Some((provider, instance)) => {

@@ -183,7 +183,7 @@ impl Ahead {
             wanted.iter().filter(|(.., token)| *token == Token::Generated)
         {
             let listed = clusters
-                .call(provider, source, |api| read(api, account))
+                .call(provider, source, |api| async move { api.get(account).await })
                 .await?
                 .map(|live| live.secrets);
             let is_generated = |name: &String| {
@@ -227,23 +227,19 @@ impl Ahead {
     }
 }
 
-async fn read(api: Api, object: &ObjectId) -> Result<Option<Live>, preapply_kube::Error> {
-    Ok(api.read(std::slice::from_ref(object)).await?.remove(object).transpose()?.flatten())
-}
-
 /// Returns the token's name, unless the account is gone or another Secret has that name.
 async fn create_token(
     api: Api,
     account: &ObjectId,
 ) -> Result<Option<String>, preapply_kube::Error> {
-    let Some(live) = read(api.clone(), account).await? else { return Ok(None) };
+    let Some(live) = api.get(account).await? else { return Ok(None) };
     let secret = account.sibling("Secret", &entry::token_name(&live));
     let is_token = match api.create(&secret, &entry::token_secret(&live)).await? {
         Creation::Created(_) => {
             tracing::info!("created {secret}");
             true
         }
-        Creation::Taken => read(api, &secret).await?.is_some_and(|found| found.is_token_of(&live)),
+        Creation::Taken => api.get(&secret).await?.is_some_and(|found| found.is_token_of(&live)),
     };
     Ok(is_token.then_some(secret.name))
 }

@@ -66,13 +66,8 @@ impl<'a> Repairer<'a> {
 
     /// What was done, each thing once, and what is left.
     pub(crate) fn findings(&self) -> Vec<Finding> {
-        let as_repaired = |proposal: &Proposal| {
-            let mut finding = proposal.finding.clone();
-            (finding.status, finding.help) = (Status::Repaired, proposal.done.clone());
-            finding
-        };
         let mut findings: Vec<Finding> =
-            self.done.iter().chain(&self.pushed).map(as_repaired).collect();
+            self.done.iter().chain(&self.pushed).map(Proposal::repaired).collect();
         let key = |finding: &Finding| (finding.rule, finding.address.clone(), finding.help.clone());
         let last: HashMap<_, _> = findings
             .iter()

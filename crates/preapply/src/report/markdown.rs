@@ -19,7 +19,9 @@ impl Report {
             |count| format!("\n{count} more left out for length. The JSON report has them all.\n");
         let room = max_bytes.saturating_sub(left_out(usize::MAX).len());
 
-        let findings = self.ordered().into_iter().map(item);
+        let mut findings: Vec<&Finding> = self.findings.iter().collect();
+        findings.sort_by_key(|finding| super::urgency(finding.status));
+        let findings = findings.into_iter().map(item);
         let parts: Vec<String> =
             findings.chain(self.notes.iter().map(|note| format!("\n{}\n", prose(note)))).collect();
         for (shown, part) in parts.iter().enumerate() {
@@ -90,7 +92,7 @@ fn prose(text: &str) -> String {
 
 fn code(text: &str) -> String {
     let (fence, padding) = (fence(text, 1), if text.contains('`') { " " } else { "" });
-    format!("{fence}{padding}{}{padding}{fence}", super::text::inert(&text.replace('\n', " ")))
+    format!("{fence}{padding}{}{padding}{fence}", super::text::one_line(text))
 }
 
 /// More backticks than `text` has in a row, and at least `least`.

@@ -99,13 +99,6 @@ impl Report {
         self
     }
 
-    /// The most urgent first.
-    fn ordered(&self) -> Vec<&Finding> {
-        let mut findings: Vec<&Finding> = self.findings.iter().collect();
-        findings.sort_by_key(|finding| urgency(finding.status));
-        findings
-    }
-
     /// A word and a sentence on where things stand, and what comes next.
     fn verdict(&self) -> (&'static str, String) {
         let mut counts = BTreeMap::new();

@@ -24,7 +24,7 @@ impl Report {
     pub(crate) fn render_text(&self, is_coloured: bool, width: Option<usize>) -> String {
         let brush = Brush { is_coloured };
         // The most urgent come last, next to the prompt.
-        let mut findings = self.ordered();
+        let mut findings: Vec<&Finding> = self.findings.iter().collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(super::urgency(finding.status)));
         let mut text: String = findings
             .into_iter()
@@ -99,7 +99,7 @@ fn paragraph(label: &str, indent: usize, text: &str, width: Option<usize>) -> St
     format!("{label}{}\n", wrapped.replace('\n', &format!("\n{:indent$}", "")))
 }
 
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     inert(&text.replace('\n', " "))
 }
 
