@@ -165,16 +165,16 @@ impl Api {
         let body = response.into_body().collect_bytes().await.unwrap_or_default();
         let reason = serde_json::from_slice::<Status>(&body).unwrap_or_default().message;
         let is_warming_up = health.last_outage.is_some_and(|at| at.elapsed() < WARM_UP);
-        let retry = |is_outage| Attempt::Retry {
+        let retry = || Attempt::Retry {
             cause: format!("{status} {reason}").trim_end().into(),
             after,
-            is_outage,
+            is_outage: false,
         };
         let action = request.action.clone();
         match status {
-            StatusCode::TOO_MANY_REQUESTS => retry(false),
-            _ if status.is_server_error() => retry(false),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if is_warming_up => retry(false),
+            StatusCode::TOO_MANY_REQUESTS => retry(),
+            _ if status.is_server_error() => retry(),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if is_warming_up => retry(),
             StatusCode::UNAUTHORIZED => {
                 Attempt::Done(Err(Error::Unauthorized { server: self.server.clone() }))
             }

@@ -45,7 +45,6 @@ impl Collection {
         self.request("list", Method::GET, None).accepting(self, "PartialObjectMetadataList")
     }
 
-    /// With no resource version, a watch starts with what is there now, and so is never too old.
     pub(crate) fn watch(&self) -> Request {
         self.request("watch", Method::GET, None).with("watch", "true")
     }
