@@ -16,6 +16,8 @@ pub struct Config {
     pub removed: Vec<(ModulePath, Target)>,
     /// Where each Kubernetes `provider` block is.
     pub providers: BTreeMap<ProviderRef, Location>,
+    /// Where reading gave up on a file. Anything may be declared in the part that was not read.
+    pub unread: Vec<Location>,
 }
 
 /// One resource or data block.

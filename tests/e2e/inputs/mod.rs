@@ -1,0 +1,1 @@
+//! Arguments, variables and files, given to Terraform and to preapply.

@@ -1,0 +1,1 @@
+//! Every way to log in, tried with kubectl and with preapply.

@@ -1,0 +1,1 @@
+//! The guarantees of docs/safety.md, each against the case that would break it.
