@@ -70,6 +70,11 @@ impl Api {
         &self.server
     }
 
+    /// The client underneath, which adds the server and the credentials, but no deadline.
+    pub fn client(&self) -> kube::Client {
+        self.client.clone()
+    }
+
     /// The same client, with no request retried past `deadline`.
     pub(crate) fn until(&self, deadline: Instant) -> Self {
         Self { deadline: Some(deadline), ..self.clone() }

@@ -130,6 +130,32 @@ impl Settings {
         settings
     }
 
+    /// What `kubernetes_manifest` makes of the same block. It connects by itself, and from 2.4 to
+    /// 2.38 lets a variable beat its argument, so one block can lead to two clusters.
+    pub fn manifests(
+        block: &Map<String, Value>,
+        version: Option<&Version>,
+        environment: &Environment,
+    ) -> Self {
+        let mut block = block.clone();
+        if version.is_some_and(|version| version.major == 2 && version.minor >= 4) {
+            let files =
+                [("config_path", "KUBE_CONFIG_PATH"), ("config_paths", "KUBE_CONFIG_PATHS")];
+            for (argument, variable) in OVERRIDES.iter().chain(&files) {
+                if *argument != "username" && environment.get(variable).is_some() {
+                    block.remove(*argument);
+                }
+            }
+            // It reads KUBE_USERNAME, not KUBE_USER, and looks for the user's argument under a
+            // name that the schema does not have.
+            let username = environment.get("KUBE_USERNAME");
+            let username = username.or(block.get("username").and_then(Value::as_str));
+            block.insert("username".into(), username.unwrap_or_default().into());
+            block.remove("config_context_auth_info");
+        }
+        Self::provider(&block, version, environment)
+    }
+
     /// The same files with another context, and nothing over it.
     #[must_use]
     pub fn with_context(self, context: &str) -> Self {
@@ -147,6 +173,13 @@ impl Settings {
 
     pub(super) fn is_insecure(&self) -> bool {
         self.get("insecure").is_some_and(is_true)
+    }
+}
+
+/// Equal settings make the same connection, wherever they were named.
+impl PartialEq for Settings {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.files, &self.overrides, &self.exec) == (&other.files, &other.overrides, &other.exec)
     }
 }
 
@@ -205,6 +238,28 @@ mod tests {
         assert_eq!(settings.get("token"), Some("given"));
         assert_eq!(settings.get("config_context"), None);
         assert_eq!(settings.get("username"), Some("from-env"));
+    }
+
+    #[test]
+    fn manifests_let_variables_beat_arguments_from_2_4_to_2_38() {
+        let block = json!({"config_path": "/block", "host": "https://block", "token": "block"});
+        let manifests = |version: &str, variables: &[(&str, &str)]| {
+            let (version, environment) = (version.parse().unwrap(), Environment::of(variables));
+            Settings::manifests(block.as_object().unwrap(), Some(&version), &environment)
+        };
+        let variables =
+            [("KUBE_CONFIG_PATH", "/env"), ("KUBE_HOST", "https://env"), ("KUBE_TOKEN", "")];
+        for version in ["2.4.0", "2.38.0"] {
+            let settings = manifests(version, &variables);
+            assert_eq!(settings.files, [Path::new("/env")]);
+            assert_eq!(settings.get("host"), Some("https://env"));
+            assert_eq!(settings.get("token"), Some("block"));
+            let agreeing = [("KUBE_HOST", "https://block"), ("KUBE_CONFIG_PATHS", "/loses")];
+            assert!(manifests(version, &agreeing) == resolve(version, block.clone(), &agreeing));
+        }
+        for version in ["2.3.2", "3.0.0"] {
+            assert!(manifests(version, &variables) == resolve(version, block.clone(), &variables));
+        }
     }
 
     #[test]

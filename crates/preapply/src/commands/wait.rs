@@ -46,7 +46,7 @@ pub async fn wait(options: &Options, wait: &Wait) -> Result<Report, Error> {
     {
         return Err(Error::Input("give only one of: namespaces, --selector, --all".into()));
     }
-    let environment = Environment::current(Path::new(""));
+    let environment = Environment::current(Path::new("."));
     let mut settings = options
         .kubeconfig
         .as_deref()
