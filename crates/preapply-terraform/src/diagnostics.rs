@@ -4,6 +4,23 @@ use preapply_core::unstable::mentions;
 
 use crate::error::Error;
 
+const LOCKING: &[&str] =
+    &["Error acquiring the state lock", "Error locking state", "failed to lock state"];
+const HELD: &[&str] = &["temporarily unavailable", "already locked", "locked a portion"];
+/// Failures of the disk or the database, which may come with a description of our own attempt.
+const BROKEN: &[&str] = &[
+    "no space left",
+    "disk quota exceeded",
+    "read-only file system",
+    "pq:",
+    "sql:",
+    "driver:",
+    "dial tcp",
+    "read tcp",
+];
+/// The pg backend stores nothing about a holder. Its "Lock Info" is always our own attempt.
+const HOLDER_UNKNOWN: &[&str] = &["Workspace is already locked", "locked for workspace creation"];
+
 /// The errors in `stderr`, without colours, frames or runs of empty lines.
 pub(crate) fn tidy(stderr: &str) -> String {
     let plain = anstream::adapter::strip_str(stderr).to_string();
@@ -18,25 +35,30 @@ pub(crate) fn is_about_targeting(output: &str) -> bool {
     mentions(output, &["excluded by targeting"])
 }
 
-/// [`Error::Locked`], if someone holds the lock. Locking can also fail for want of a permission.
+/// [`Error::Locked`], if someone holds the lock. Locking can also fail for want of a permission,
+/// of room on the disk or of a connection.
 pub(crate) fn held_lock(output: &str) -> Option<Error> {
-    let is_about_locking =
-        mentions(output, &["Error acquiring the state lock", "Error locking state"]);
-    let held = [
-        "Lock Info:",
-        "temporarily unavailable",
-        "already locked",
-        "locked a portion",
-        ".lock.info",
-    ];
-    if !(is_about_locking && mentions(output, &held)) {
+    let is_held =
+        mentions(output, HELD) || (mentions(output, &["Lock Info:"]) && !mentions(output, BROKEN));
+    if !(mentions(output, LOCKING) && is_held) {
         return None;
+    }
+    if mentions(output, HOLDER_UNKNOWN) {
+        return Some(Error::Locked { id: None, holder: None });
     }
     let field = |name: &str| {
         let value =
             output.lines().find_map(|line| line.trim().strip_prefix(name)?.strip_prefix(':'))?;
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     };
+    // Older releases of the http backend name the holder's id, and then describe our own attempt.
+    if mentions(output, &["HTTP remote state already locked"]) {
+        let id = output.split_whitespace().find_map(|word| word.strip_prefix("ID="));
+        let id = id.filter(|id| !id.is_empty()).map(str::to_owned);
+        if id.is_none() || id != field("ID") {
+            return Some(Error::Locked { id, holder: None });
+        }
+    }
     let operation = field("Operation")
         .map(|name| format!(" for {}", name.trim_start_matches("OperationType").to_lowercase()));
     let since = field("Created").map(|time| format!(" since {time}"));
@@ -61,6 +83,14 @@ mod tests {
 
     #[test]
     fn a_lock_that_may_not_be_taken_is_not_a_held_one() {
-        assert!(held_lock("Error acquiring the state lock\n\nleases is forbidden").is_none());
+        for cause in [
+            "leases is forbidden",
+            "write .terraform.tfstate.lock.info: no space left on device",
+            "open .terraform.tfstate.lock.info: permission denied",
+            "pq: permission denied for table states\nLock Info:\n  ID: ours",
+        ] {
+            let output = format!("Error acquiring the state lock\n\n{cause}");
+            assert!(held_lock(&output).is_none(), "{cause}");
+        }
     }
 }

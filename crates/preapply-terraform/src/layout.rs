@@ -34,6 +34,16 @@ pub(crate) fn read_data(dir: &Path, file: &str) -> Value {
         .unwrap_or_default()
 }
 
+/// Whether `path` leads to an open file of whichever process follows it, as `/dev/stdin` does.
+pub(crate) fn names_descriptor(path: &Path) -> bool {
+    const MAX_LINKS: usize = 40;
+    let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).any(|path| {
+        let folder = path.parent().and_then(|folder| fs::canonicalize(folder).ok());
+        folder.is_some_and(|folder| folder == Path::new("/dev/fd") || folder.starts_with("/proc"))
+    })
+}
+
 /// A plan on such a backend may upload the configuration and run elsewhere.
 pub(crate) fn refuse_remote_execution(dir: &Path) -> Result<(), Error> {
     let is_forced_local =

@@ -9,6 +9,7 @@ mod arguments;
 mod binary;
 mod config;
 mod diagnostics;
+mod environment;
 mod error;
 mod import;
 mod interrupt;
@@ -27,6 +28,7 @@ mod version;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::arguments::PlanArgs;
+    pub use crate::arguments::words::{join as join_cli_args, split as split_cli_args};
     pub use crate::config::{Arguments, Configuration, insert};
     pub use crate::error::Error;
     pub use crate::interrupt::Interrupt;

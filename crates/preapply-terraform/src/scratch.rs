@@ -1,8 +1,8 @@
 //! The private folder for plans and other files that hold secrets.
 
 use std::fs::{self, File};
-use std::io;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
@@ -28,6 +28,18 @@ impl Scratch {
     pub(crate) fn folder(&self) -> Result<TempDir, Error> {
         TempDir::with_prefix_in("step-", self.dir.path())
             .map_err(Error::io("write to", self.dir.path()))
+    }
+
+    /// A file that only this user can read, and that lasts for the rest of the run.
+    pub(crate) fn keep(&self, name: &Path, contents: &[u8]) -> Result<PathBuf, Error> {
+        let path = self.folder()?.keep().join(name);
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(self.dir.path())?;
+            file.write_all(contents)?;
+            io::Result::Ok(file.persist(&path)?)
+        };
+        write().map_err(Error::io("write", &path))?;
+        Ok(path)
     }
 
     fn within(parent: &Path) -> io::Result<Self> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use crate::arguments::PlanArgs;
+use crate::environment::Environment;
 use crate::error::Error;
 use crate::interrupt::Interrupt;
 use crate::process::{self, Exit, Streams};
@@ -43,19 +44,21 @@ pub struct Terraform {
     pub(crate) lock_timeout: Option<Duration>,
     pub(crate) scratch: Scratch,
     binary: PathBuf,
+    environment: Environment,
     interrupt: Interrupt,
 }
 
 impl Terraform {
     /// Finds the binary, and makes sure that it is safe to read state and plan with it.
     pub async fn open(setup: Setup<'_>) -> Result<Self, Error> {
-        let Setup { dir, binary, args, lock_timeout, interrupt } = setup;
+        let Setup { dir, binary, mut args, lock_timeout, interrupt } = setup;
         let dir = dunce::canonicalize(dir).map_err(Error::io("use the root module", dir))?;
         let binary = binary::find(binary)?;
         layout::refuse_remote_execution(&dir)?;
 
-        let exit =
-            process::run(command(&binary, &dir, "version"), Streams::Capture, &interrupt).await?;
+        let environment = Environment::new(&dir);
+        let version = command(&binary, &dir, &environment, "version");
+        let exit = process::run(version, Streams::Capture, &interrupt).await?;
         let output = String::from_utf8_lossy(&exit.stdout);
         let engine = Engine::parse(&output).ok_or_else(|| {
             let errors = diagnostics::tidy(&exit.stderr);
@@ -77,6 +80,7 @@ impl Terraform {
         provider.iter().for_each(|found| tracing::debug!("the provider is {}", found.version));
 
         let (workspace, scratch) = (layout::workspace(&dir), Scratch::new()?);
+        args.keep_files(&dir, &scratch, &interrupt).await?;
         let terraform = Self {
             dir,
             workspace,
@@ -86,6 +90,7 @@ impl Terraform {
             lock_timeout,
             scratch,
             binary,
+            environment,
             interrupt,
         };
         terraform.require_workspace().await?;
@@ -118,15 +123,21 @@ impl Terraform {
     /// A command other than `plan`.
     pub(crate) fn command(&self, subcommand: &str) -> Command {
         let mut command = self.bare_command(subcommand);
-        // From 1.8, OpenTofu allows variables in the backend and in the encryption key.
-        if self.engine.is_opentofu && self.engine.is_at_least(1, 8) {
+        let takes_variables = if self.engine.is_opentofu {
+            // They may be in the backend and in the encryption key.
+            self.engine.is_at_least(1, 8)
+        } else {
+            // A `const` variable may be in the source of a module.
+            self.engine.is_at_least(1, 15) && subcommand != "workspace list"
+        };
+        if takes_variables {
             self.args.pass_variables(&mut command);
         }
         command
     }
 
     pub(crate) fn bare_command(&self, subcommand: &str) -> Command {
-        command(&self.binary, &self.dir, subcommand)
+        command(&self.binary, &self.dir, &self.environment, subcommand)
     }
 
     pub(crate) fn lock_flag(&self) -> String {
@@ -168,19 +179,9 @@ impl Terraform {
     }
 }
 
-fn command(binary: &Path, dir: &Path, subcommand: &str) -> Command {
+fn command(binary: &Path, dir: &Path, environment: &Environment, subcommand: &str) -> Command {
     let mut command = Command::new(binary);
-    command
-        .current_dir(dir)
-        .args(subcommand.split(' '))
-        .env("CHECKPOINT_DISABLE", "1")
-        .env("TF_IN_AUTOMATION", "1");
-    // `PlanArgs` has those for the plan. Any other could slip a `-force` into a push.
-    remove_variables(&mut command, "TF_CLI_ARGS");
-    // A log with no file goes to the errors that preapply shows, and holds secrets.
-    if env::var_os("TF_LOG_PATH").is_none() {
-        remove_variables(&mut command, "TF_LOG");
-    }
+    environment.apply_to(command.current_dir(dir).args(subcommand.split(' ')));
     command
 }
 

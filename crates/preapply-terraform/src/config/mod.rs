@@ -14,7 +14,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use preapply_core::unstable::{Config, ModulePath, Moved};
@@ -42,8 +42,7 @@ pub struct Configuration {
 impl Configuration {
     /// Reads the root module in `dir`, and the modules that `init` has installed for it.
     pub fn load(dir: &Path, engine: &Engine) -> Result<Self, Error> {
-        let reads_tofu_files = engine.is_opentofu && engine.is_at_least(1, 8);
-        let modules = load_modules(dir, reads_tofu_files)?;
+        let modules = load_modules(dir, reads_tofu_files(engine))?;
         let has_key = std::env::var_os("TF_ENCRYPTION").is_some_and(|value| !value.is_empty())
             || settings(&modules).any(|block| block.nested("encryption").is_some());
 
@@ -91,6 +90,19 @@ impl Configuration {
         }
         texts
     }
+}
+
+/// The variables of the root module in `dir` whose values no plan keeps.
+pub(crate) fn ephemeral_variables(dir: &Path, engine: &Engine) -> Result<BTreeSet<String>, Error> {
+    let root = Module::load(dir, PathBuf::new(), false, reads_tofu_files(engine))?;
+    let is_ephemeral = |variable: &&syntax::Block| {
+        variable.attribute("ephemeral").is_some_and(|flag| flag.text.trim_matches('"') != "false")
+    };
+    Ok(root.blocks("variable").filter(is_ephemeral).map(|block| block.name().into()).collect())
+}
+
+fn reads_tofu_files(engine: &Engine) -> bool {
+    engine.is_opentofu && engine.is_at_least(1, 8)
 }
 
 /// The root module's `terraform` blocks.

@@ -1,9 +1,13 @@
 //! The user's arguments to `plan`.
 
+mod approved;
+mod once;
+pub(crate) mod words;
+
 use std::env;
+use std::fmt::Display;
 
 use preapply_core::Address;
-use preapply_core::unstable::shell_word;
 use tokio::process::Command;
 
 use crate::error::Error;
@@ -28,7 +32,7 @@ const REFUSED: &[(&[&str], &str)] = &[
     ),
     (&["out"], "use `preapply repair --out FILE`"),
     (&["state", "state-out", "backup"], "set the path in a `backend \"local\"` block"),
-    (&["generate-config-out", "h", "help"], "run that plan yourself"),
+    (&["generate-config-out", "h", "help", "v", "version"], "run that plan yourself"),
 ];
 
 /// Arguments that are fit to go to every plan.
@@ -43,13 +47,30 @@ struct Flag {
     is_private: bool,
 }
 
+impl Flag {
+    fn new(name: &str, value: impl Display) -> Self {
+        Self { name: name.into(), words: vec![format!("-{name}={value}")], is_private: false }
+    }
+
+    fn value(&self) -> &str {
+        match &self.words[..] {
+            [word] => word.split_once('=').map_or("", |(_, value)| value),
+            words => words.last().map_or("", String::as_str),
+        }
+    }
+}
+
 impl PlanArgs {
     /// `given`, after those that Terraform would take from the environment.
     pub fn new(given: &[String]) -> Result<Self, Error> {
         let mut flags = Vec::new();
         for variable in ["TF_CLI_ARGS_plan", "TF_CLI_ARGS"] {
-            let words = shlex::split(&env::var(variable).unwrap_or_default()).ok_or_else(|| {
-                Error::Setup(format!("{variable} has an unclosed quote; correct it"))
+            let line = env::var_os(variable).unwrap_or_default();
+            let words = words::split(&line.to_string_lossy()).ok_or_else(|| {
+                Error::Setup(format!(
+                    "Terraform cannot split {variable}; close each quote, and put values that \
+                     hold parentheses, backticks or backslashes in single quotes"
+                ))
             })?;
             let parsed = parse(&words, variable)?.into_iter();
             flags.extend(parsed.map(|flag| Flag { is_private: true, ..flag }));
@@ -60,11 +81,7 @@ impl PlanArgs {
 
     /// Adds a `-target`.
     pub fn target(&mut self, address: &Address) {
-        self.0.push(Flag {
-            name: "target".into(),
-            words: vec![format!("-target={address}")],
-            is_private: false,
-        });
+        self.0.push(Flag::new("target", address));
     }
 
     pub(crate) fn is_targeted(&self) -> bool {
@@ -88,8 +105,7 @@ impl PlanArgs {
     fn pass(&self, command: &mut Command, is_wanted: impl Fn(&str) -> bool) {
         let wanted = self.0.iter().filter(|flag| is_wanted(&flag.name));
         let (private, given): (Vec<&Flag>, Vec<&Flag>) = wanted.partition(|flag| flag.is_private);
-        let quoted: Vec<_> = private.iter().flat_map(|flag| &flag.words).map(shell_word).collect();
-        command.env("TF_CLI_ARGS", quoted.join(" "));
+        command.env("TF_CLI_ARGS", words::join(private.iter().flat_map(|flag| &flag.words)));
         command.args(given.iter().flat_map(|flag| &flag.words));
     }
 
@@ -102,7 +118,8 @@ fn parse(words: &[String], origin: &str) -> Result<Vec<Flag>, Error> {
     let (mut flags, mut words) = (Vec::new(), words.iter());
     while let Some(word) = words.next() {
         // A stray word may be half of a secret, so it is not quoted.
-        let Some(flag) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else {
+        let flag = word.strip_prefix("--").or_else(|| word.strip_prefix('-'));
+        let Some(flag) = flag.filter(|flag| !flag.is_empty()) else {
             return Err(Error::Setup(format!(
                 "a word in {origin} is not a flag; quote values that hold spaces, and name the \
                  root module with -C"
@@ -112,7 +129,10 @@ fn parse(words: &[String], origin: &str) -> Result<Vec<Flag>, Error> {
         if let Some((_, way_out)) = REFUSED.iter().find(|(names, _)| names.contains(&name)) {
             return Err(Error::Setup(format!("-{name} is refused in {origin}; {way_out}")));
         }
-        let value = TAKES_VALUE.contains(&flag).then(|| words.next()).flatten();
+        // Terraform would take the next of preapply's own flags for the value.
+        let missing = || Error::Setup(format!("-{name} has no value in {origin}; add one"));
+        let value =
+            TAKES_VALUE.contains(&flag).then(|| words.next().ok_or_else(missing)).transpose()?;
         flags.push(Flag {
             name: name.into(),
             words: [word].into_iter().chain(value).cloned().collect(),
@@ -127,7 +147,7 @@ mod tests {
     use super::*;
 
     fn args(line: &str) -> Result<PlanArgs, Error> {
-        parse(&shlex::split(line).unwrap(), "the test").map(PlanArgs)
+        parse(&words::split(line).unwrap(), "the test").map(PlanArgs)
     }
 
     /// The arguments and `TF_CLI_ARGS`.
@@ -146,7 +166,7 @@ mod tests {
         args.0[0].is_private = true;
         assert_eq!(
             passed(|plan| args.pass_all(plan)),
-            (vec!["-target=x.y".into()], "-var 'password=a b'".into())
+            (vec!["-target=x.y".into()], "'-var' 'password=a b'".into())
         );
     }
 
