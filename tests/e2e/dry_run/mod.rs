@@ -1,1 +1,3 @@
-//! What the server would refuse is known before the apply, and nothing is written.
+//! What the server would say to the apply, learnt with nothing written.
+
+mod gate;

@@ -8,11 +8,13 @@ use crate::shell;
 const VERSION_FEATURE: &str = "v1_";
 
 /// Each library, with default features off, and the crates that it must do without.
-const LIBRARIES: [(&str, &[&str]); 5] = [
+const LIBRARIES: [(&str, &[&str]); 7] = [
     ("preapply-core", &["tokio", "kube", "k8s-openapi", "clap"]),
     ("preapply-tfstate", &["tokio", "kube", "k8s-openapi", "clap"]),
     ("preapply-terraform", &["kube", "k8s-openapi", "clap"]),
     ("preapply-kube", &["preapply-terraform", "preapply-tfstate", "clap"]),
+    ("preapply-gate", &["preapply-core", "preapply-plugin", "preapply-terraform", "clap"]),
+    ("preapply-plugin", &["preapply-core", "kube", "k8s-openapi", "prost-build", "clap"]),
     ("preapply", &["clap", "octocrab"]),
 ];
 

@@ -1,0 +1,54 @@
+//! A request that came to the gate, and what became of it.
+
+use bytes::Bytes;
+use http::{HeaderValue, Method, StatusCode};
+use serde_json::Value;
+
+use crate::policy::Denial;
+use crate::target::Target;
+
+/// One request and its end. It has no `Debug`, because its bodies may be Secrets.
+#[derive(Clone)]
+pub struct Exchange {
+    /// The request's method.
+    pub method: Method,
+    /// What it was about; none if it was denied, or for discovery and the like.
+    pub target: Option<Target>,
+    /// The request's body.
+    pub body: Bytes,
+    /// What the server said, or why it said nothing.
+    pub outcome: Result<Reply, Failure>,
+}
+
+/// What the server said.
+#[derive(Clone)]
+pub struct Reply {
+    /// Its status code.
+    pub status: StatusCode,
+    /// The text of each `Warning` header.
+    pub warnings: Vec<String>,
+    /// Its body: for a write, JSON or plain text.
+    pub body: Bytes,
+    pub(crate) content_type: Option<HeaderValue>,
+}
+
+/// Why the server said nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The policy kept the request back.
+    #[error(transparent)]
+    Denied(#[from] Denial),
+    /// Something on the way drops `dryRun`, so that every write would be real.
+    #[error("the server, or a proxy before it, ignores dry runs")]
+    DryRunIgnored,
+    /// It was sent, and no answer came.
+    #[error("the server did not answer: {0}")]
+    Unanswered(String),
+}
+
+impl Reply {
+    /// The body; null if it is not JSON.
+    pub fn json(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+}

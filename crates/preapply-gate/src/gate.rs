@@ -1,0 +1,156 @@
+//! The listener, and the record of what its callers tried.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::io;
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method, Request, Response, StatusCode, Uri};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use subtle::ConstantTimeEq;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use crate::exchange::Exchange;
+use crate::upstream::Upstream;
+
+/// Well above the server's own limit, so that the refusal of a large object is the server's.
+const LARGEST_BODY: usize = 64 << 20;
+const TICKET: &str = "preapply-ticket-";
+
+/// A plain HTTP server on loopback that stands for the cluster, until it is dropped.
+///
+/// It records each write, and each read of an object that failed.
+pub struct Gate {
+    url: String,
+    shared: Arc<Shared>,
+    _listener: JoinSet<()>,
+}
+
+/// What a caller hears of a request that is recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// An error that holds a ticket. It stops the caller before it waits for an object that is
+    /// not there, and tells apart the requests of callers that share one process.
+    Ticket,
+    /// The server's own reply, for a caller that must go on.
+    Reply,
+}
+
+struct Shared {
+    upstream: Arc<Upstream>,
+    secret: String,
+    answer: Answer,
+    tickets: AtomicU64,
+    record: Mutex<BTreeMap<u64, Exchange>>,
+}
+
+impl Gate {
+    /// Listens on a free port.
+    pub async fn open(upstream: Arc<Upstream>, answer: Answer) -> io::Result<Self> {
+        let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let secret = uuid::Uuid::new_v4().simple().to_string();
+        let url = format!("http://{}/{secret}", socket.local_addr()?);
+        let (tickets, record) = Default::default();
+        let shared = Arc::new(Shared { upstream, secret, answer, tickets, record });
+        let mut listener = JoinSet::new();
+        listener.spawn(listen(socket, shared.clone()));
+        Ok(Self { url, shared, _listener: listener })
+    }
+
+    /// The server URL for a caller. Its path is a secret: whoever has it can read the cluster.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Takes from the record the exchange whose ticket a caller's `error` quotes.
+    pub fn redeem(&self, error: &str) -> Option<Exchange> {
+        let (number, _) = error.rsplit_once(TICKET)?.1.split_once('.')?;
+        self.shared.record().remove(&number.parse().ok()?)
+    }
+
+    /// Takes from the record the exchanges that are `wanted`, oldest first.
+    pub fn take(&self, wanted: impl Fn(&Exchange) -> bool) -> Vec<Exchange> {
+        let mut record = self.shared.record();
+        record.extract_if(.., |_, exchange| wanted(exchange)).map(|(_, taken)| taken).collect()
+    }
+}
+
+async fn listen(socket: TcpListener, shared: Arc<Shared>) {
+    let mut connections = JoinSet::new();
+    while let Ok((stream, _)) = socket.accept().await {
+        while connections.try_join_next().is_some() {}
+        let shared = shared.clone();
+        connections.spawn(async move {
+            let serve = |request| async { Ok::<_, Infallible>(shared.serve(request).await) };
+            // A caller that hangs up has given up on its answer.
+            let _ = http1::Builder::new()
+                .serve_connection(TokioIo::new(stream), service_fn(serve))
+                .await;
+        });
+    }
+}
+
+impl Shared {
+    async fn serve(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
+        let (mut head, body) = request.into_parts();
+        let Some(uri) = self.without_secret(&head.uri) else {
+            return refusal(StatusCode::UNAUTHORIZED, "Unauthorized");
+        };
+        head.uri = uri;
+        let Ok(body) = Limited::new(body, LARGEST_BODY).collect().await else {
+            return refusal(StatusCode::PAYLOAD_TOO_LARGE, "the request is too large");
+        };
+        let exchange = self.upstream.exchange(Request::from_parts(head, body.to_bytes())).await;
+
+        let response = match &exchange.outcome {
+            Ok(reply) => respond(reply.status, reply.content_type.clone(), reply.body.clone()),
+            Err(failure) => refusal(StatusCode::BAD_REQUEST, &failure.to_string()),
+        };
+        let is_failed_read = exchange.target.is_some() && !response.status().is_success();
+        if exchange.method == Method::GET && !is_failed_read {
+            return response;
+        }
+        let number = self.tickets.fetch_add(1, Ordering::Relaxed);
+        self.record().insert(number, exchange);
+        match self.answer {
+            Answer::Ticket => refusal(StatusCode::BAD_REQUEST, &format!("{TICKET}{number}.")),
+            Answer::Reply => response,
+        }
+    }
+
+    fn without_secret(&self, uri: &Uri) -> Option<Uri> {
+        let whole = uri.path_and_query()?.as_str().strip_prefix('/')?;
+        let (secret, rest) = whole.split_at_checked(self.secret.len())?;
+        let is_ours = bool::from(secret.as_bytes().ct_eq(self.secret.as_bytes()));
+        rest.parse().ok().filter(|_| is_ours && rest.starts_with('/'))
+    }
+
+    fn record(&self) -> MutexGuard<'_, BTreeMap<u64, Exchange>> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn refusal(status: StatusCode, message: &str) -> Response<Full<Bytes>> {
+    let body = json!({
+        "apiVersion": "v1", "kind": "Status", "status": "Failure",
+        "code": status.as_u16(), "message": message,
+    });
+    respond(status, Some(HeaderValue::from_static("application/json")), body.to_string().into())
+}
+
+fn respond(status: StatusCode, format: Option<HeaderValue>, body: Bytes) -> Response<Full<Bytes>> {
+    let mut response = Response::new(Full::new(body));
+    *response.status_mut() = status;
+    response.headers_mut().extend(format.map(|format| (CONTENT_TYPE, format)));
+    response
+}

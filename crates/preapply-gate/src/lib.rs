@@ -1,0 +1,24 @@
+//! A loopback proxy to a Kubernetes API server, through which nothing can be changed. [preapply]
+//! points a provider at it to learn what the server would say. It knows nothing of Terraform.
+//!
+//! To audit it, read `policy.rs`, which decides, and `upstream.rs`, the only file that sends.
+//!
+//! This crate has no public API. Depend on `preapply`.
+//!
+//! [preapply]: ../preapply/index.html
+
+mod exchange;
+mod gate;
+mod policy;
+mod target;
+mod upstream;
+
+/// What preapply's own crates share. Not public API: it may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::exchange::{Exchange, Failure, Reply};
+    pub use crate::gate::{Answer, Gate};
+    pub use crate::policy::{Denial, Permit, decide};
+    pub use crate::target::{Resource, Target};
+    pub use crate::upstream::Upstream;
+}

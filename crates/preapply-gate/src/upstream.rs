@@ -1,0 +1,170 @@
+//! The way to the server. Whatever takes it has passed the policy.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
+use http::{HeaderValue, Method, Request, StatusCode};
+use tokio::sync::{Mutex, OnceCell, Semaphore};
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use crate::exchange::{Exchange, Failure, Reply};
+use crate::policy::{Denial, Permit, decide};
+use crate::target::Resource;
+
+/// The most requests that the server has from us at once.
+const IN_FLIGHT: usize = 16;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// A server that is restarting gets about three seconds. One that is busy gets all our patience.
+const RETRIES_IN_AN_OUTAGE: u32 = 5;
+
+/// An API server that can be read and asked, but not changed.
+pub struct Upstream {
+    client: kube::Client,
+    patience: Duration,
+    slots: Semaphore,
+    sees_dry_runs: OnceCell<bool>,
+    /// Whether a CRD serves it, for each resource that has been looked up.
+    is_custom: Mutex<BTreeMap<Resource, bool>>,
+}
+
+impl Upstream {
+    /// Gives up on a request that has no answer within `patience`.
+    pub fn new(client: kube::Client, patience: Duration) -> Self {
+        Self {
+            client,
+            patience,
+            slots: Semaphore::new(IN_FLIGHT),
+            sees_dry_runs: OnceCell::new(),
+            is_custom: Mutex::default(),
+        }
+    }
+
+    /// Sends what the policy makes of `request`: a read, a dry run, or nothing.
+    pub async fn exchange(&self, request: Request<Bytes>) -> Exchange {
+        let (target, outcome) = match self.permit(&request).await {
+            Ok(permit) => (permit.target().cloned(), self.forward(&permit).await),
+            Err(denial) => (None, Err(denial.into())),
+        };
+        Exchange { method: request.method().clone(), target, body: request.into_body(), outcome }
+    }
+
+    async fn permit(&self, request: &Request<Bytes>) -> Result<Permit, Denial> {
+        match decide(request, &BTreeSet::new()) {
+            Err(Denial::MayIgnoreDryRun(resource)) if self.is_custom(&resource).await => {
+                decide(request, &[resource].into())
+            }
+            decision => decision,
+        }
+    }
+
+    async fn forward(&self, permit: &Permit) -> Result<Reply, Failure> {
+        let is_write = permit.request().method() != Method::GET;
+        if is_write && !*self.sees_dry_runs.get_or_try_init(|| self.probe()).await? {
+            return Err(Failure::DryRunIgnored);
+        }
+        self.send(permit.request()).await
+    }
+
+    /// The one request that is not the policy's: an access review, which stores nothing, with a
+    /// `dryRun` that is not valid. If it succeeds, the server never saw the option.
+    async fn probe(&self) -> Result<bool, Failure> {
+        let review = r#"{"spec":{"nonResourceAttributes":{"verb":"get","path":"/version"}}}"#;
+        let mut request = Request::new(Bytes::from_static(review.as_bytes()));
+        *request.method_mut() = Method::POST;
+        *request.uri_mut() = http::Uri::from_static(
+            "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews?dryRun=All&dryRun=Probe",
+        );
+        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        Ok(!self.send(&request).await?.status.is_success())
+    }
+
+    async fn is_custom(&self, resource: &Resource) -> bool {
+        let mut known = self.is_custom.lock().await;
+        if !known.contains_key(resource) {
+            known.insert(resource.clone(), self.look_up(resource).await);
+        }
+        known[resource]
+    }
+
+    /// Its APIService says who serves it. Those who may not read that can often list CRDs.
+    async fn look_up(&self, Resource { group, version, plural }: &Resource) -> bool {
+        let service = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}");
+        if let Some(service) = self.read(&service).await {
+            return service["kind"] == "APIService" && service["spec"]["service"].is_null();
+        }
+        let definitions = format!(
+            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions\
+             ?fieldSelector=metadata.name%3D{plural}.{group}"
+        );
+        let Some(list) = self.read(&definitions).await else { return false };
+        let definition = &list["items"][0];
+        let mut versions = definition["spec"]["versions"].as_array().into_iter().flatten();
+        definition["metadata"]["name"] == format!("{plural}.{group}")
+            && versions.any(|served| served["name"] == **version && served["served"] == true)
+    }
+
+    async fn read(&self, uri: &str) -> Option<serde_json::Value> {
+        let request = Request::get(uri).body(Bytes::new()).ok()?;
+        let reply = self.send(decide(&request, &BTreeSet::new()).ok()?.request()).await.ok()?;
+        reply.status.is_success().then(|| reply.json())
+    }
+
+    /// Nothing that is sent has an effect, so all of it may be sent again.
+    async fn send(&self, request: &Request<Bytes>) -> Result<Reply, Failure> {
+        // The slot is held through each pause, so that a 429 slows everyone down.
+        let _slot = self.slots.acquire().await;
+        let deadline = Instant::now() + self.patience;
+        let mut retries = 0;
+        loop {
+            let attempt = timeout_at(deadline, self.attempt(request)).await;
+            let (outcome, asked_pause) = match attempt {
+                Ok(Ok((reply, pause))) => (Ok(reply), pause),
+                Ok(Err(error)) => (Err(Failure::Unanswered(innermost(&error))), None),
+                Err(_) => return Err(Failure::Unanswered("timed out".into())),
+            };
+            let is_passing = match outcome.as_ref().map(|reply| reply.status) {
+                Ok(StatusCode::TOO_MANY_REQUESTS) => true,
+                // A broken extension answers discovery so for good, and its caller copes.
+                Ok(StatusCode::SERVICE_UNAVAILABLE) if request.method() == Method::GET => false,
+                Ok(StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE) | Err(_) => {
+                    retries < RETRIES_IN_AN_OUTAGE
+                }
+                Ok(_) => false,
+            };
+            let pause = asked_pause.unwrap_or_default().max(FIRST_PAUSE * (1 << retries.min(5)));
+            let next = Instant::now() + pause.min(self.patience);
+            if !is_passing || next >= deadline {
+                return outcome;
+            }
+            retries += 1;
+            sleep_until(next).await;
+        }
+    }
+
+    async fn attempt(&self, request: &Request<Bytes>) -> kube::Result<(Reply, Option<Duration>)> {
+        let mut copy = request.clone().map(kube::client::Body::from);
+        let agent = HeaderValue::from_static(concat!("preapply/", env!("CARGO_PKG_VERSION")));
+        copy.headers_mut().insert(USER_AGENT, agent);
+        let (head, body) = self.client.send(copy).await?.into_parts();
+        tracing::trace!("gate: {}: {}", request.method(), head.status);
+        let seconds = head.headers.get(RETRY_AFTER).and_then(|v| v.to_str().ok()?.parse().ok());
+        let reply = Reply {
+            status: head.status,
+            warnings: head.headers.get_all(WARNING).iter().filter_map(warning_text).collect(),
+            content_type: head.headers.get(CONTENT_TYPE).cloned(),
+            body: body.collect_bytes().await?,
+        };
+        Ok((reply, seconds.map(Duration::from_secs)))
+    }
+}
+
+/// The header is `299 - "text"`.
+fn warning_text(header: &HeaderValue) -> Option<String> {
+    serde_json::from_slice(header.as_bytes().splitn(3, |&byte| byte == b' ').nth(2)?).ok()
+}
+
+fn innermost(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
