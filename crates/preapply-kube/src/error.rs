@@ -1,7 +1,7 @@
 use preapply_core::unstable::Denied;
 
 /// Why the cluster gave no answer. No message holds a credential.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The connection's settings are missing or cannot be used.
@@ -43,7 +43,7 @@ pub enum Error {
         /// The last failure.
         cause: String,
     },
-    /// The server refused the request itself.
+    /// The server refused the request itself: by validation, a quota or a policy, say.
     #[error("the server refused to {action} ({code}): {reason}")]
     #[non_exhaustive]
     Rejected {
@@ -60,6 +60,12 @@ pub enum Error {
          outside namespaces, `.`"
     )]
     InvalidName(String),
+}
+
+impl Error {
+    pub(crate) fn is_caused_by(&self, wanted: &str) -> bool {
+        matches!(self, Self::Unavailable { cause, .. } if cause == wanted)
+    }
 }
 
 #[doc(hidden)]

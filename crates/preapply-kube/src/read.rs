@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
+use kube::core::ApiResource;
+use kube::core::params::ListParams;
 use preapply_core::ObjectId;
 use preapply_core::unstable::{Denied, Live, plural};
-use semver::Version;
 use serde::Deserialize;
 
 use crate::Error;
-use crate::api::{Api, Collection, Request};
+use crate::api::reply::{FOREIGN_404, FOREIGN_REPLY, too_large};
+use crate::api::{Api, Collection, named, only_tokens};
 
 /// Requests in flight at once. Each holds a connection.
 pub const CONCURRENCY: usize = 16;
@@ -28,43 +30,23 @@ struct Page {
     metadata: PageMetadata,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct PageMetadata {
-    #[serde(default, rename = "continue")]
+    #[serde(rename = "continue")]
     next: String,
+    resource_version: String,
 }
 
-#[derive(Deserialize)]
-struct Discovery {
-    resources: Vec<Served>,
-}
-
-#[derive(Deserialize)]
-struct Served {
-    name: String,
-    kind: String,
+pub(crate) struct Listing {
+    pub(crate) items: Vec<Live>,
+    /// Whether those are all.
+    is_whole: bool,
+    /// The resource version at which they were so.
+    pub(crate) version: String,
 }
 
 impl Api {
-    /// The Kubernetes version.
-    pub async fn version(&self) -> Result<Version, Error> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Info {
-            git_version: String,
-        }
-        let Info { git_version } = self.send(&Request::version()).await?;
-        // Vendors' suffixes are not always valid semver, and never matter.
-        let numbers =
-            git_version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
-        numbers.parse().map_err(|_| {
-            Error::Settings(format!(
-                "{} reports the unknown version `{git_version}`",
-                self.server()
-            ))
-        })
-    }
-
     /// An answer for each of `objects`.
     pub async fn read(&self, objects: &[ObjectId]) -> Result<HashMap<ObjectId, Answer>, Error> {
         let mut answers = HashMap::with_capacity(objects.len());
@@ -118,31 +100,34 @@ impl Api {
     /// The token Secrets of one namespace.
     pub async fn tokens(&self, namespace: &str) -> Result<Result<Vec<Live>, Denied>, Error> {
         let secrets = Collection::core("secrets", Some(namespace));
-        let listed = self.list(|| secrets.list().only_tokens(), usize::MAX).await;
-        unless_forbidden(listed.map(|(tokens, _)| tokens))
+        let listed = self.list(&secrets, &only_tokens(), usize::MAX).await;
+        unless_forbidden(listed.map(|listing| listing.items))
     }
 
-    /// Up to about `budget` objects, and whether those are all.
+    /// Up to about `budget` objects.
     pub(crate) async fn list(
         &self,
-        request: impl Fn() -> Request,
+        collection: &Collection,
+        selection: &ListParams,
         budget: usize,
-    ) -> Result<(Vec<Live>, bool), Error> {
-        let (mut items, mut next, mut restarts) = (Vec::new(), String::new(), 0);
+    ) -> Result<Listing, Error> {
+        let (mut items, mut next, mut restarts) = (Vec::new(), None, 0);
         loop {
-            let limit = PAGE.min(budget - items.len()).to_string();
-            match self.send::<Page>(&request().with("limit", &limit).with("continue", &next)).await
-            {
-                Ok(page) => {
-                    items.extend(page.items.into_iter().flatten());
-                    next = page.metadata.next;
-                    if next.is_empty() || items.len() >= budget {
-                        return Ok((items, next.is_empty()));
+            let mut params = selection.clone();
+            params.limit = PAGE.min(budget - items.len()).try_into().ok();
+            params.continue_token = next.take();
+            match self.send::<Page>(&collection.list(&params)).await {
+                Ok(Page { items: page, metadata }) => {
+                    items.extend(page.into_iter().flatten());
+                    let is_whole = metadata.next.is_empty();
+                    if is_whole || items.len() >= budget {
+                        return Ok(Listing { items, is_whole, version: metadata.resource_version });
                     }
+                    next = Some(metadata.next);
                 }
                 // The snapshot behind the pages has expired.
                 Err(Error::Rejected { code: 410, .. }) if restarts < 3 => {
-                    (items, next, restarts) = (Vec::new(), String::new(), restarts + 1);
+                    (items, restarts) = (Vec::new(), restarts + 1);
                 }
                 Err(error) => return Err(error),
             }
@@ -156,9 +141,13 @@ impl Api {
         name: Option<String>,
         group: Vec<ObjectId>,
     ) -> Result<Vec<(ObjectId, Answer)>, Error> {
-        let request = || name.iter().fold(collection.list(), |request, name| request.named(name));
-        let (items, is_whole) = match self.list(request, group.len() * LISTED_PER_WANTED).await {
+        let selection = name.as_deref().map(named).unwrap_or_default();
+        let listed = self.list(&collection, &selection, group.len() * LISTED_PER_WANTED).await;
+        let Listing { items, is_whole, .. } = match listed {
             Err(Error::Forbidden(_) | Error::Rejected { .. }) => return Ok(Vec::new()),
+            Err(error) if error.is_caused_by(FOREIGN_404) || error.is_caused_by(&too_large()) => {
+                return Ok(Vec::new());
+            }
             listed => listed?,
         };
         let by_path = items
@@ -177,16 +166,30 @@ impl Api {
         collection: Collection,
         object: ObjectId,
     ) -> Result<(ObjectId, Answer), Error> {
-        let mut answer = match self.send(&collection.get(&object.name)).await {
-            // A 404 without a reason is some proxy's, and says nothing about the object.
-            Err(Error::Rejected { code: 404, reason, .. }) if !reason.is_empty() => Ok(None),
+        let request = collection.get(&object.name);
+        let mut answer = match self.send::<Live>(&request).await {
+            // No object can have a name that does not fit in a path.
+            Err(Error::Rejected { code: 404, .. } | Error::InvalidName(_)) => Ok(None),
+            // The server's own 404 for an API that it does not serve looks like a proxy's.
+            Err(error) if error.is_caused_by(FOREIGN_404) => {
+                let Collection { api_version, plural, .. } = &collection;
+                if api_version == "v1"
+                    || self.served(api_version).await?.iter().any(|it| it.plural == *plural)
+                {
+                    return Err(error);
+                }
+                Ok(None)
+            }
+            Ok(live) if live.metadata.name.is_empty() => {
+                return Err(self.unavailable(&request.action, FOREIGN_REPLY));
+            }
             result => unless_forbidden(result.map(Some))?,
         };
         // A role may grant `list` and not `get`.
         if answer.is_err()
             && !collection.is_core("secrets")
-            && let Ok((mut items, true)) =
-                self.list(|| collection.list().named(&object.name), PAGE).await
+            && let Ok(Listing { mut items, is_whole: true, .. }) =
+                self.list(&collection, &named(&object.name), PAGE).await
         {
             answer = Ok(items.pop());
         }
@@ -197,22 +200,15 @@ impl Api {
     async fn collection(
         &self,
         object: &ObjectId,
-        discovered: &mut HashMap<String, Vec<Served>>,
+        discovered: &mut HashMap<String, Vec<ApiResource>>,
     ) -> Result<Option<Collection>, Error> {
         let ObjectId { api_version, kind, namespace, .. } = object;
         if plural(object).is_none() && !discovered.contains_key(api_version) {
-            let served = match self.send::<Discovery>(&Request::discovery(api_version)).await {
-                Err(Error::Rejected { code: 404, .. }) => Vec::new(),
-                discovery => discovery?.resources,
-            };
-            discovered.insert(api_version.clone(), served);
+            discovered.insert(api_version.clone(), self.served(api_version).await?);
         }
         let discover = || {
-            let served = discovered
-                .get(api_version)?
-                .iter()
-                .find(|served| served.kind == *kind && !served.name.contains('/'))?;
-            Some(served.name.as_str())
+            let served = discovered.get(api_version)?.iter().find(|served| served.kind == *kind)?;
+            Some(served.plural.as_str())
         };
         let plural = plural(object).or_else(discover);
         Ok(plural.map(|plural| Collection {

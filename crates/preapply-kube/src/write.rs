@@ -5,7 +5,7 @@ use preapply_core::unstable::{Live, plural};
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::api::{Api, Collection};
+use crate::api::{Api, Collection, MANAGER};
 
 /// What came of a create.
 #[derive(Debug)]
@@ -17,16 +17,26 @@ pub enum Creation {
 }
 
 impl Api {
-    /// Creates a namespace, an account or a Secret.
+    /// [`Api::create_as`], with preapply's plain name.
     pub async fn create(&self, object: &ObjectId, body: &Value) -> Result<Creation, Error> {
+        self.create_as(MANAGER, object, body).await
+    }
+
+    /// Creates a namespace, an account or a Secret, as the field manager `manager`.
+    pub async fn create_as(
+        &self,
+        manager: &str,
+        object: &ObjectId,
+        body: &Value,
+    ) -> Result<Creation, Error> {
         let (collection, mut retried) = (core_collection(object), false);
-        match self.send_noting_retries(&collection.create(body), &mut retried).await {
+        match self.send_noting_retries(&collection.create(manager, body), &mut retried).await {
             Err(Error::Rejected { code: 409, .. }) if retried => {
                 // The attempt whose answer was lost may be what made it.
                 let found: Value = self.send(&collection.get(&object.name)).await?;
                 let mut managers =
                     found["metadata"]["managedFields"].as_array().into_iter().flatten();
-                let is_ours = managers.any(|fields| fields["manager"] == "preapply");
+                let is_ours = managers.any(|fields| fields["manager"] == manager);
                 let live = serde_json::from_value(found).ok().filter(|_| is_ours);
                 Ok(live.map_or(Creation::Taken, Creation::Created))
             }

@@ -1,16 +1,20 @@
 //! Requests to the API server, each with a deadline and one policy for retries.
 
+mod discovery;
+pub(crate) mod reply;
 mod request;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::{Response, StatusCode};
 use kube::client::Body;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout_at};
 
-pub(crate) use request::{Collection, Request};
+use reply::{Status, Unread};
+pub(crate) use request::{Collection, MANAGER, Request, WATCH_SECONDS, named, only_tokens};
 
 use crate::Error;
 
@@ -21,7 +25,7 @@ const WARM_UP: Duration = Duration::from_secs(10);
 /// The longest that one attempt may take, so that a dead connection is not the last one tried.
 const ATTEMPT: Duration = Duration::from_secs(30);
 /// The least time for an answer, so that even `--timeout 0s` looks once.
-const LEAST_PATIENCE: Duration = Duration::from_secs(1);
+pub(crate) const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A client for one API server.
 #[derive(Clone)]
@@ -47,12 +51,6 @@ enum Attempt<T> {
     Retry { cause: String, after: Option<Duration>, is_outage: bool },
 }
 
-#[derive(Default, serde::Deserialize)]
-#[serde(default)]
-struct Status {
-    message: String,
-}
-
 impl Api {
     /// Gives up on a request that has not succeeded within `patience`.
     pub(crate) fn new(client: kube::Client, server: String, patience: Duration) -> Self {
@@ -70,7 +68,8 @@ impl Api {
         &self.server
     }
 
-    /// The client underneath, which adds the server and the credentials, but no deadline.
+    /// The client underneath, which adds the server and the credentials and logs in again. It has
+    /// no deadline, and no limit on a reply.
     pub fn client(&self) -> kube::Client {
         self.client.clone()
     }
@@ -91,13 +90,8 @@ impl Api {
         request: &Request,
         retried: &mut bool,
     ) -> Result<T, Error> {
-        let read = |response: Response<Body>| async {
-            response.into_body().collect_bytes().await.map_err(|error| causes(&error))
-        };
-        let bytes = self.retry(request, retried, read).await?;
-        // serde's message could quote a Secret.
-        serde_json::from_slice(&bytes)
-            .map_err(|_| self.unavailable(request, "the reply is not from a Kubernetes API".into()))
+        let bytes = self.fetch(request, retried).await?;
+        reply::decode(&bytes).map_err(|cause| self.unavailable(&request.action, cause))
     }
 
     /// The body of a watch, still streaming.
@@ -105,7 +99,11 @@ impl Api {
         self.retry(request, &mut false, |response| async { Ok(response.into_body()) }).await
     }
 
-    async fn retry<T, F: Future<Output = Result<T, String>>>(
+    async fn fetch(&self, request: &Request, retried: &mut bool) -> Result<Bytes, Error> {
+        self.retry(request, retried, |response| reply::read(response.into_body())).await
+    }
+
+    async fn retry<T, F: Future<Output = Result<T, Unread>>>(
         &self,
         request: &Request,
         retried: &mut bool,
@@ -135,14 +133,14 @@ impl Api {
             let pause = asked_pause.unwrap_or_default().max(backoff.next());
             if after(pause) >= deadline || (!health.has_answered && began.elapsed() > FIRST_CONTACT)
             {
-                return Err(self.unavailable(request, cause));
+                return Err(self.unavailable(&request.action, cause));
             }
             *retried = true;
             sleep(pause).await;
         }
     }
 
-    async fn attempt<T, F: Future<Output = Result<T, String>>>(
+    async fn attempt<T, F: Future<Output = Result<T, Unread>>>(
         &self,
         request: &Request,
         read: impl Fn(Response<Body>) -> F,
@@ -150,45 +148,45 @@ impl Api {
         let outage = |cause| Attempt::Retry { cause, after: None, is_outage: true };
         let response = match request.to_http() {
             Ok(http) => self.client.send(http).await,
-            Err(error) => return Attempt::Done(Err(self.unavailable(request, error.to_string()))),
+            Err(error) => return Attempt::Done(Err(error)),
         };
         let response = match response {
             Ok(response) => response,
-            Err(error) => return outage(causes(&error)),
+            Err(kube::Error::Service(error)) => match error.downcast() {
+                Ok(failed_login) => return Attempt::Done(Err(*failed_login)),
+                Err(error) => return outage(reply::cause(&*error)),
+            },
+            Err(error) => return outage(reply::cause(&error)),
         };
         let status = response.status();
         tracing::trace!("{}: {status}", request.action);
         let health = self.update(|health| health.has_answered = true);
+        let unread = |why| match why {
+            Unread::Broken(cause) => outage(cause),
+            Unread::TooLarge => {
+                Attempt::Done(Err(self.unavailable(&request.action, reply::too_large())))
+            }
+        };
         if status.is_success() {
-            return read(response).await.map_or_else(outage, |body| Attempt::Done(Ok(body)));
+            return read(response).await.map_or_else(unread, |body| Attempt::Done(Ok(body)));
         }
 
         let retry_after = response.headers().get(http::header::RETRY_AFTER);
         let after = retry_after
             .and_then(|value| value.to_str().ok()?.parse().ok())
             .map(Duration::from_secs);
-        let body = response.into_body().collect_bytes().await.unwrap_or_default();
-        let reason = serde_json::from_slice::<Status>(&body).unwrap_or_default().message;
-        let is_warming_up = health.last_outage.is_some_and(|at| at.elapsed() < WARM_UP);
-        let retry = || Attempt::Retry {
-            cause: format!("{status} {reason}").trim_end().into(),
-            after,
-            is_outage: false,
+        let body: Status = match reply::read(response.into_body()).await {
+            Ok(body) => reply::decode(&body).unwrap_or_default(),
+            Err(why) => return unread(why),
         };
-        let action = request.action.clone();
-        match status {
-            StatusCode::TOO_MANY_REQUESTS => retry(),
-            _ if status.is_server_error() => retry(),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if is_warming_up => retry(),
-            StatusCode::UNAUTHORIZED => {
-                Attempt::Done(Err(Error::Unauthorized { server: self.server.clone() }))
-            }
-            StatusCode::FORBIDDEN => Attempt::Done(Err(Error::Forbidden(format!(
-                "may not {action} (403 Forbidden); grant that to this identity. The server said: \
-                 {reason}"
-            )))),
-            _ => Attempt::Done(Err(Error::Rejected { action, code: status.as_u16(), reason })),
+        let cause = format!("{status} {}", body.message).trim_end().into();
+        let error = body.into_error(status, request, &self.server);
+        let is_warming_up = matches!(error, Error::Unauthorized { .. } | Error::Forbidden(_))
+            && health.last_outage.is_some_and(|at| at.elapsed() < WARM_UP);
+        if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() || is_warming_up {
+            return Attempt::Retry { cause, after, is_outage: false };
         }
+        Attempt::Done(Err(error))
     }
 
     fn update(&self, change: impl FnOnce(&mut Health)) -> Health {
@@ -197,8 +195,9 @@ impl Api {
         *health
     }
 
-    fn unavailable(&self, request: &Request, cause: String) -> Error {
-        Error::Unavailable { server: self.server.clone(), action: request.action.clone(), cause }
+    pub(crate) fn unavailable(&self, action: &str, cause: impl Into<String>) -> Error {
+        let (server, action) = (self.server.clone(), action.into());
+        Error::Unavailable { server, action, cause: cause.into() }
     }
 }
 
@@ -217,12 +216,4 @@ impl Backoff {
 /// The moment `duration` from now; for an absurd one, a year from now.
 pub(crate) fn after(duration: Duration) -> Instant {
     Instant::now() + duration.min(Duration::from_secs(365 * 24 * 60 * 60))
-}
-
-/// The innermost cause says the most: "Connection refused", not "client error (Connect)".
-fn causes(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
 }

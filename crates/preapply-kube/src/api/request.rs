@@ -1,11 +1,18 @@
-//! The paths, headers and descriptions of requests.
+//! Requests, as kube builds them, each with a description for errors.
 
-use http::{Method, header};
+use http::{HeaderValue, header};
 use kube::client::Body;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use kube::core::params::{GetParams, ListParams, Patch, PatchParams, PostParams, WatchParams};
+use kube::core::{ApiResource, DynamicObject, Resource, request};
+use preapply_core::unstable::TOKEN_TYPE;
 use serde_json::Value;
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+use crate::Error;
+
+/// The name under which the server records our writes.
+pub(crate) const MANAGER: &str = "preapply";
+/// After this many seconds the server ends a watch.
+pub(crate) const WATCH_SECONDS: u32 = 60;
 
 /// The objects of one kind, in one namespace or in all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,10 +25,7 @@ pub(crate) struct Collection {
 pub(crate) struct Request {
     /// In RBAC's words, such as `get serviceaccounts "default" in namespace "a"`.
     pub(crate) action: String,
-    method: Method,
-    uri: String,
-    accept: String,
-    body: Vec<u8>,
+    http: Result<http::Request<Vec<u8>>, Error>,
 }
 
 impl Collection {
@@ -38,117 +42,99 @@ impl Collection {
     }
 
     pub(crate) fn get(&self, name: &str) -> Request {
-        self.request("get", Method::GET, Some(name)).accepting(self, "PartialObjectMetadata")
+        let get = if self.is_read_whole() { Builder::get } else { Builder::get_metadata };
+        self.request("get", Some(name), |builder| get(builder, name, &GetParams::default()))
     }
 
-    pub(crate) fn list(&self) -> Request {
-        self.request("list", Method::GET, None).accepting(self, "PartialObjectMetadataList")
+    pub(crate) fn list(&self, params: &ListParams) -> Request {
+        let list = if self.is_read_whole() { Builder::list } else { Builder::list_metadata };
+        self.request("list", None, |builder| list(builder, params))
     }
 
-    pub(crate) fn watch(&self) -> Request {
-        self.request("watch", Method::GET, None).with("watch", "true")
+    /// What happens after `version` to the objects that `selection` lists.
+    pub(crate) fn watch(&self, selection: &ListParams, version: &str) -> Request {
+        let params = WatchParams {
+            field_selector: selection.field_selector.clone(),
+            label_selector: selection.label_selector.clone(),
+            ..WatchParams::default().timeout(WATCH_SECONDS).disable_bookmarks()
+        };
+        self.request("watch", None, |builder| builder.watch(&params, version))
     }
 
-    pub(crate) fn create(&self, object: &Value) -> Request {
-        Request { body: object.to_string().into(), ..self.request("create", Method::POST, None) }
-            .with("fieldManager", "preapply")
+    pub(crate) fn create(&self, manager: &str, object: &Value) -> Request {
+        let params = PostParams { field_manager: Some(manager.into()), ..PostParams::default() };
+        self.request("create", None, |builder| builder.create(&params, object.to_string().into()))
     }
 
     pub(crate) fn patch(&self, name: &str, patch: &Value) -> Request {
-        Request {
-            body: patch.to_string().into(),
-            ..self.request("patch", Method::PATCH, Some(name))
-        }
-        .with("fieldManager", "preapply")
+        let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
+        self.request("patch", Some(name), |it| it.patch(name, &params, &Patch::Merge(patch)))
     }
 
-    fn request(&self, verb: &str, method: Method, name: Option<&str>) -> Request {
-        let (mut uri, mut action) = (root(&self.api_version), format!("{verb} {}", self.plural));
-        uri.extend(
-            self.namespace.iter().map(|namespace| format!("/namespaces/{}", escape(namespace))),
-        );
-        uri.extend(
-            [self.plural.as_str()].into_iter().chain(name).map(|step| format!("/{}", escape(step))),
-        );
+    /// Of other kinds the rules read only the metadata.
+    fn is_read_whole(&self) -> bool {
+        ["serviceaccounts", "secrets", "configmaps", "namespaces"]
+            .iter()
+            .any(|plural| self.is_core(plural))
+    }
+
+    fn request(
+        &self,
+        verb: &str,
+        name: Option<&str>,
+        build: impl FnOnce(&Builder) -> Result<http::Request<Vec<u8>>, request::Error>,
+    ) -> Request {
+        let (group, version) = self.api_version.split_once('/').unwrap_or(("", &self.api_version));
+        let resource = ApiResource {
+            group: group.into(),
+            version: version.into(),
+            api_version: self.api_version.clone(),
+            kind: String::new(),
+            plural: self.plural.clone(),
+        };
+        let builder = Builder::new(DynamicObject::url_path(&resource, self.namespace.as_deref()));
+
+        let mut action = format!("{verb} {}", self.plural);
         action.extend(name.map(|name| format!(" \"{name}\"")));
         action.extend(
             self.namespace.iter().map(|namespace| format!(" in namespace \"{namespace}\"")),
         );
-        Request { method, ..Request::get(&action, uri) }
+        let http = build(&builder).map_err(|error| match (error, name) {
+            (request::Error::Validation(_), Some(name)) => Error::InvalidName(name.into()),
+            (error, _) => Error::Settings(format!("cannot {action}: {error}")),
+        });
+        Request { action, http }
     }
 }
+
+type Builder = request::Request;
 
 impl Request {
-    pub(crate) fn version() -> Self {
-        Self::get("read the version", "/version".into())
+    /// A request that kube's client made.
+    pub(super) fn described(action: String, http: http::Request<Vec<u8>>) -> Self {
+        Self { action, http: Ok(http) }
     }
 
-    pub(crate) fn discovery(api_version: &str) -> Self {
-        Self::get(&format!("discover {api_version}"), root(api_version))
+    pub(super) fn is_write(&self) -> bool {
+        self.http.as_ref().is_ok_and(|http| !http.method().is_safe())
     }
 
-    /// Adds a query parameter, unless its value is empty.
-    pub(crate) fn with(mut self, key: &str, value: &str) -> Self {
-        if !value.is_empty() {
-            let separator = if self.uri.contains('?') { '&' } else { '?' };
-            self.uri += &format!("{separator}{key}={}", escape(value));
-        }
-        self
-    }
-
-    /// Selects by name, which is also what RBAC's `resourceNames` asks of a list or watch.
-    pub(crate) fn named(self, name: &str) -> Self {
-        self.with("fieldSelector", &format!("metadata.name={name}"))
-    }
-
-    pub(crate) fn only_tokens(self) -> Self {
-        self.with("fieldSelector", &format!("type={}", preapply_core::unstable::TOKEN_TYPE))
-    }
-
-    pub(super) fn to_http(&self) -> http::Result<http::Request<Body>> {
-        let content_type = if self.method == Method::PATCH {
-            "application/merge-patch+json"
-        } else {
-            "application/json"
-        };
-        http::Request::builder()
-            .method(&self.method)
-            .uri(&self.uri)
-            .header(header::ACCEPT, &self.accept)
-            .header(header::CONTENT_TYPE, content_type)
-            .header(header::USER_AGENT, concat!("preapply/", env!("CARGO_PKG_VERSION")))
-            .body(self.body.clone().into())
-    }
-
-    fn get(action: &str, uri: String) -> Self {
-        Self {
-            action: action.into(),
-            method: Method::GET,
-            uri,
-            accept: "application/json".into(),
-            body: Vec::new(),
-        }
-    }
-
-    /// Asks for metadata only, but for the few kinds of which the rules read more.
-    fn accepting(mut self, collection: &Collection, partial_kind: &str) -> Self {
-        if !["serviceaccounts", "secrets", "configmaps", "namespaces"]
-            .iter()
-            .any(|plural| collection.is_core(plural))
-        {
-            self.accept = format!("application/json;as={partial_kind};g=meta.k8s.io;v=v1");
-        }
-        self
+    pub(super) fn to_http(&self) -> Result<http::Request<Body>, Error> {
+        let mut http = self.http.clone()?;
+        let agent = HeaderValue::from_static(concat!("preapply/", env!("CARGO_PKG_VERSION")));
+        let headers = http.headers_mut();
+        headers.insert(header::USER_AGENT, agent);
+        headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("application/json"));
+        Ok(http.map(Body::from))
     }
 }
 
-fn root(api_version: &str) -> String {
-    match api_version.split_once('/') {
-        Some((group, version)) => format!("/apis/{}/{}", escape(group), escape(version)),
-        None => format!("/api/{}", escape(api_version)),
-    }
+/// Selects by name, which is also what RBAC's `resourceNames` asks of a list or watch.
+pub(crate) fn named(name: &str) -> ListParams {
+    let name = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+    ListParams::default().fields(&format!("metadata.name={name}"))
 }
 
-fn escape(text: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(text, ESCAPED)
+pub(crate) fn only_tokens() -> ListParams {
+    ListParams::default().fields(&format!("type={TOKEN_TYPE}"))
 }

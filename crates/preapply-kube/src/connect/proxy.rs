@@ -26,7 +26,7 @@ pub(super) fn select(
     };
     // The URL may hold a password, so it is never quoted whole.
     match url {
-        Ok(url) if matches!(url.scheme_str(), Some("http" | "https" | "socks5")) => {
+        Ok(url) if matches!(url.scheme_str(), Some("http" | "https" | "socks5" | "socks5h")) => {
             tracing::info!("going through the proxy {}", without_credentials(&url));
             Ok(Some(url))
         }

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::events::{Event, watch};
 use crate::Error;
-use crate::api::{Api, Backoff, Collection, after};
+use crate::api::{Api, Backoff, Collection, after, named};
 
 impl Api {
     /// Returns the namespace if it is still terminating after `timeout`.
@@ -27,13 +27,14 @@ impl Api {
                 return Ok(terminating);
             }
             let not_before = after(backoff.next()).min(deadline);
-            let mut events = watch(&api, Collection::core("namespaces", None).watch().named(name));
-            // A watch of something that is there starts with it. Silence means that it has gone since the read.
-            let mut until = not_before;
-            while let Ok(Some(Event::Present(live))) = timeout_at(until, events.next()).await
-                && live.is_terminating()
-            {
-                until = deadline;
+            let mut events = watch(&api, Collection::core("namespaces", None), named(name));
+            while let Ok(Some(event)) = timeout_at(deadline, events.next()).await {
+                match event {
+                    Event::Listed(all) if all.iter().any(Live::is_terminating) => {}
+                    Event::Present(live) if live.is_terminating() => {}
+                    Event::Failed(error) => return Err(error),
+                    _ => break,
+                }
             }
             sleep_until(not_before).await;
         }

@@ -3,11 +3,13 @@
 mod deletion;
 mod events;
 mod progress;
+mod tokens;
 mod waiter;
 
 use std::fmt;
 use std::time::Duration;
 
+use kube::core::params::ListParams;
 use tokio::time::{Instant, sleep};
 
 use crate::Error;
@@ -140,9 +142,9 @@ async fn select(
 ) -> Result<Option<Vec<String>>, Error> {
     let mut backoff = Backoff::new();
     loop {
-        let request =
-            || Collection::core("namespaces", None).list().with("labelSelector", selector);
-        let (namespaces, _) = api.list(request, usize::MAX).await?;
+        let selection = ListParams::default().labels(selector);
+        let namespaces =
+            api.list(&Collection::core("namespaces", None), &selection, usize::MAX).await?.items;
         let active = namespaces.into_iter().filter(|namespace| !namespace.is_terminating());
         let names: Vec<String> = active.map(|namespace| namespace.metadata.name).collect();
         if !names.is_empty() || Instant::now() >= deadline {

@@ -6,14 +6,15 @@ use std::time::Duration;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use preapply_core::ObjectId;
-use preapply_core::unstable::{Denied, Live, entry};
+use preapply_core::unstable::Live;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::events::{Event, watch};
 use super::progress::Progress;
+use super::tokens::read_tokens;
 use super::{Missing, NotReady, Wait};
 use crate::Error;
-use crate::api::{Api, Backoff, Collection, after};
+use crate::api::{Api, Backoff, Collection, after, named, only_tokens};
 use crate::read::CONCURRENCY;
 
 /// Up to this many namespaces are watched one by one, so that the cluster's size costs nothing.
@@ -22,9 +23,6 @@ const FEW: usize = 8;
 const FAN_OUT: usize = 32;
 /// How often to read what cannot be watched, at the slowest.
 const POLL: Duration = Duration::from_secs(1);
-/// A watch begins with what the server has cached, which may be out of date. What it says this
-/// early is confirmed by a read.
-const REPLAY: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
@@ -61,7 +59,7 @@ impl<'a> Waiter<'a> {
     }
 
     pub(super) async fn run(mut self, deadline: Instant) -> Result<Vec<NotReady>, Error> {
-        let (mut backoff, mut announced, mut was_misled) = (Backoff::new(), 0, false);
+        let (mut backoff, mut announced) = (Backoff::new(), 0);
         loop {
             self.read().await?;
             self.pending.retain(|_, progress| progress.missing(self.wait.with_token).is_some());
@@ -82,15 +80,10 @@ impl<'a> Waiter<'a> {
             }
             let pause = backoff.next();
             let not_before = after(pause).min(deadline);
-            let began = Instant::now();
-            let looks_ready = self.follow(pause, deadline).await;
-            if looks_ready && began.elapsed() > REPLAY {
+            if self.follow(pause, deadline).await? {
                 return Ok(Vec::new());
             }
-            // A lagging cache may say so again and again, and then must not cause a busy loop.
-            if !looks_ready || std::mem::replace(&mut was_misled, true) {
-                sleep_until(not_before).await;
-            }
+            sleep_until(not_before).await;
         }
         let late = self.pending.into_iter().filter_map(|(namespace, progress)| {
             Some(NotReady { namespace, missing: progress.missing(self.wait.with_token)? })
@@ -126,8 +119,8 @@ impl<'a> Waiter<'a> {
         stream::iter(reads).buffer_unordered(CONCURRENCY).try_collect().await
     }
 
-    /// Follows events until it is time to read again. Returns whether that is because all look ready.
-    async fn follow(&mut self, pause: Duration, deadline: Instant) -> bool {
+    /// Follows events until it is time to read again. Returns true, instead, once all are ready.
+    async fn follow(&mut self, pause: Duration, deadline: Instant) -> Result<bool, Error> {
         let mut watches = Vec::new();
         let mut until = deadline;
         let mut subjects = vec![Subject::Account];
@@ -160,44 +153,66 @@ impl<'a> Waiter<'a> {
 
         let mut lacking: BTreeSet<String> = self.pending.keys().cloned().collect();
         let mut events = stream::select_all(watches).chain(stream::pending());
-        while let Ok(Some((subject, reach, event))) = timeout_at(until, events.next()).await {
+        while let Ok(Some((subject, scope, event))) = timeout_at(until, events.next()).await {
             let can_go_on = match event {
+                Event::Listed(all) => self.replace(subject, scope.as_deref(), all, &mut lacking),
                 Event::Present(live) => self.record(subject, *live, true, &mut lacking),
                 Event::Deleted(live) => self.record(subject, *live, false, &mut lacking),
                 Event::Forbidden => {
-                    self.reach.insert(
-                        subject,
-                        if reach == Reach::Cluster { Reach::Namespace } else { Reach::Nothing },
-                    );
+                    let narrower = if scope.is_none() { Reach::Namespace } else { Reach::Nothing };
+                    self.reach.insert(subject, narrower);
                     false
                 }
                 Event::Ended => false,
+                Event::Failed(error) => return Err(error),
             };
             if !can_go_on || lacking.is_empty() {
-                return can_go_on;
+                return Ok(can_go_on);
             }
         }
-        false
+        Ok(false)
     }
 
+    /// Each event comes with the one namespace that is watched, if it is not all of them.
     fn watch(
         &self,
         subject: Subject,
         namespace: Option<&str>,
-    ) -> BoxStream<'a, (Subject, Reach, Event)> {
-        let request = match subject {
-            Subject::Namespace => namespace
-                .into_iter()
-                .fold(Collection::core("namespaces", None).watch(), |request, name| {
-                    request.named(name)
-                }),
-            Subject::Account => {
-                Collection::core("serviceaccounts", namespace).watch().named(&self.wait.account)
+    ) -> BoxStream<'a, (Subject, Option<String>, Event)> {
+        let (collection, selection) = match subject {
+            Subject::Namespace => {
+                (Collection::core("namespaces", None), namespace.map(named).unwrap_or_default())
             }
-            Subject::Token => Collection::core("secrets", namespace).watch().only_tokens(),
+            Subject::Account => {
+                (Collection::core("serviceaccounts", namespace), named(&self.wait.account))
+            }
+            Subject::Token => (Collection::core("secrets", namespace), only_tokens()),
         };
-        let reach = if namespace.is_some() { Reach::Namespace } else { Reach::Cluster };
-        watch(self.api, request).map(move |event| (subject, reach, event)).boxed()
+        let scope = namespace.map(str::to_owned);
+        watch(self.api, collection, selection)
+            .map(move |event| (subject, scope.clone(), event))
+            .boxed()
+    }
+
+    /// Records a list, and that what it lacks is gone. Returns as `record` does.
+    fn replace(
+        &mut self,
+        subject: Subject,
+        scope: Option<&str>,
+        all: Vec<Live>,
+        lacking: &mut BTreeSet<String>,
+    ) -> bool {
+        let uids: BTreeSet<&str> = all.iter().map(|live| live.metadata.uid.as_str()).collect();
+        let covered = self.pending.iter().filter(|(name, _)| scope.is_none_or(|it| it == *name));
+        let known = covered.flat_map(|(_, progress)| match subject {
+            Subject::Namespace => progress.namespace.as_slice(),
+            Subject::Account => progress.account.as_slice(),
+            Subject::Token => &progress.tokens,
+        });
+        let gone: Vec<Live> =
+            known.filter(|live| !uids.contains(live.metadata.uid.as_str())).cloned().collect();
+        gone.into_iter().all(|live| self.record(subject, live, false, lacking))
+            && all.into_iter().all(|live| self.record(subject, live, true, lacking))
     }
 
     /// Returns false if what is known can no longer be trusted.
@@ -233,30 +248,4 @@ impl<'a> Waiter<'a> {
         }
         true
     }
-}
-
-/// Reads the tokens that the account lists, and the one that preapply would make. If none will
-/// do, lists the namespace's.
-async fn read_tokens(api: &Api, namespace: &str, progress: &mut Progress) -> Result<(), Error> {
-    let own = progress.account.as_ref().map(entry::token_name);
-    let listed = progress.account.iter().flat_map(|account| &account.secrets).chain(&own);
-    let listed: Vec<ObjectId> =
-        listed.map(|name| ObjectId::new("v1", "Secret", Some(namespace), name)).collect();
-    let answers = api.read(&listed).await?;
-    let denied: Option<Denied> = answers.values().find_map(|answer| answer.as_ref().err().cloned());
-    progress.tokens = answers.into_values().flatten().flatten().collect();
-    if progress.missing(true).is_none() {
-        return Ok(());
-    }
-    match (api.tokens(namespace).await?, denied) {
-        (Ok(tokens), _) => progress.tokens = tokens,
-        (Err(_), Some(denied)) => return Err(denied.into()),
-        // It is there, and only has to be filled in.
-        (Err(_), None)
-            if progress.tokens.iter().any(|token| Some(&token.metadata.name) == own.as_ref()) => {}
-        // Before 1.24 the token will be listed, so `get` is enough. After, only a list finds it.
-        (Err(denied), None) if api.version().await?.minor >= 24 => return Err(denied.into()),
-        (Err(_), None) => {}
-    }
-    Ok(())
 }
