@@ -10,27 +10,37 @@
 //! # Ok::<(), preapply_core::AddressError>(())
 //! ```
 
-mod address;
-mod finding;
-mod kinds;
+// Each of these uses only those before it in this order: model, providers, facts, remedies,
+// rules, judge. `tests/layers.rs` holds them to it.
+mod facts;
+mod judge;
 mod model;
-mod object;
-mod rule;
+mod providers;
+mod remedies;
 mod rules;
-mod text;
+#[cfg(test)]
+mod tests;
 
-pub use address::{Address, AddressError, Key};
-pub use finding::{Finding, Location, Status};
-pub use kinds::ResourceType;
-pub use object::ObjectId;
-pub use rule::{Rule, UnknownRule};
+pub use model::{
+    Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, UnknownRule,
+};
+pub use providers::ResourceType;
 
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::address::{ModulePath, Pattern, ProviderRef, Target};
-    pub use crate::kinds::{Role, plural};
-    pub use crate::model::*;
-    pub use crate::rules::{Undecided, World, decide, entry, expect};
-    pub use crate::text::{hcl_string, mentions, shell_word};
+    pub use crate::facts::World;
+    pub use crate::judge::{Case, Edited, Objection, Ruling, judge};
+    pub use crate::model::{
+        Action, Automount, Cluster, Config, Denied, Field, Ignored, Insertion, Invocation, Live,
+        ModulePath, Moved, NewEntry, Origin, Pattern, Plan, Policy, Proposal, Provider,
+        ProviderRef, Query, Repair, ResourceConfig, SensitiveNames, Snapshot, Step, Stored,
+        StoredState, TOKEN_TYPE, Target, Token, Unknown, Versions, hcl_string, listing, mentions,
+        shell_word,
+    };
+    pub use crate::providers::{
+        Change, Changes, Claims, Role, plural, provider_of, read_entry, sensitive_names,
+    };
+    pub use crate::remedies::{entry, name_overwrites};
+    pub use crate::rules::{Undecided, decide, explained, unapproved_work};
 }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use preapply_core::Address;
 use preapply_core::unstable::Plan;
-use serde_json::{Map, Value};
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -23,8 +22,6 @@ const FILE: &str = "plan";
 pub struct Planned {
     /// What it says.
     pub plan: Plan,
-    /// The root module's variables.
-    pub(crate) variables: Map<String, Value>,
     folder: TempDir,
 }
 
@@ -50,10 +47,10 @@ impl Planned {
 
 impl Terraform {
     /// Plans as the user would. A plan that fails is no error here: some repairs cure that.
-    pub async fn plan(&self, configuration: &Configuration) -> Result<Planned, Error> {
+    pub async fn plan(&self) -> Result<Planned, Error> {
         let mut command = self.plan_command();
         self.args.pass_all(command.arg(self.lock_flag()));
-        self.finish_plan(command, self.command("show"), configuration).await
+        self.finish_plan(command, self.command("show")).await
     }
 
     /// Plans as if `state` had been pushed, and has the provider refresh the entries in `seeds`.
@@ -71,13 +68,13 @@ impl Terraform {
         let mut command = shadow.enter(self.plan_command());
         args.pass_all(&mut command);
         command.arg("-lock=false").args(seeds.first().map(|_| "-refresh=true"));
-        self.finish_plan(command, shadow.enter(self.command("show")), configuration).await
+        self.finish_plan(command, shadow.enter(self.command("show"))).await
     }
 
     /// Reads a plan that was saved earlier.
-    pub async fn show(&self, file: &Path, configuration: &Configuration) -> Result<Plan, Error> {
+    pub async fn show(&self, file: &Path) -> Result<Plan, Error> {
         File::open(file).map_err(Error::io("read", file))?;
-        Ok(self.read_plan(self.command("show"), file, configuration).await?.0)
+        self.read_plan(self.command("show"), file).await
     }
 
     pub(crate) fn plan_command(&self) -> Command {
@@ -86,12 +83,7 @@ impl Terraform {
         command
     }
 
-    async fn finish_plan(
-        &self,
-        mut plan: Command,
-        show: Command,
-        configuration: &Configuration,
-    ) -> Result<Planned, Error> {
+    async fn finish_plan(&self, mut plan: Command, show: Command) -> Result<Planned, Error> {
         let folder = self.scratch.folder()?;
         let file = folder.path().join(FILE);
         plan.arg("-detailed-exitcode").arg("-out").arg(&file);
@@ -101,38 +93,29 @@ impl Terraform {
         let has_succeeded = matches!(exit.code, Some(0 | 2)) && file.exists()
             // Terraform 1.15 reports a missing -var-file, and then plans without it.
             && !exit.stderr.lines().any(|line| line.starts_with("Error: "));
-        let (mut plan, variables) = if has_succeeded {
-            self.read_plan(show, &file, configuration).await?
+        let mut plan = if has_succeeded {
+            self.read_plan(show, &file).await?
         } else if let Some(locked) = diagnostics::held_lock(&exit.stderr) {
             return Err(locked);
         } else {
             // Newer releases save as much as they had planned.
-            let partial = if file.exists() {
-                self.read_plan(show, &file, configuration).await.ok()
-            } else {
-                None
-            };
-            let (mut plan, variables) = partial.unwrap_or_default();
+            let partial = if file.exists() { self.read_plan(show, &file).await.ok() } else { None };
+            let mut plan = partial.unwrap_or_default();
             plan.failure = Some(exit.stderr);
-            (plan, variables)
+            plan
         };
         plan.has_changes = exit.code == Some(2);
         plan.is_targeted = self.args.is_targeted();
-        Ok(Planned { plan, variables, folder })
+        Ok(Planned { plan, folder })
     }
 
-    async fn read_plan(
-        &self,
-        mut show: Command,
-        file: &Path,
-        configuration: &Configuration,
-    ) -> Result<(Plan, Map<String, Value>), Error> {
+    async fn read_plan(&self, mut show: Command, file: &Path) -> Result<Plan, Error> {
         show.args(["-json", "-no-color"]).arg(file);
         let json = self.succeed(show, Streams::Capture).await?;
-        plan_json::parse(&json, &configuration.config).ok_or_else(|| {
+        plan_json::parse(&json).ok_or_else(|| {
             let engine = self.engine.command();
             Error::Setup(format!(
-                "{} is not a plan that preapply can read; save one with `{engine} plan -out`",
+                "{} is not a plan that preapply can read, or is nested deeper than 128 levels; save one with `{engine} plan -out`",
                 file.display()
             ))
         })

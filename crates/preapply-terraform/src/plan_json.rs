@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use preapply_core::unstable::{Action, Config, Plan, Step};
+use preapply_core::unstable::{Action, Invocation, Plan, Step};
 use preapply_core::{Address, Key, ResourceType};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -19,6 +19,9 @@ struct Document<'a> {
     planned_values: Values<'a>,
     #[serde(default)]
     resource_changes: Vec<ResourceChange>,
+    #[serde(default)]
+    action_invocations: Vec<ActionInvocation>,
+    timestamp: Option<String>,
     prior_state: Option<PriorState<'a>>,
 }
 
@@ -54,6 +57,8 @@ struct Resource<'a> {
     schema_version: u64,
     #[serde(borrow)]
     values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    sensitive_values: Option<&'a RawValue>,
 }
 
 /// Its `address` is left aside: releases differ in how they quote keys.
@@ -66,8 +71,18 @@ struct ResourceChange {
     resource_type: String,
     name: String,
     index: Option<Key>,
-    deposed: Option<IgnoredAny>,
+    deposed: Option<String>,
+    action_reason: Option<String>,
     change: Change,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ActionInvocation {
+    address: String,
+    config_values: Value,
+    config_unknown: Value,
+    lifecycle_action_trigger: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,12 +92,14 @@ struct Change {
     before: Value,
     after: Value,
     after_unknown: Value,
+    before_sensitive: Value,
+    after_sensitive: Value,
     replace_paths: Vec<Vec<Value>>,
     importing: Option<IgnoredAny>,
 }
 
-/// The plan and the root module's variables. There is no error to show: it could quote a secret.
-pub(crate) fn parse(json: &[u8], config: &Config) -> Option<(Plan, Map<String, Value>)> {
+/// There is no error to show: it could quote a secret. serde_json stops at 128 levels of nesting.
+pub(crate) fn parse(json: &[u8]) -> Option<Plan> {
     let document: Document<'_> = serde_json::from_slice(json).ok()?;
     if !matches!(document.format_version.split('.').next(), Some("0" | "1")) {
         return None;
@@ -91,24 +108,26 @@ pub(crate) fn parse(json: &[u8], config: &Config) -> Option<(Plan, Map<String, V
     let managed = planned.iter().filter(|(_, resource)| resource.mode == "managed");
     let schema_versions: HashMap<&str, u64> =
         managed.map(|(_, resource)| (&*resource.resource_type, resource.schema_version)).collect();
-    let provider = |address: &Address| {
-        config.resource(address).map(|block| block.provider.clone()).unwrap_or_default()
-    };
 
     let mut plan = Plan::default();
-    for ResourceChange { module_address, mode, resource_type, name, index, deposed, change } in
-        document.resource_changes
-    {
+    for resource in document.resource_changes {
+        let ResourceChange { module_address, mode, resource_type, name, index, .. } = &resource;
         // OpenTofu lists ephemeral resources too.
-        if deposed.is_some() || !matches!(&*mode, "managed" | "data") {
+        if !matches!(&**mode, "managed" | "data") {
             continue;
         }
         let address =
-            Address::new(module_address.parse().ok()?, mode == "data", &resource_type, &name)
-                .with_key(index);
-        let step =
-            change.into_step(schema_versions.get(&*resource_type).copied().unwrap_or_default())?;
-        plan.insert(address.clone(), provider(&address), step);
+            Address::new(module_address.parse().ok()?, mode == "data", resource_type, name)
+                .with_key(index.clone());
+        let step = Step {
+            schema_version: schema_versions.get(&**resource_type).copied().unwrap_or_default(),
+            is_replace_requested: resource.action_reason.as_deref() == Some("replace_by_request"),
+            ..resource.change.into_step()?
+        };
+        match resource.deposed {
+            Some(key) => plan.deposed.extend(step.action.destroys().then_some((address, key))),
+            None => plan.insert(address, step),
+        }
     }
 
     // A data source that was read while planning is no change, and shows only here.
@@ -122,18 +141,37 @@ pub(crate) fn parse(json: &[u8], config: &Config) -> Option<(Plan, Map<String, V
             Address::new(module.parse().ok()?, true, &resource.resource_type, &resource.name)
                 .with_key(resource.index.clone());
         if !plan.has(&address) {
-            let values =
-                resource.values.filter(|_| ResourceType::parse(&resource.resource_type).is_some());
-            let after =
-                values.map_or(Ok(Value::Null), |values| serde_json::from_str(values.get())).ok()?;
-            plan.insert(address.clone(), provider(&address), Step { after, ..Step::default() });
+            let is_read = ResourceType::parse(&resource.resource_type).is_some();
+            let read = |json: Option<&RawValue>| {
+                json.filter(|_| is_read)
+                    .map_or(Ok(Value::Null), |json| serde_json::from_str(json.get()))
+                    .ok()
+            };
+            let (after, after_sensitive) =
+                (read(resource.values)?, read(resource.sensitive_values)?);
+            plan.insert(address, Step { after, after_sensitive, ..Step::default() });
         }
     }
     let variables = document
         .variables
         .into_iter()
         .filter_map(|(name, mut variable)| Some((name, variable.get_mut("value")?.take())));
-    Some((plan, variables.collect()))
+    plan.variables = variables.collect();
+    plan.invocations = document.action_invocations.into_iter().map(Into::into).collect();
+    plan.timestamp = document.timestamp;
+    Some(plan)
+}
+
+impl From<ActionInvocation> for Invocation {
+    fn from(invocation: ActionInvocation) -> Self {
+        let trigger = invocation.lifecycle_action_trigger["triggering_resource_address"].as_str();
+        Self {
+            trigger: trigger.and_then(|address| address.parse().ok()),
+            action: invocation.address,
+            arguments: invocation.config_values,
+            unknown: invocation.config_unknown,
+        }
+    }
 }
 
 impl Module<'_> {
@@ -145,7 +183,7 @@ impl Module<'_> {
 }
 
 impl Change {
-    fn into_step(self, schema_version: u64) -> Option<Step> {
+    fn into_step(self) -> Option<Step> {
         let action = match self.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["no-op"] => Action::Nothing,
             ["read"] => Action::Read,
@@ -168,8 +206,10 @@ impl Change {
             after: self.after,
             unknown: self.after_unknown,
             replace_paths: self.replace_paths.iter().map(dotted).collect(),
-            schema_version,
+            before_sensitive: self.before_sensitive,
+            after_sensitive: self.after_sensitive,
             importing: self.importing.is_some(),
+            ..Step::default()
         })
     }
 }
@@ -181,7 +221,7 @@ mod tests {
     use super::*;
 
     fn plan(document: Value) -> Option<Plan> {
-        parse(document.to_string().as_bytes(), &Config::default()).map(|(plan, _)| plan)
+        parse(document.to_string().as_bytes())
     }
 
     fn with_change(change: Value) -> Value {
@@ -202,8 +242,7 @@ mod tests {
             json!({"actions": ["delete", "create"], "replace_paths": [["spec", 0, "image"]]}),
         ))
         .unwrap();
-        let step =
-            &plan.change(&r#"module.m[0].kubernetes_pod.a["k"]"#.parse().unwrap()).unwrap().step;
+        let step = plan.step(&r#"module.m[0].kubernetes_pod.a["k"]"#.parse().unwrap()).unwrap();
         assert_eq!(
             (step.action, step.schema_version),
             (Action::Replace { create_first: false }, 1)
@@ -218,6 +257,23 @@ mod tests {
         assert!(
             !plan(document).unwrap().has(&r#"module.m[0].kubernetes_pod.a["k"]"#.parse().unwrap())
         );
+    }
+
+    #[test]
+    fn a_deposed_object_is_apart_from_the_current_one() {
+        let mut document = with_change(json!({"actions": ["delete"]}));
+        document["resource_changes"][0]["deposed"] = json!("0badc0de");
+        let plan = plan(document).unwrap();
+        assert_eq!((plan.steps().count(), plan.deposed.len()), (0, 1));
+    }
+
+    #[test]
+    fn nesting_is_limited() {
+        let nested = |depth| {
+            let change = with_change(json!({"actions": ["create"], "after": "here"})).to_string();
+            parse(change.replace("\"here\"", &("[".repeat(depth) + &"]".repeat(depth))).as_bytes())
+        };
+        assert!(nested(120).is_some() && nested(1_000_000).is_none());
     }
 
     #[test]

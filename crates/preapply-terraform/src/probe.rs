@@ -18,7 +18,6 @@ use tokio::net::{TcpListener, TcpStream};
 use crate::config::{Arguments, Configuration, Evaluation, Probe};
 use crate::diagnostics;
 use crate::error::Error;
-use crate::plan::Planned;
 use crate::process::Streams;
 use crate::shadow::Shadow;
 use crate::terraform::{Terraform, remove_variables};
@@ -35,10 +34,10 @@ impl Terraform {
         configuration: &Configuration,
         provider: &ProviderRef,
         wanted: Arguments,
-        planned: &Planned,
+        variables: &Map<String, Value>,
         state: impl FnOnce() -> Vec<u8>,
     ) -> Result<Result<Map<String, Value>, Unknown>, Error> {
-        let probe = match configuration.evaluate(provider, wanted, &planned.variables) {
+        let probe = match configuration.evaluate(provider, wanted, variables) {
             Evaluation::Done(values) => return Ok(Ok(values)),
             Evaluation::ForEach => return Ok(Err(Unknown::ForEach)),
             Evaluation::Needs(probe) => probe,

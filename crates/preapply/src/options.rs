@@ -96,6 +96,7 @@ impl Options {
             create_tokens: self.create_tokens,
             fix_config: self.fix_config,
             skip: self.skip.clone(),
+            strict: self.strict,
             only: None,
         })
     }

@@ -1,9 +1,8 @@
 //! What the rules need from the `.tf` files, and the plan does not say.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-use crate::address::{ModulePath, ProviderRef, Target};
-use crate::{Address, Location, ObjectId};
+use super::{Address, Location, ModulePath, ObjectId, ProviderRef, Target};
 
 /// The configuration of the root module and all that it calls.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +13,7 @@ pub struct Config {
     pub moved: Vec<Moved>,
     /// What `removed` blocks name, each with the module that holds the block.
     pub removed: Vec<(ModulePath, Target)>,
-    /// Where each Kubernetes `provider` block is.
+    /// Where each block of a [`Provider`](super::Provider) is.
     pub providers: BTreeMap<ProviderRef, Location>,
     /// Where reading gave up on a file. Anything may be declared in the part that was not read.
     pub unread: Vec<Location>,
@@ -25,12 +24,16 @@ pub struct Config {
 pub struct ResourceConfig {
     /// Where the block starts.
     pub location: Option<Location>,
-    /// The provider block that it uses, if it is a Kubernetes resource.
+    /// The provider block that it uses, if that is a [`Provider`](super::Provider)'s.
     pub provider: ProviderRef,
     /// The blocks that it refers to, seen through locals, variables and outputs.
     pub references: BTreeSet<Address>,
     /// The blocks that its `depends_on`, or that of a module around it, names.
     pub depends_on: BTreeSet<Address>,
+    /// The blocks that its `replace_triggered_by` names.
+    pub replace_triggers: BTreeSet<Address>,
+    /// The attributes, as paths without list indexes, whose values come from `plantimestamp()`.
+    pub timestamped: Vec<Vec<String>>,
     /// Whether creating it runs a provisioner or an action.
     pub has_provisioner: bool,
     /// Whether it has a precondition or a postcondition.
@@ -85,22 +88,53 @@ pub struct Moved {
     pub to: Target,
 }
 
+impl ResourceConfig {
+    fn upstream(&self) -> impl Iterator<Item = &Address> {
+        self.references.iter().chain(&self.depends_on)
+    }
+}
+
 impl Config {
     /// The block that declares `address`.
     pub fn resource(&self, address: &Address) -> Option<&ResourceConfig> {
         self.resources.get(&address.block())
     }
 
-    /// Every block that Terraform finishes before it starts on `address`.
-    pub(crate) fn dependencies(&self, address: &Address) -> BTreeSet<&Address> {
-        let mut found = BTreeSet::new();
-        let mut queue = Vec::from_iter(self.resource(address));
-        while let Some(resource) = queue.pop() {
-            for block in resource.references.iter().chain(&resource.depends_on) {
-                if found.insert(block) {
-                    queue.extend(self.resources.get(block));
-                }
-            }
+    /// Every block that Terraform finishes before it starts on `address`, the nearest first. The
+    /// search goes only as far as the caller reads.
+    pub(crate) fn dependencies<'a>(
+        &'a self,
+        address: &Address,
+    ) -> impl Iterator<Item = &'a Address> + use<'a> {
+        let mut queue: VecDeque<_> =
+            self.resource(address).into_iter().flat_map(ResourceConfig::upstream).collect();
+        let mut seen = HashSet::new();
+        std::iter::from_fn(move || {
+            let block =
+                std::iter::from_fn(|| queue.pop_front()).find(|&block| seen.insert(block))?;
+            queue.extend(self.resources.get(block).into_iter().flat_map(ResourceConfig::upstream));
+            Some(block)
+        })
+    }
+
+    /// Whether Terraform finishes the block of `earlier` before it starts on `address`.
+    pub(crate) fn waits_for(&self, address: &Address, earlier: &Address) -> bool {
+        let earlier = earlier.block();
+        self.dependencies(address).any(|block| *block == earlier)
+    }
+
+    /// `blocks`, and every block that Terraform starts on only after one of them.
+    pub fn with_dependents(&self, blocks: impl IntoIterator<Item = Address>) -> HashSet<Address> {
+        let mut dependents = HashMap::<_, Vec<_>>::new();
+        for (block, resource) in &self.resources {
+            resource
+                .upstream()
+                .for_each(|earlier| dependents.entry(earlier).or_default().push(block));
+        }
+        let (mut found, mut queue) = (HashSet::new(), Vec::from_iter(blocks));
+        while let Some(block) = queue.pop() {
+            queue.extend(dependents.remove(&block).into_iter().flatten().cloned());
+            found.insert(block);
         }
         found
     }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Deserializer, de::IgnoredAny};
 /// The type of a Secret that holds an account's token.
 pub const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
 /// The annotation that names a token's account.
-pub const TOKEN_ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
+pub(crate) const TOKEN_ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
 /// The annotation that pins a token to one incarnation of its account.
-pub const TOKEN_ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
+pub(crate) const TOKEN_ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
 
 /// An object as the API server sends it. Fields have Kubernetes' meanings.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -46,6 +46,7 @@ pub struct Metadata {
     pub(crate) labels: BTreeMap<String, String>,
     pub(crate) annotations: BTreeMap<String, String>,
     pub(crate) owner_references: Vec<Reference>,
+    managed_fields: Vec<ManagedFields>,
     deletion_timestamp: Option<String>,
     finalizers: Vec<String>,
 }
@@ -55,6 +56,12 @@ pub struct Metadata {
 pub(crate) struct Reference {
     pub(crate) kind: String,
     pub(crate) name: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct ManagedFields {
+    manager: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -96,6 +103,11 @@ impl Live {
     /// Whether this token has been filled in, and still authenticates.
     pub fn is_usable_token(&self) -> bool {
         self.data.contains_key("token") && self.invalid_since().is_none()
+    }
+
+    /// Whether the field manager of this name has set any of its fields.
+    pub fn was_written_by(&self, manager: &str) -> bool {
+        self.metadata.managed_fields.iter().any(|fields| fields.manager == manager)
     }
 
     pub(crate) fn invalid_since(&self) -> Option<&String> {

@@ -1,18 +1,35 @@
-//! What the rules read (plan, state, configuration, cluster, policy) and what they propose.
+//! What the rules read (plan, state, configuration, cluster, policy) and what they propose. It
+//! knows no resource type.
 
+mod address;
 mod config;
+mod finding;
 mod live;
+mod object;
 mod plan;
 mod policy;
 mod repair;
+mod rule;
+mod sensitive;
 mod snapshot;
 mod stored;
+mod text;
 
+pub use address::{
+    Address, AddressError, Key, ModulePath, Pattern, Provider, ProviderRef, Target, Versions,
+};
 pub use config::{Automount, Config, Insertion, Moved, ResourceConfig};
-pub use live::{Live, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE};
-pub use plan::{Action, Change, Plan, Step};
+pub use finding::{Finding, Location, Status};
+pub use live::{Live, TOKEN_TYPE};
+pub(crate) use live::{TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID};
+pub use object::ObjectId;
+pub(crate) use plan::is_marked;
+pub use plan::{Action, Invocation, Plan, Step};
 pub use policy::Policy;
 pub use repair::{Field, NewEntry, Origin, Proposal, Repair, Token};
+pub use rule::{Rule, UnknownRule};
+pub use sensitive::SensitiveNames;
 pub use snapshot::{Cluster, Denied, Ignored, Query, Snapshot, Unknown};
 pub(crate) use snapshot::{Optional, Unread};
 pub use stored::{Stored, StoredState};
+pub use text::{hcl_string, listing, mentions, shell_word};

@@ -1,29 +1,30 @@
 //! What Terraform means to do.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{TOKEN_ACCOUNT_NAME, TOKEN_TYPE};
-use crate::address::ProviderRef;
-use crate::kinds::Role;
-use crate::text::mentions;
-use crate::{Address, ObjectId, ResourceType};
+use super::{Address, mentions};
 
 /// A plan, or as much of one as Terraform made before it failed.
-#[derive(Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Plan {
-    /// Terraform's error, if it failed.
+    /// Terraform's errors, if it failed.
     pub failure: Option<String>,
     /// Whether applying it would change anything, outputs included.
     pub has_changes: bool,
     /// Whether `-target` or `-exclude` left resources out.
     pub is_targeted: bool,
-    changes: BTreeMap<Address, Change>,
-    by_block: HashMap<Address, Vec<Address>>,
-    unnamed: Vec<Address>,
-    by_object: HashMap<ObjectId, Vec<Address>>,
-    others: BTreeMap<Address, Step>,
+    /// What `plantimestamp()` gives in it.
+    pub timestamp: Option<String>,
+    /// The root module's variables, as they were given.
+    pub variables: Map<String, Value>,
+    /// The deposed objects that it destroys, each with its key.
+    pub deposed: BTreeSet<(Address, String)>,
+    /// The actions that the apply invokes.
+    pub invocations: Vec<Invocation>,
+    steps: BTreeMap<Address, Arc<Step>>,
     pending_blocks: BTreeSet<Address>,
     blocks_in_use: BTreeSet<Address>,
 }
@@ -39,8 +40,14 @@ pub struct Step {
     pub after: Value,
     /// `true` wherever `after` is not known yet.
     pub unknown: Value,
+    /// `true` wherever `before` is sensitive.
+    pub before_sensitive: Value,
+    /// `true` wherever `after` is sensitive.
+    pub after_sensitive: Value,
     /// The attributes that force a replacement.
     pub replace_paths: Vec<String>,
+    /// Whether it is replaced because `-replace` said so.
+    pub is_replace_requested: bool,
     /// The version of the schema that the attributes follow.
     pub schema_version: u64,
     /// Whether an `import` block brings it into state.
@@ -63,107 +70,62 @@ pub enum Action {
     },
 }
 
-/// A [`Step`] for a type that stands for one Kubernetes object.
-#[derive(Clone, Debug)]
-pub struct Change {
-    /// The instance.
-    pub address: Address,
-    /// Its type.
-    pub resource_type: ResourceType,
-    /// The provider block that it uses.
-    pub provider: ProviderRef,
-    /// The object that it will hold, unless its name or namespace is not known yet.
-    pub object: Option<ObjectId>,
-    /// What happens to it.
-    pub step: Step,
+/// One run of an `action` block.
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    /// The action's address.
+    pub action: String,
+    /// The resource whose change sets it off.
+    pub trigger: Option<Address>,
+    /// Its arguments, without the unknown ones.
+    pub arguments: Value,
+    /// `true` wherever `arguments` is not known yet.
+    pub unknown: Value,
 }
 
 impl Plan {
-    /// Adds the step for one instance. `provider` matters only for Kubernetes types.
-    pub fn insert(&mut self, address: Address, provider: ProviderRef, step: Step) {
+    /// Adds the step for one instance.
+    pub fn insert(&mut self, address: Address, step: impl Into<Arc<Step>>) {
+        let step = step.into();
         if step.action != Action::Nothing {
             self.pending_blocks.insert(address.block());
         }
         if !matches!(step.action, Action::Delete | Action::Forget) {
             self.blocks_in_use.insert(address.block());
         }
-        let Some(resource_type) = ResourceType::parse(address.resource_type()) else {
-            self.others.insert(address, step);
-            return;
-        };
-        let namespace_unknown = resource_type.metadata(&step.unknown)["namespace"] == true;
-        let object = resource_type.object_in(&step.after).filter(|_| !namespace_unknown);
-        if let Some(object) = object.as_ref().filter(|_| !address.is_data()) {
-            self.by_object.entry(object.clone()).or_default().push(address.clone());
-        }
-        if object.is_none() && !step.after.is_null() {
-            self.unnamed.push(address.clone());
-        }
-        self.by_block.entry(address.block()).or_default().push(address.clone());
-        self.changes
-            .insert(address.clone(), Change { address, resource_type, provider, object, step });
+        self.steps.insert(address, step);
     }
 
-    /// The change for `address`, if it is of a Kubernetes type.
-    pub fn change(&self, address: &Address) -> Option<&Change> {
-        self.changes.get(address)
-    }
-
-    /// Whether a Kubernetes object's name waits on another change, which a repair may settle.
-    pub fn has_unnamed_objects(&self) -> bool {
-        !self.unnamed.is_empty()
+    /// This plan of some resources, with what `whole` says of those that `is_left_out`.
+    #[must_use]
+    pub fn completed_from(mut self, whole: &Self, is_left_out: impl Fn(&Address) -> bool) -> Self {
+        let invocations = whole.invocations.iter().filter(|invocation| {
+            invocation.trigger.as_ref().is_some_and(|at| is_left_out(at) && !self.has(at))
+        });
+        self.invocations.extend(invocations.cloned().collect::<Vec<_>>());
+        self.deposed.extend(whole.deposed.iter().filter(|(at, _)| is_left_out(at)).cloned());
+        for (address, step) in &whole.steps {
+            if is_left_out(address) && !self.has(address) {
+                self.insert(address.clone(), Arc::clone(step));
+            }
+        }
+        self.is_targeted = whole.is_targeted;
+        self
     }
 
     /// Whether there is a step for `address`.
     pub fn has(&self, address: &Address) -> bool {
-        self.step(address).is_some()
+        self.steps.contains_key(address)
     }
 
-    /// The instances, of any provider, that the apply destroys and does not replace.
-    pub fn deletions(&self) -> BTreeSet<Address> {
-        let deleted = self
-            .steps()
-            .filter(|(address, step)| step.action == Action::Delete && !address.is_data());
-        deleted.map(|(address, _)| address.clone()).collect()
+    /// The step for `address`.
+    pub fn step(&self, address: &Address) -> Option<&Step> {
+        self.steps.get(address).map(Arc::as_ref)
     }
 
-    /// Kubernetes resources and data sources.
-    pub(crate) fn changes(&self) -> impl Iterator<Item = &Change> {
-        self.changes.values()
-    }
-
-    /// Kubernetes resources.
-    pub(crate) fn managed(&self) -> impl Iterator<Item = &Change> {
-        self.changes().filter(|change| !change.address.is_data())
-    }
-
-    /// The resources that will hold `object`, on whichever cluster.
-    pub(crate) fn holders<'a>(
-        &'a self,
-        object: &ObjectId,
-    ) -> impl Iterator<Item = &'a Change> + use<'a> {
-        self.at(self.by_object.get(object))
-    }
-
-    /// The instances of a Kubernetes block.
-    pub(crate) fn instances<'a>(
-        &'a self,
-        block: &Address,
-    ) -> impl Iterator<Item = &'a Change> + use<'a> {
-        self.at(self.by_block.get(block))
-    }
-
-    /// The resources whose object is not known yet.
-    pub(crate) fn unnamed(&self) -> impl Iterator<Item = &Change> {
-        self.at(Some(&self.unnamed)).filter(|change| !change.address.is_data())
-    }
-
-    pub(crate) fn step(&self, address: &Address) -> Option<&Step> {
-        self.change(address).map(|change| &change.step).or_else(|| self.others.get(address))
-    }
-
-    pub(crate) fn steps(&self) -> impl Iterator<Item = (&Address, &Step)> {
-        self.changes().map(|change| (&change.address, &change.step)).chain(&self.others)
+    /// Every step, those of data sources too.
+    pub fn steps(&self) -> impl Iterator<Item = (&Address, &Arc<Step>)> {
+        self.steps.iter()
     }
 
     /// Whether the apply does anything to an instance of `block`.
@@ -180,36 +142,44 @@ impl Plan {
         self.failure.as_ref().is_some_and(|failure| mentions(failure, phrases))
     }
 
-    fn at<'a>(&'a self, addresses: Option<&'a Vec<Address>>) -> impl Iterator<Item = &'a Change> {
-        addresses.into_iter().flatten().filter_map(|address| self.change(address))
+    /// The text of each error, without the warnings between them.
+    pub(crate) fn errors(&self) -> Vec<String> {
+        let Some(failure) = &self.failure else { return Vec::new() };
+        let (mut errors, mut is_in_error) = (Vec::<String>::new(), false);
+        for line in failure.lines() {
+            match line.trim_start().split_once(": ") {
+                Some(("Error", _)) if !line.starts_with("  ") => {
+                    errors.push(String::new());
+                    is_in_error = true;
+                }
+                Some(("Warning", _)) if !line.starts_with("  ") => is_in_error = false,
+                _ => {}
+            }
+            if let Some(error) = errors.last_mut().filter(|_| is_in_error) {
+                error.extend([line, "\n"]);
+            }
+        }
+        if errors.is_empty() { vec![failure.clone()] } else { errors }
     }
 }
 
-impl Change {
+impl Action {
     /// Whether the apply makes a new object, alone or as a replacement.
-    pub(crate) fn creates(&self) -> bool {
-        matches!(self.step.action, Action::Create | Action::Replace { .. })
+    pub fn creates(self) -> bool {
+        matches!(self, Self::Create | Self::Replace { .. })
     }
 
-    pub(crate) fn role(&self) -> Role {
-        self.resource_type.role()
+    /// Whether the apply destroys the object, alone or for a replacement.
+    pub fn destroys(self) -> bool {
+        matches!(self, Self::Delete | Self::Replace { .. })
     }
+}
 
-    pub(crate) fn metadata(&self) -> &Value {
-        self.resource_type.metadata(&self.step.after)
-    }
-
-    /// The names in an account's `secret` or `image_pull_secret` blocks.
-    pub(crate) fn listed(&self, block: &str) -> Vec<&str> {
-        let blocks = self.step.after[block].as_array().into_iter().flatten();
-        blocks.filter_map(|block| block["name"].as_str()).collect()
-    }
-
-    /// The name of the account, if this is a token Secret.
-    pub(crate) fn token_account(&self) -> Option<&str> {
-        let after = &self.step.after;
-        let secret = if self.role() == Role::Manifest { &after["manifest"] } else { after };
-        let is_token = secret["type"] == TOKEN_TYPE && !self.address.is_data();
-        self.metadata()["annotations"][TOKEN_ACCOUNT_NAME].as_str().filter(|_| is_token)
+/// Whether marks such as [`Step::unknown`] are on anything within `marks`.
+pub(crate) fn is_marked(marks: &Value) -> bool {
+    match marks {
+        Value::Array(items) => items.iter().any(is_marked),
+        Value::Object(fields) => fields.values().any(is_marked),
+        other => *other == true,
     }
 }

@@ -1,7 +1,6 @@
 //! What the user has allowed.
 
-use crate::address::Pattern;
-use crate::{Address, Rule};
+use super::{Address, Pattern, Rule};
 
 /// The flags that change what the rules decide.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +13,8 @@ pub struct Policy {
     pub fix_config: bool,
     /// `--skip`.
     pub skip: Vec<Rule>,
+    /// `--strict`.
+    pub strict: bool,
     /// The `adopt` command: adopt this address, and look at nothing else.
     pub only: Option<Address>,
 }

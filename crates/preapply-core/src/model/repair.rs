@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use super::Insertion;
-use crate::address::ProviderRef;
-use crate::{Address, Finding, ObjectId, Status};
+use super::{Address, Finding, Insertion, ObjectId, ProviderRef, Status};
 
 /// A finding and the work that resolves it.
 #[derive(Clone, Debug)]
@@ -27,6 +25,8 @@ pub enum Repair {
     Move { from: Address, to: Address, rebuilt: Option<NewEntry> },
     /// Changes fields of an entry.
     Amend { address: Address, fields: Vec<Field> },
+    /// Takes out an entry that a stopped run recorded for an object that it never created.
+    Withdraw { address: Address },
     /// Records `entry`, creates `body`, then fills the entry in.
     CreateAhead { entry: NewEntry, body: Value, token: Token },
     /// Creates a token for a live account, and points its entry at it.
@@ -51,6 +51,8 @@ pub struct NewEntry {
     pub address: Address,
     pub provider: ProviderRef,
     pub object: ObjectId,
+    /// The uid of the live object that it is for; empty if that is yet to be created.
+    pub uid: String,
     pub origin: Origin,
     pub schema_version: u64,
     pub attributes: Value,
@@ -112,6 +114,30 @@ impl From<Finding> for Proposal {
 impl Repair {
     /// Whether this edits the state and nothing else.
     pub fn edits_only_state(&self) -> bool {
-        matches!(self, Self::Adopt(_) | Self::Move { .. } | Self::Amend { .. })
+        match self {
+            Self::Adopt(_) | Self::Move { .. } | Self::Amend { .. } | Self::Withdraw { .. } => true,
+            Self::CreateAhead { .. }
+            | Self::CreateToken { .. }
+            | Self::MountToken { .. }
+            | Self::AwaitAccount { .. }
+            | Self::AwaitDeletion { .. }
+            | Self::Insert(_) => false,
+        }
+    }
+
+    /// The entry that this makes for a live object.
+    pub fn live_entry(&self) -> Option<&NewEntry> {
+        match self {
+            Self::Adopt(entry) => Some(entry),
+            Self::Move { rebuilt, .. } => rebuilt.as_ref(),
+            Self::Amend { .. }
+            | Self::Withdraw { .. }
+            | Self::CreateAhead { .. }
+            | Self::CreateToken { .. }
+            | Self::MountToken { .. }
+            | Self::AwaitAccount { .. }
+            | Self::AwaitDeletion { .. }
+            | Self::Insert(_) => None,
+        }
     }
 }

@@ -9,9 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use regex::Regex;
 use semver::Version;
 
-use super::Live;
-use crate::ObjectId;
-use crate::address::ProviderRef;
+use super::{Live, ObjectId, ProviderRef};
 
 /// The cluster behind each provider block that has been asked about.
 pub type Snapshot = BTreeMap<ProviderRef, Result<Cluster, Unknown>>;

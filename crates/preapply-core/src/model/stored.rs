@@ -1,115 +1,48 @@
-//! What the state says about Kubernetes objects.
+//! What the state says about objects in clusters.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::address::ProviderRef;
-use crate::kinds::Role;
-use crate::{Address, ObjectId, ResourceType};
+use super::{Address, ObjectId, ProviderRef};
 
-/// The state's Kubernetes entries.
+/// The state's entries for Kubernetes objects and Helm releases.
 #[derive(Debug, Default)]
 pub struct StoredState {
     entries: Vec<Stored>,
     current: HashMap<Address, usize>,
-    by_object: HashMap<ObjectId, Vec<usize>>,
 }
 
 /// One entry, cut down to what the rules use.
 #[derive(Clone, Debug)]
 pub struct Stored {
     pub(crate) address: Address,
-    pub(crate) resource_type: ResourceType,
     pub(crate) provider: ProviderRef,
     pub(crate) object: Option<ObjectId>,
     pub(crate) deposed: bool,
     pub(crate) tainted: bool,
     /// Empty if the create never finished; `None` for types that store none.
     pub(crate) uid: Option<String>,
+    /// The field manager that was to create the object, if preapply has recorded it ahead.
+    pub(crate) creator: Option<String>,
     pub(crate) default_secret_name: String,
     pub(crate) has_null_identity: bool,
+    pub(crate) has_sensitive_name: bool,
     /// The stored labels and annotations, as JSON: in a large state, parsed ones would be most of
     /// the memory used.
-    keys: Box<str>,
+    pub(crate) keys: Box<str>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Entry {
-    status: Option<String>,
-    deposed: Option<String>,
-    attributes: Option<Attributes>,
-    attributes_flat: BTreeMap<String, String>,
-    identity: Option<BTreeMap<String, Value>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Attributes {
-    id: Option<String>,
-    metadata: Value,
-    default_secret_name: Option<String>,
-    /// A manifest's live object, wrapped with its type.
-    object: Value,
+impl FromIterator<Stored> for StoredState {
+    fn from_iter<I: IntoIterator<Item = Stored>>(entries: I) -> Self {
+        let entries = Vec::from_iter(entries);
+        let current = entries.iter().enumerate().filter(|(_, entry)| !entry.deposed);
+        let current = current.map(|(position, entry)| (entry.address.clone(), position)).collect();
+        Self { entries, current }
+    }
 }
 
 impl StoredState {
-    /// Adds the entry `json` at `address`, if that is a Kubernetes resource.
-    pub fn insert(
-        &mut self,
-        address: Address,
-        provider: ProviderRef,
-        json: &str,
-    ) -> serde_json::Result<()> {
-        let Some(resource_type) =
-            ResourceType::parse(address.resource_type()).filter(|_| !address.is_data())
-        else {
-            return Ok(());
-        };
-        let mut entry: Entry = serde_json::from_str(json)?;
-        let attributes = entry.attributes.unwrap_or_else(|| Attributes {
-            id: entry.attributes_flat.remove("id"),
-            metadata: json!([{"uid": entry.attributes_flat.get("metadata.0.uid")}]),
-            default_secret_name: entry.attributes_flat.remove("default_secret_name"),
-            object: Value::Null,
-        });
-        let mut values = json!({"manifest": attributes.object["value"]});
-        values["metadata"] = attributes.metadata;
-        let object = match resource_type.role() {
-            Role::Manifest => resource_type.object_in(&values),
-            _ => attributes.id.and_then(|id| resource_type.object_with_id(&id)),
-        };
-        let metadata = resource_type.metadata(&values);
-        let uid = metadata["uid"].as_str().map(str::to_owned);
-
-        let position = self.entries.len();
-        if let Some(object) = &object {
-            self.by_object.entry(object.clone()).or_default().push(position);
-        }
-        if entry.deposed.is_none() {
-            self.current.insert(address.clone(), position);
-        }
-        self.entries.push(Stored {
-            address,
-            resource_type,
-            provider,
-            object,
-            deposed: entry.deposed.is_some(),
-            tainted: entry.status.as_deref() == Some("tainted"),
-            uid: uid.or_else(|| (resource_type.role() != Role::Manifest).then(String::new)),
-            default_secret_name: attributes.default_secret_name.unwrap_or_default(),
-            has_null_identity: entry
-                .identity
-                .is_some_and(|identity| identity.values().all(Value::is_null)),
-            keys: json!({"labels": metadata["labels"], "annotations": metadata["annotations"]})
-                .to_string()
-                .into(),
-        });
-        Ok(())
-    }
-
     /// The provider block that the entry at `address` was last applied with.
     pub fn provider(&self, address: &Address) -> Option<&ProviderRef> {
         self.get(address).map(|entry| &entry.provider)
@@ -117,33 +50,57 @@ impl StoredState {
 
     /// The object that the entry at `address` holds.
     pub fn object(&self, address: &Address) -> Option<&ObjectId> {
-        self.get(address)?.object.as_ref()
+        self.get(address)?.object()
     }
 
-    /// Whether any entry was applied with `provider`.
+    /// Whether any entry was applied with the block of `provider`.
     pub fn has_objects(&self, provider: &ProviderRef) -> bool {
-        self.current().any(|entry| entry.provider == *provider)
+        let block = provider.block();
+        self.current().any(|entry| entry.provider.block() == block)
     }
 
     pub(crate) fn get(&self, address: &Address) -> Option<&Stored> {
         self.current.get(address).map(|&position| &self.entries[position])
     }
 
-    /// The entries that are not deposed.
-    pub(crate) fn current(&self) -> impl Iterator<Item = &Stored> {
-        self.entries.iter().filter(|entry| !entry.deposed)
+    /// Every entry, deposed ones too.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Stored> {
+        self.entries.iter()
     }
 
-    /// The entries for `object`, deposed or not, on whichever cluster.
-    pub(crate) fn holders<'a>(
-        &'a self,
-        object: &ObjectId,
-    ) -> impl Iterator<Item = &'a Stored> + use<'a> {
-        self.by_object.get(object).into_iter().flatten().map(|&position| &self.entries[position])
+    /// The entries that are not deposed.
+    pub(crate) fn current(&self) -> impl Iterator<Item = &Stored> {
+        self.all().filter(|entry| !entry.deposed)
     }
 }
 
 impl Stored {
+    /// How the field manager of an object that is created ahead begins. Until the entry is filled
+    /// in, it holds the whole name in place of a resource version.
+    pub const CREATOR_PREFIX: &str = "preapply-";
+
+    /// An entry of which nothing is known but where it is.
+    pub(crate) fn new(address: Address, provider: ProviderRef) -> Self {
+        Self {
+            address,
+            provider,
+            object: None,
+            deposed: false,
+            tainted: false,
+            uid: None,
+            creator: None,
+            default_secret_name: String::new(),
+            has_null_identity: false,
+            has_sensitive_name: false,
+            keys: Box::default(),
+        }
+    }
+
+    /// The object that it holds.
+    pub fn object(&self) -> Option<&ObjectId> {
+        self.object.as_ref()
+    }
+
     /// An object with the stored `labels` and `annotations`.
     pub(crate) fn keys(&self) -> Value {
         serde_json::from_str(&self.keys).unwrap_or_default()

@@ -1,18 +1,21 @@
 //! `already-exists`: the plan creates an object that is live.
 
-use super::{Verdict, World, adoption, renamed};
-use crate::Rule;
-use crate::kinds::Role;
-use crate::model::{Action, Change};
+use super::Logic;
+use crate::facts::{World, succession};
+use crate::model::{Action, Rule};
+use crate::providers::{Change, Role};
+use crate::remedies::{Examined, adoption};
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+pub(super) const LOGIC: Logic = Logic::new(check);
+
+fn check(world: &World<'_>) -> Vec<Examined> {
     let in_scope = |change: &&Change| match &world.policy.only {
         Some(only) => change.address == *only,
         // The default account's own type never creates: it takes over what is there.
         None => change.role() != Role::DefaultAccount,
     };
     world
-        .plan
+        .changes
         .managed()
         .filter(|change| change.creates())
         .filter(in_scope)
@@ -20,9 +23,9 @@ pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
         .collect()
 }
 
-fn examine(world: &World<'_>, change: &Change) -> Verdict {
+fn examine(world: &World<'_>, change: &Change) -> Examined {
     let Some(object) = &change.object else { return Ok(None) };
-    let replaces_itself = world.state.holders(object).any(|holder| {
+    let replaces_itself = world.claims.entries(object).iter().any(|holder| {
         !holder.deposed && world.config.destination(&holder.address) == change.address
     }) || change.resource_type.object_in(&change.step.before).as_ref()
         == Some(object);
@@ -33,31 +36,31 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
 
     let left_to_another_rule = (world.policy.runs(Rule::TerminatingNamespace)
         && world.terminating_home(&change.provider, object)?.is_some())
-        || (world.policy.runs(Rule::Renamed) && renamed::predecessor(world, change)?.is_some());
+        || (world.policy.runs(Rule::Renamed) && succession::predecessor(world, change)?.is_some());
     if left_to_another_rule || goes_with_its_namespace(world, change) {
         return Ok(None);
     }
 
     let message = format!("{object} already exists, so creating it would fail.");
-    let problem = world.problem(Rule::AlreadyExists, &change.address, Some(object), message);
+    let diagnosis = world.diagnose(Rule::AlreadyExists, &change.address, Some(object), message);
     Ok(Some(match change.step.action {
-        Action::Create => adoption::propose(world, change, object, live, problem)?,
+        Action::Create => adoption::propose(world, change, object, live, diagnosis)?,
         // An unfinished entry is `failed-create`'s to mend.
         _ if replaces_itself
             && world
                 .state
                 .get(&change.address)
-                .is_some_and(|entry| entry.is_unfinished() && entry.resource_type.is_account()) =>
+                .is_some_and(|entry| entry.is_unfinished() && entry.is_account()) =>
         {
             return Ok(None);
         }
         _ if replaces_itself => {
-            problem.and("The plan replaces it, and creates the new one first.").blocked(
+            diagnosis.and("The plan replaces it, and creates the new one first.").blocked(
                 "Remove create_before_destroy from it and from what depends on it, or use \
                  generate_name.",
             )
         }
-        _ => problem.and("This address still holds another object.").blocked(
+        _ => diagnosis.and("This address still holds another object.").blocked(
             "Declare it in a block of its own, so that it can be adopted there and the old object \
              destroyed.",
         ),
@@ -74,10 +77,10 @@ fn goes_with_its_namespace(world: &World<'_>, change: &Change) -> bool {
     else {
         return false;
     };
-    world.plan.holders(&home).any(|namespace| {
+    world.declarers(&home).any(|namespace| {
         namespace.step.action == (Action::Replace { create_first: false })
             && namespace.provider == change.provider
             && namespace.resource_type.object_in(&namespace.step.before).as_ref() == Some(&home)
-            && world.config.dependencies(&change.address).contains(&namespace.address.block())
+            && world.config.waits_for(&change.address, &namespace.address)
     })
 }

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Verdict, World, entry::AUTOMOUNT};
-use crate::model::{Automount, Change, Insertion, Optional, Repair, Unread};
-use crate::{Location, ObjectId, Rule};
+use super::Logic;
+use crate::facts::World;
+use crate::model::{Automount, Insertion, Location, ObjectId, Optional, Repair, Rule, Unread};
+use crate::providers::{AUTOMOUNT, Change};
+use crate::remedies::Examined;
+
+pub(super) const LOGIC: Logic = Logic::new(check);
 
 /// What a pod's account says about mounting its token.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,13 +18,13 @@ enum AccountSays {
     Unknown,
 }
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+fn check(world: &World<'_>) -> Vec<Examined> {
     if !world.provider_below(2, 0) || world.plan.failure.is_some() {
         return Vec::new();
     }
     // One block can stand for many instances, and one file for many module calls.
     let mut sites = BTreeMap::<_, Vec<&Change>>::new();
-    for change in world.plan.managed().filter(|change| !change.step.after.is_null()) {
+    for change in world.changes.managed().filter(|change| !change.step.after.is_null()) {
         if let Some(Automount::Omitted(location, edit)) =
             world.config.resource(&change.address).map(|block| &block.automount)
         {
@@ -38,7 +42,7 @@ fn examine(
     location: &Location,
     edit: Option<&Insertion>,
     changes: &[&Change],
-) -> Verdict {
+) -> Examined {
     let accounts: Vec<AccountSays> =
         changes.iter().map(|change| account_says(world, change)).collect::<Result<_, _>>()?;
     let Some((change, _)) =
@@ -49,32 +53,32 @@ fn examine(
     let message = format!(
         "{AUTOMOUNT} is not set, so provider {} sends false and pods get no token. Kubernetes' \
          default is true.",
-        world.provider_version
+        world.kubernetes_provider()
     );
-    let mut problem =
-        world.problem(Rule::AutomountDefault, &change.address, change.object.as_ref(), message);
-    problem.0.location = Some(location.clone());
+    let mut diagnosis =
+        world.diagnose(Rule::AutomountDefault, &change.address, change.object.as_ref(), message);
+    diagnosis.0.location = Some(location.clone());
 
     let by_hand = format!("Set {AUTOMOUNT} to true or false here, or upgrade to provider 2.");
     let is_immutable = |change: &&Change| {
         matches!(change.resource_type.kind(), "Pod" | "Job") && !change.creates()
     };
     Ok(Some(match edit {
-        _ if accounts.iter().any(|says| *says != AccountSays::Mount) => problem
+        _ if accounts.iter().any(|says| *says != AccountSays::Mount) => diagnosis
             .and("Its account may say false, which true here would override.")
             .warning(by_hand),
         _ if changes.iter().any(is_immutable) => {
-            problem.and("Changing it means replacing the object.").warning(by_hand)
+            diagnosis.and("Changing it means replacing the object.").warning(by_hand)
         }
         // The block's other instances, and their accounts, may be outside the plan.
         _ if world.plan.is_targeted && !change.resource_type.is_account() => {
-            problem.and("A targeted plan does not show every account.").warning(by_hand)
+            diagnosis.and("A targeted plan does not show every account.").warning(by_hand)
         }
-        None => problem.and("preapply does not edit this file or block.").warning(by_hand),
-        Some(_) if !world.policy.fix_config => problem.warning(format!(
+        None => diagnosis.and("preapply does not edit this file or block.").warning(by_hand),
+        Some(_) if !world.policy.fix_config => diagnosis.warning(format!(
             "Add {AUTOMOUNT} = true (--fix-config does), or false if that is what you mean."
         )),
-        Some(edit) => problem.repairable(
+        Some(edit) => diagnosis.repairable(
             "add the line",
             format!("Added {AUTOMOUNT} = true. Commit the change."),
             vec![Repair::Insert(edit.clone())],
@@ -108,7 +112,7 @@ fn account_says(world: &World<'_>, change: &Change) -> Result<AccountSays, Unrea
     let may_hold_it = |other: &Change| {
         other.resource_type.is_account() && other.metadata()["name"] == account.name.as_str()
     };
-    if world.plan.unnamed().any(may_hold_it) {
+    if world.changes.unnamed().any(may_hold_it) {
         return Ok(AccountSays::Unknown);
     }
     Ok(match world.live(&change.provider, &account).if_allowed()? {

@@ -1,11 +1,15 @@
 //! `cluster-unknown`: the provider's connection is known only after the apply.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use super::{Verdict, World};
-use crate::address::ProviderRef;
-use crate::model::{Action, Unknown, Unread};
-use crate::{Finding, Rule, Status};
+use super::Logic;
+use crate::facts::World;
+use crate::model::{
+    Action, Finding, Provider, ProviderRef, Query, Rule, Status, Unknown, Unread, mentions,
+};
+use crate::remedies::Examined;
+
+pub(super) const LOGIC: Logic = Logic { check, explains };
 
 /// What the provider says when it is given no connection.
 const SYMPTOMS: &[&str] = &[
@@ -15,23 +19,32 @@ const SYMPTOMS: &[&str] = &[
     "no configuration has been provided",
 ];
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
-    let providers: BTreeSet<&ProviderRef> = if world.plan.failed_with(SYMPTOMS) {
-        world.config.providers.keys().collect()
+fn check(world: &World<'_>) -> Vec<Examined> {
+    let providers: Vec<&ProviderRef> = if world.plan.failed_with(SYMPTOMS) {
+        world
+            .config
+            .providers
+            .keys()
+            .filter(|block| block.provider == Provider::Kubernetes)
+            .collect()
     } else {
-        let changing = world.plan.managed().filter(|change| change.step.action != Action::Nothing);
+        let changing =
+            world.changes.managed().filter(|change| change.step.action != Action::Nothing);
         // Deleting needs no repair, and so no connection.
         changing
             .filter(|change| !change.step.after.is_null())
             .map(|change| &change.provider)
             .collect()
     };
-    providers.into_iter().map(|provider| examine(world, provider)).collect()
+    // A block with two connections gets one finding.
+    let by_block: BTreeMap<_, _> =
+        providers.into_iter().map(|provider| (provider.block(), provider)).collect();
+    by_block.into_values().map(|provider| examine(world, provider)).collect()
 }
 
-fn examine(world: &World<'_>, provider: &ProviderRef) -> Verdict {
+fn examine(world: &World<'_>, provider: &ProviderRef) -> Examined {
     let why = match world.snapshot.get(provider) {
-        None => return Err(Unread::Pending(provider.clone(), vec![crate::model::Query::Cluster])),
+        None => return Err(Unread::Pending(provider.clone(), vec![Query::Cluster])),
         Some(Ok(_)) => return Ok(None),
         Some(Err(why)) => *why,
     };
@@ -63,6 +76,11 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Verdict {
         Unknown::UntilApply => (Status::Warning, until_apply, sequence),
     };
     let mut finding = Finding::new(Rule::ClusterUnknown, status, message, help);
-    finding.location = world.config.providers.get(provider).cloned();
+    finding.location = world.config.providers.get(&provider.block()).cloned();
     Ok(Some(finding.into()))
+}
+
+fn explains(error: &str) -> bool {
+    mentions(error, SYMPTOMS)
+        || mentions(error, &["connection refused", "Unauthorized", "is forbidden"])
 }

@@ -1,24 +1,40 @@
 //! `default-secret-name`: the stored name is stale, or is read though no token will exist.
 
-use super::tokens::{self, Account};
-use super::world::Problem;
-use super::{Verdict, World, adoption, ahead, default_account_race, entry, renamed};
-use crate::kinds::Role;
-use crate::model::{Action, Change, Live, Optional, Proposal, Repair, Stored};
-use crate::{Address, ObjectId, Rule};
+use super::Logic;
+use crate::facts::tokens::{self, Account};
+use crate::facts::{World, succession};
+use crate::model::{
+    Action, Address, Live, ObjectId, Optional, Proposal, Repair, Rule, Stored, mentions,
+};
+use crate::providers::{Change, Role};
+use crate::remedies::{Diagnosis, Examined, adoption, ahead, default_account, entry};
+
+pub(super) const LOGIC: Logic = Logic { check, explains };
 
 const OWN_SECRET: &str = "declare a kubernetes_secret of type \
                           kubernetes.io/service-account-token, and read that instead";
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
-    // An empty or stale name can fail the plan, in a data source that reads the Secret.
-    if world.plan.failure.is_some()
-        && !world.plan.failed_with(&["kubernetes_secret", "default_secret_name"])
-    {
+const READERS: &[&str] = &["kubernetes_secret", "default_secret_name"];
+const SYMPTOMS: &[&str] = &[
+    "name may not be empty",
+    "not found",
+    "RFC 1123",
+    "DNS-1123",
+    "is null",
+    "null value",
+    "Invalid index",
+    "Missing map element",
+    "Invalid function argument",
+    "Error in function call",
+    "condition failed",
+];
+
+fn check(world: &World<'_>) -> Vec<Examined> {
+    if world.plan.failure.is_some() && !world.plan.failed_with(READERS) {
         return Vec::new();
     }
-    let stored = world.state.current().filter(|entry| entry.resource_type.is_account());
-    let new = world.plan.changes().filter(|change| {
+    let stored = world.entries().filter(|entry| entry.is_account());
+    let new = world.changes.all().filter(|change| {
         change.resource_type.is_account() && tokens::is_read(world, &change.address)
     });
     stored
@@ -27,10 +43,10 @@ pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
         .collect()
 }
 
-fn examine_stored(world: &World<'_>, stored: &Stored) -> Verdict {
+fn examine_stored(world: &World<'_>, stored: &Stored) -> Examined {
     let Some(object) = &stored.object else { return Ok(None) };
     let address = &world.config.destination(&stored.address);
-    let stays = match world.plan.change(address) {
+    let stays = match world.changes.get(address) {
         Some(change) => match change.step.action {
             Action::Nothing | Action::Update => true,
             // `failed-create` takes this replacement out of the plan.
@@ -60,8 +76,8 @@ fn examine_stored(world: &World<'_>, stored: &Stored) -> Verdict {
             provider: stored.provider.clone(),
             account: object.clone(),
         };
-        return Ok(without_token(world, address, Some(object), |problem| {
-            Some(create_token(problem, create))
+        return Ok(without_token(world, address, Some(object), |diagnosis| {
+            Some(create_token(diagnosis, create))
         }));
     }
     let mended_elsewhere = stored.is_unfinished()
@@ -73,19 +89,23 @@ fn examine_stored(world: &World<'_>, stored: &Stored) -> Verdict {
     let was = if name.is_empty() { "is empty".into() } else { format!("is still {name}") };
     let message =
         format!("The stored default_secret_name {was}, but the account's token is {}.", token.name);
-    let problem = token
-        .caveat()
-        .iter()
-        .fold(world.problem(Rule::DefaultSecretName, address, Some(object), message), Problem::and);
+    let diagnosis = token.caveat().iter().fold(
+        world.diagnose(Rule::DefaultSecretName, address, Some(object), message),
+        Diagnosis::and,
+    );
     let amend = Repair::Amend {
         address: stored.address.clone(),
         fields: vec![entry::default_secret_name(&token.name)],
     };
-    Ok(Some(problem.repairable("point it at that token", "Pointed it at that token.", vec![amend])))
+    Ok(Some(diagnosis.repairable(
+        "point it at that token",
+        "Pointed it at that token.",
+        vec![amend],
+    )))
 }
 
 /// An account that is read from, and is not in state yet.
-fn examine_new(world: &World<'_>, change: &Change) -> Verdict {
+fn examine_new(world: &World<'_>, change: &Change) -> Examined {
     let (address, object) = (&change.address, change.object.as_ref());
     if address.is_data() {
         let is_empty =
@@ -93,20 +113,20 @@ fn examine_new(world: &World<'_>, change: &Change) -> Verdict {
         let message = "The configuration reads this data source's default_secret_name, which is \
                        empty."
             .into();
-        let problem = world.problem(Rule::DefaultSecretName, address, object, message);
-        return Ok(is_empty.then(|| problem.warning(format!("To get a token, {OWN_SECRET}."))));
+        let diagnosis = world.diagnose(Rule::DefaultSecretName, address, object, message);
+        return Ok(is_empty.then(|| diagnosis.warning(format!("To get a token, {OWN_SECRET}."))));
     }
     if !change.creates()
         || world.cluster(&change.provider)?.generates_tokens()
-        || renamed::takes_over(world, change)?
+        || succession::takes_over(world, change)?
     {
         return Ok(None);
     }
     let fix = format!("To get a token, {OWN_SECRET}.");
     if change.step.action != Action::Create {
         let is_mended = world.state.get(address).is_some_and(Stored::is_unfinished);
-        let problem = problem(world, address, object).and("The plan replaces the account.");
-        return Ok((!is_mended).then(|| problem.blocked(fix)));
+        let diagnosis = diagnosis(world, address, object).and("The plan replaces the account.");
+        return Ok((!is_mended).then(|| diagnosis.blocked(fix)));
     }
     if let Some(id) = object
         && let Some(live) = world.live(&change.provider, id)?
@@ -114,12 +134,12 @@ fn examine_new(world: &World<'_>, change: &Change) -> Verdict {
         return examine_live(world, change, id, live);
     }
     if world.policy.create_tokens && change.metadata()["name"] == "default" {
-        return default_account_race::provide(world, change, problem(world, address, object), &fix);
+        return default_account::provide(world, change, diagnosis(world, address, object), &fix);
     }
     let ahead = ahead::account(world, change)?;
-    Ok(without_token(world, address, object, |problem| match ahead {
-        Err(obstacle) => Some(problem.and(obstacle).blocked(fix)),
-        ahead => problem.create_ahead(ahead, "").map(|proposal| Proposal {
+    Ok(without_token(world, address, object, |diagnosis| match ahead {
+        Err(obstacle) => Some(diagnosis.and(obstacle).blocked(fix)),
+        ahead => diagnosis.create_ahead(ahead, "").map(|proposal| Proposal {
             done: format!("{} It has a long-lived token.", proposal.done),
             ..proposal
         }),
@@ -127,11 +147,11 @@ fn examine_new(world: &World<'_>, change: &Change) -> Verdict {
 }
 
 /// Only an adoption gives a live account an entry to point at a token.
-fn examine_live(world: &World<'_>, change: &Change, id: &ObjectId, live: &Live) -> Verdict {
+fn examine_live(world: &World<'_>, change: &Change, id: &ObjectId, live: &Live) -> Examined {
     let (address, provider) = (&change.address, &change.provider);
     if change.role() == Role::DefaultAccount && world.policy.create_tokens {
-        let problem = problem(world, address, Some(id));
-        return adoption::propose(world, change, id, live, problem).map(Some);
+        let diagnosis = diagnosis(world, address, Some(id));
+        return adoption::propose(world, change, id, live, diagnosis).map(Some);
     }
     if change.role() == Role::Account {
         let token = tokens::choose(world, Account { address, provider, id, live }, "")?;
@@ -143,7 +163,7 @@ fn examine_live(world: &World<'_>, change: &Change, id: &ObjectId, live: &Live) 
     }
     let (provider, account) = (provider.clone(), id.clone());
     let create = Repair::CreateToken { address: address.clone(), provider, account };
-    Ok(without_token(world, address, Some(id), |problem| Some(create_token(problem, create))))
+    Ok(without_token(world, address, Some(id), |diagnosis| Some(create_token(diagnosis, create))))
 }
 
 /// Blocks until the user allows a long-lived token, and then lets `repair` propose one.
@@ -151,27 +171,27 @@ fn without_token(
     world: &World<'_>,
     address: &Address,
     object: Option<&ObjectId>,
-    repair: impl FnOnce(Problem) -> Option<Proposal>,
+    repair: impl FnOnce(Diagnosis) -> Option<Proposal>,
 ) -> Option<Proposal> {
-    let problem = problem(world, address, object);
+    let diagnosis = diagnosis(world, address, object);
     if world.policy.create_tokens {
-        repair(problem)
+        repair(diagnosis)
     } else {
-        Some(problem.blocked(format!(
+        Some(diagnosis.blocked(format!(
             "Pass --create-tokens to make one, which never expires; or {OWN_SECRET}."
         )))
     }
 }
 
-fn create_token(problem: Problem, create: Repair) -> Proposal {
-    problem.repairable(
+fn create_token(diagnosis: Diagnosis, create: Repair) -> Proposal {
+    diagnosis.repairable(
         "create a long-lived token",
         "Created a long-lived token, and pointed the entry at it.",
         vec![create],
     )
 }
 
-fn problem(world: &World<'_>, address: &Address, object: Option<&ObjectId>) -> Problem {
+fn diagnosis(world: &World<'_>, address: &Address, object: Option<&ObjectId>) -> Diagnosis {
     let read_at =
         world.config.resource(address).and_then(|block| block.secret_name_read_at.as_ref());
     let reader = read_at.map_or("The configuration".into(), ToString::to_string);
@@ -179,5 +199,11 @@ fn problem(world: &World<'_>, address: &Address, object: Option<&ObjectId>) -> P
         "{reader} reads this account's default_secret_name, but Kubernetes 1.24+ gives it no \
          token."
     );
-    world.problem(Rule::DefaultSecretName, address, object, message)
+    world.diagnose(Rule::DefaultSecretName, address, object, message)
+}
+
+/// An empty or stale name fails the data source that reads the Secret, or what uses its values.
+/// Any other error there, such as a mistyped argument, stays with a token too.
+fn explains(error: &str) -> bool {
+    mentions(error, READERS) && mentions(error, SYMPTOMS)
 }

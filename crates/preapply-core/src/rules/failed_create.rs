@@ -1,25 +1,33 @@
 //! `failed-create`: a create never finished, and left a live object with half an entry.
 
-use super::tokens::{self, Account, Choice};
-use super::{Verdict, World, entry};
-use crate::Rule;
-use crate::kinds::Role;
-use crate::model::{Action, Repair, Stored};
+use super::Logic;
+use crate::facts::World;
+use crate::facts::tokens::{self, Account, Choice};
+use crate::model::{Action, Live, ObjectId, Proposal, Repair, Rule, Stored};
+use crate::providers::Role;
+use crate::remedies::{Examined, entry};
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+pub(super) const LOGIC: Logic = Logic::new(check);
+
+fn check(world: &World<'_>) -> Vec<Examined> {
     // A deliberate taint has a uid. A namespace is only unfinished if creating ahead was cut short.
     let is_candidate = |entry: &&Stored| {
-        entry.is_unfinished()
-            && (entry.resource_type.is_account()
-                || (entry.resource_type.role() == Role::Namespace && !entry.tainted))
+        entry.is_unfinished() && (entry.is_account() || (is_namespace(entry) && !entry.tainted))
     };
-    world.state.current().filter(is_candidate).map(|entry| examine(world, entry)).collect()
+    world.entries().filter(is_candidate).map(|entry| examine(world, entry)).collect()
 }
 
-fn examine(world: &World<'_>, stored: &Stored) -> Verdict {
-    let (Some(object), Some(change)) = (&stored.object, world.change_for(stored)) else {
-        return Ok(None);
-    };
+fn examine(world: &World<'_>, stored: &Stored) -> Examined {
+    let Some(object) = &stored.object else { return Ok(None) };
+    // Release 0.1 named no field manager in the entry, and always created as this one.
+    let creator = stored.creator.as_deref().or(is_namespace(stored).then_some("preapply"));
+    if let Some(creator) = creator {
+        let live = world.live(&stored.provider, object)?;
+        if !live.is_some_and(|live| live.was_written_by(creator)) {
+            return Ok(Some(withdraw(world, stored, object, live)));
+        }
+    }
+    let Some(change) = world.change_for(stored) else { return Ok(None) };
     if matches!(change.step.action, Action::Delete | Action::Forget) {
         return Ok(None);
     }
@@ -28,7 +36,7 @@ fn examine(world: &World<'_>, stored: &Stored) -> Verdict {
         return Ok(None);
     };
     let mut token = Choice::default();
-    if stored.resource_type.is_account() {
+    if stored.is_account() {
         let account =
             Account { address: &change.address, provider: &stored.provider, id: object, live };
         token = tokens::choose(world, account, &stored.default_secret_name)?;
@@ -51,13 +59,33 @@ fn examine(world: &World<'_>, stored: &Stored) -> Verdict {
             "Filled in its entry.",
         )
     };
-    let mut problem = world.problem(Rule::FailedCreate, &change.address, Some(object), message);
+    let mut diagnosis = world.diagnose(Rule::FailedCreate, &change.address, Some(object), message);
     if world.config.resource(&change.address).is_some_and(|block| block.has_provisioner) {
-        problem = problem.and("Its provisioners never ran, and will not.");
+        diagnosis = diagnosis.and("Its provisioners never ran, and will not.");
     }
-    Ok(Some(problem.repairable(
+    Ok(Some(diagnosis.repairable(
         action,
         done,
         vec![Repair::Amend { address: stored.address.clone(), fields }],
     )))
+}
+
+/// Left in state, the entry would take whatever gets that name for its own.
+fn withdraw(
+    world: &World<'_>,
+    stored: &Stored,
+    object: &ObjectId,
+    live: Option<&Live>,
+) -> Proposal {
+    let since = if live.is_some() { " Someone else has created it since." } else { "" };
+    let message =
+        format!("A run that stopped had put {object} in state, and never created it.{since}");
+    let address = stored.address.clone();
+    world
+        .diagnose(Rule::FailedCreate, &world.config.destination(&address), Some(object), message)
+        .repairable("take the entry out", "Took the entry out.", vec![Repair::Withdraw { address }])
+}
+
+fn is_namespace(stored: &Stored) -> bool {
+    stored.resource_type().is_some_and(|resource_type| resource_type.role() == Role::Namespace)
 }

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::{Verdict, World};
-use crate::model::{Change, Optional};
-use crate::text::listing;
-use crate::{ObjectId, Rule};
+use super::Logic;
+use crate::facts::World;
+use crate::model::{ObjectId, Optional, Rule, listing};
+use crate::providers::Change;
+use crate::remedies::Examined;
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
-    let accounts = world.plan.managed().filter(|change| change.resource_type.is_account());
+pub(super) const LOGIC: Logic = Logic::new(check);
+
+fn check(world: &World<'_>) -> Vec<Examined> {
+    let accounts = world.changes.managed().filter(|change| change.resource_type.is_account());
     accounts.map(|change| examine(world, change)).collect()
 }
 
-fn examine(world: &World<'_>, change: &Change) -> Verdict {
+fn examine(world: &World<'_>, change: &Change) -> Examined {
     let Some(object) = &change.object else { return Ok(None) };
     let stored = change.step.after["default_secret_name"].as_str().filter(|name| !name.is_empty());
     let configured = change.listed("secret");
@@ -33,7 +36,7 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
         let live = world.live(&change.provider, secret).if_allowed()?.flatten();
         let token = live.filter(|live| account.is_some_and(|account| live.is_token_of(account)));
         let is_planned =
-            world.plan.holders(secret).any(|planned| planned.token_account() == Some(&object.name));
+            world.declarers(secret).any(|planned| planned.token_account() == Some(&object.name));
         let is_listed = configured.contains(&name)
             || account.is_some_and(|account| account.secrets.contains(&secret.name));
         match token.and_then(|token| token.invalid_since()) {
@@ -54,5 +57,7 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
         return Ok(None);
     };
     let help = "Use a token Secret that no secret block lists, or short-lived tokens.";
-    Ok(Some(world.problem(Rule::LegacyToken, &change.address, Some(object), message).warning(help)))
+    Ok(Some(
+        world.diagnose(Rule::LegacyToken, &change.address, Some(object), message).warning(help),
+    ))
 }

@@ -1,40 +1,28 @@
-//! The rules: pure functions from a [`World`] to [`Proposal`]s, one file each.
+//! The rules: pure functions from a [`World`] to [`Proposal`]s, one file each. None uses another.
 
-pub(crate) mod already_exists;
-pub(crate) mod automount_default;
-pub(crate) mod automount_mismatch;
-pub(crate) mod cluster_unknown;
-pub(crate) mod default_account_race;
-pub(crate) mod default_secret_name;
-pub(crate) mod failed_create;
-pub(crate) mod legacy_token;
-pub(crate) mod null_identity;
-pub(crate) mod renamed;
-pub(crate) mod terminating_namespace;
-pub(crate) mod token_before_account;
-pub(crate) mod token_wait;
+mod already_exists;
+mod automount_default;
+mod automount_mismatch;
+mod cluster_unknown;
+mod default_account_race;
+mod default_secret_name;
+mod failed_create;
+mod legacy_token;
+mod null_identity;
+mod plan_changed;
+mod renamed;
+mod terminating_namespace;
+mod token_before_account;
+mod token_wait;
 mod wrong_cluster;
-
-// What several rules share.
-mod adoption;
-mod ahead;
-pub mod entry;
-pub mod expect;
-mod owner;
-mod tokens;
-mod visibility;
-mod world;
-
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use world::World;
+pub use plan_changed::unapproved_work;
 
-use crate::Rule;
-use crate::address::ProviderRef;
-use crate::model::{Denied, Proposal, Query, Unread};
+use crate::facts::World;
+use crate::model::{Denied, Plan, Proposal, ProviderRef, Query, Rule, Status, Unread};
+use crate::remedies::Examined;
 
 /// Why [`decide`] has no answer.
 #[derive(Debug)]
@@ -45,17 +33,52 @@ pub enum Undecided {
     Denied(Denied),
 }
 
-/// What a rule makes of one resource.
-type Verdict = Result<Option<Proposal>, Unread>;
-pub(crate) type Check = fn(&World<'_>) -> Vec<Verdict>;
+/// What a rule's file gives the list below.
+struct Logic {
+    check: fn(&World<'_>) -> Vec<Examined>,
+    /// Whether what the rule finds can be the cause of this one of a plan's errors.
+    explains: fn(&str) -> bool,
+}
+
+impl Logic {
+    /// For a rule whose findings never fail a plan.
+    const fn new(check: fn(&World<'_>) -> Vec<Examined>) -> Self {
+        Self { check, explains: |_| false }
+    }
+
+    /// `None` for a rule that reports on the run itself, not on the plan, state and cluster.
+    fn of(rule: Rule) -> Option<Self> {
+        Some(match rule {
+            Rule::AlreadyExists => already_exists::LOGIC,
+            Rule::AutomountDefault => automount_default::LOGIC,
+            Rule::AutomountMismatch => automount_mismatch::LOGIC,
+            Rule::ClusterUnknown => cluster_unknown::LOGIC,
+            Rule::DefaultAccountRace => default_account_race::LOGIC,
+            Rule::DefaultSecretName => default_secret_name::LOGIC,
+            Rule::FailedCreate => failed_create::LOGIC,
+            Rule::LegacyToken => legacy_token::LOGIC,
+            Rule::NullIdentity => null_identity::LOGIC,
+            Rule::Renamed => renamed::LOGIC,
+            Rule::TerminatingNamespace => terminating_namespace::LOGIC,
+            Rule::TokenBeforeAccount => token_before_account::LOGIC,
+            Rule::TokenWait => token_wait::LOGIC,
+            Rule::WrongCluster => wrong_cluster::LOGIC,
+            Rule::ErroredState
+            | Rule::NotReady
+            | Rule::PlanChanged
+            | Rule::StateChanged
+            | Rule::StateLocked => return None,
+        })
+    }
+}
 
 /// Runs every rule that the policy leaves on.
 pub fn decide(world: &World<'_>) -> Result<Vec<Proposal>, Undecided> {
-    let checks = Rule::all().filter(|&rule| world.policy.runs(rule)).filter_map(Rule::check);
-    let mut proposals = settle(checks.flat_map(|check| check(world)))?;
+    let rules = Rule::all().filter(|&rule| world.policy.runs(rule)).filter_map(Logic::of);
+    let mut proposals = settle(rules.flat_map(|logic| (logic.check)(world)))?;
     if world.policy.runs(Rule::WrongCluster) {
         // On the wrong cluster every other finding is beside the point.
-        let alarms = settle(wrong_cluster::check(world, &proposals))?;
+        let alarms = settle(wrong_cluster::check_writes(world, &proposals))?;
         if !alarms.is_empty() {
             proposals = alarms;
         }
@@ -63,11 +86,27 @@ pub fn decide(world: &World<'_>) -> Result<Vec<Proposal>, Undecided> {
     Ok(proposals)
 }
 
-fn settle(verdicts: impl IntoIterator<Item = Verdict>) -> Result<Vec<Proposal>, Undecided> {
+/// Those of `proposals` that say why `plan` failed. It is empty if the failure is the user's to
+/// read: nothing may be written for a plan that would fail all the same.
+pub fn explained(plan: &Plan, mut proposals: Vec<Proposal>) -> Vec<Proposal> {
+    let errors = plan.errors();
+    let explains = |proposal: &Proposal, error: &str| {
+        proposal.finding.status != Status::Warning
+            && Logic::of(proposal.finding.rule).is_some_and(|logic| (logic.explains)(error))
+    };
+    proposals.retain(|proposal| errors.iter().any(|error| explains(proposal, error)));
+    let has_cause = |error: &String| proposals.iter().any(|proposal| explains(proposal, error));
+    if !(errors.iter().all(has_cause) || proposals.iter().any(Proposal::is_blocked)) {
+        proposals.clear();
+    }
+    proposals
+}
+
+fn settle(examined: impl IntoIterator<Item = Examined>) -> Result<Vec<Proposal>, Undecided> {
     let mut proposals = Vec::new();
     let mut needs = BTreeMap::<_, BTreeSet<_>>::new();
-    for verdict in verdicts {
-        match verdict {
+    for result in examined {
+        match result {
             Ok(proposal) => proposals.extend(proposal),
             Err(Unread::Pending(provider, queries)) => {
                 needs.entry(provider).or_default().extend(queries)

@@ -1,15 +1,18 @@
 //! `null-identity`: a failed create stored an identity of nulls, and every plan now fails.
 
-use super::{Verdict, World, entry};
-use crate::Rule;
-use crate::model::{Proposal, Repair, Stored};
+use super::Logic;
+use crate::facts::World;
+use crate::model::{Proposal, Repair, Rule, Stored, mentions};
+use crate::remedies::{Examined, entry};
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+pub(super) const LOGIC: Logic = Logic { check, explains };
+
+fn check(world: &World<'_>) -> Vec<Examined> {
     // While plans succeed it does no harm: a write-only Secret has such an identity for good.
     if world.plan.failure.is_none() {
         return Vec::new();
     }
-    let broken = world.state.current().filter(|stored| stored.has_null_identity);
+    let broken = world.entries().filter(|stored| stored.has_null_identity);
     broken.map(|stored| Ok(Some(drop_identity(world, stored)))).collect()
 }
 
@@ -19,9 +22,13 @@ fn drop_identity(world: &World<'_>, stored: &Stored) -> Proposal {
     let message = "A create that failed stored an identity of nulls, so the provider reports \
                    \"Unexpected Identity Change\".";
     let fields = vec![entry::field(&["identity"], None)];
-    world.problem(Rule::NullIdentity, address, object.as_ref(), message.into()).repairable(
+    world.diagnose(Rule::NullIdentity, address, object.as_ref(), message.into()).repairable(
         "drop the identity",
         "Dropped the identity. Provider 3.2.1 fixes the cause.",
         vec![Repair::Amend { address: address.clone(), fields }],
     )
+}
+
+fn explains(error: &str) -> bool {
+    mentions(error, &["Unexpected Identity Change"])
 }

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Verdict, World};
-use crate::kinds::Role;
-use crate::model::{Action, Change, Repair};
-use crate::{ObjectId, Rule};
+use super::Logic;
+use crate::facts::World;
+use crate::model::{Action, ObjectId, Repair, Rule};
+use crate::providers::{Change, Role};
+use crate::remedies::Examined;
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+pub(super) const LOGIC: Logic = Logic::new(check);
+
+fn check(world: &World<'_>) -> Vec<Examined> {
     let mut needed = BTreeMap::new();
-    for change in world.plan.managed() {
+    for change in world.changes.managed() {
         // The provider takes a terminating namespace for a present one, and plans nothing.
         let is_namespace = change.role() == Role::Namespace;
         let needs_it = is_namespace || change.creates() || change.step.action == Action::Update;
@@ -23,7 +26,7 @@ pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
     needed.iter().map(|((_, home), change)| examine(world, change, home)).collect()
 }
 
-fn examine(world: &World<'_>, change: &Change, home: &ObjectId) -> Verdict {
+fn examine(world: &World<'_>, change: &Change, home: &ObjectId) -> Examined {
     if world.terminating_home(&change.provider, home)?.is_none() {
         return Ok(None);
     }
@@ -31,6 +34,7 @@ fn examine(world: &World<'_>, change: &Change, home: &ObjectId) -> Verdict {
         format!("{home} is being deleted, so nothing can be created in it or in its place.");
     let wait =
         Repair::AwaitDeletion { provider: change.provider.clone(), namespace: home.name.clone() };
-    let problem = world.problem(Rule::TerminatingNamespace, &change.address, Some(home), message);
-    Ok(Some(problem.repairable("wait until it is gone", "Waited until it was gone.", vec![wait])))
+    let diagnosis =
+        world.diagnose(Rule::TerminatingNamespace, &change.address, Some(home), message);
+    Ok(Some(diagnosis.repairable("wait until it is gone", "Waited until it was gone.", vec![wait])))
 }

@@ -1,24 +1,29 @@
 //! `token-wait`: a provider below 2.13 waits for a token that Kubernetes 1.24+ never makes.
 
-use super::{Verdict, World, adoption, ahead, default_account_race, renamed};
-use crate::Rule;
-use crate::kinds::Role;
-use crate::model::{Action, Change};
+use super::Logic;
+use crate::facts::{World, succession};
+use crate::model::{Action, Rule};
+use crate::providers::{Change, Role};
+use crate::remedies::{Examined, adoption, ahead, default_account};
+
+pub(super) const LOGIC: Logic = Logic::new(check);
 
 const UPGRADE: &str = "Upgrade the provider to 2.13 or later, which does not wait.";
 
-pub(crate) fn check(world: &World<'_>) -> Vec<Verdict> {
+fn check(world: &World<'_>) -> Vec<Examined> {
     if !world.provider_below(2, 13) {
         return Vec::new();
     }
-    let accounts =
-        world.plan.managed().filter(|change| change.resource_type.is_account() && change.creates());
+    let accounts = world
+        .changes
+        .managed()
+        .filter(|change| change.resource_type.is_account() && change.creates());
     accounts.map(|change| examine(world, change)).collect()
 }
 
-fn examine(world: &World<'_>, change: &Change) -> Verdict {
+fn examine(world: &World<'_>, change: &Change) -> Examined {
     let cluster = world.cluster(&change.provider)?;
-    if cluster.generates_tokens() || renamed::takes_over(world, change)? {
+    if cluster.generates_tokens() || succession::takes_over(world, change)? {
         return Ok(None);
     }
     let mut live = None;
@@ -30,9 +35,12 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
     }
     let message = format!(
         "Provider {} would wait for a token that Kubernetes {}.{} never makes, and fail.",
-        world.provider_version, cluster.version.major, cluster.version.minor
+        world.kubernetes_provider(),
+        cluster.version.major,
+        cluster.version.minor
     );
-    let problem = world.problem(Rule::TokenWait, &change.address, change.object.as_ref(), message);
+    let diagnosis =
+        world.diagnose(Rule::TokenWait, &change.address, change.object.as_ref(), message);
     let is_unfinished = world.state.get(&change.address).is_some_and(|entry| entry.is_unfinished());
 
     let mut proposal = match (change.role(), change.step.action, live) {
@@ -41,12 +49,12 @@ fn examine(world: &World<'_>, change: &Change) -> Verdict {
         (Role::Account, Action::Create, Some(_)) => None,
         (Role::Account, Action::Create, None) if change.metadata()["name"] == "default" => None,
         (Role::DefaultAccount, Action::Create, Some((object, live))) => {
-            Some(adoption::propose(world, change, object, live, problem)?)
+            Some(adoption::propose(world, change, object, live, diagnosis)?)
         }
         (Role::DefaultAccount, Action::Create, None) => {
-            default_account_race::provide(world, change, problem, UPGRADE)?
+            default_account::provide(world, change, diagnosis, UPGRADE)?
         }
-        _ => problem.create_ahead(ahead::account(world, change)?, UPGRADE),
+        _ => diagnosis.create_ahead(ahead::account(world, change)?, UPGRADE),
     };
     if let Some(proposal) = proposal.as_mut().filter(|proposal| !proposal.repairs.is_empty()) {
         proposal.finding.help += &format!(" {UPGRADE}");

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::{Verdict, World};
-use crate::address::ProviderRef;
-use crate::model::{Optional, Proposal, Repair};
-use crate::{Finding, ObjectId, Rule, Status};
+use super::Logic;
+use crate::facts::World;
+use crate::model::{Finding, ObjectId, Optional, Proposal, ProviderRef, Repair, Rule, Status};
+use crate::remedies::Examined;
+
+/// It looks only once the other rules have spoken, and on the wrong cluster anything may fail.
+pub(super) const LOGIC: Logic = Logic { check: |_| Vec::new(), explains: |_| true };
 
 /// One match settles it, so the state is read in batches that start this small.
 const FIRST_BATCH: usize = 8;
 
 /// Looks at each cluster that `proposals` would write to or learn from.
-pub(super) fn check(world: &World<'_>, proposals: &[Proposal]) -> Vec<Verdict> {
+pub(super) fn check_writes(world: &World<'_>, proposals: &[Proposal]) -> Vec<Examined> {
     let repairs = proposals.iter().flat_map(|proposal| &proposal.repairs);
     let providers: BTreeSet<&ProviderRef> = repairs
         .filter_map(|repair| match repair {
@@ -21,16 +24,16 @@ pub(super) fn check(world: &World<'_>, proposals: &[Proposal]) -> Vec<Verdict> {
             Repair::CreateToken { provider, .. } | Repair::MountToken { provider, .. } => {
                 Some(provider)
             }
-            Repair::Amend { address, .. } | Repair::Move { from: address, .. } => {
-                world.state.provider(address)
-            }
+            Repair::Amend { address, .. }
+            | Repair::Withdraw { address }
+            | Repair::Move { from: address, .. } => world.state.provider(address),
             Repair::AwaitAccount { .. } | Repair::AwaitDeletion { .. } | Repair::Insert(_) => None,
         })
         .collect();
     providers.into_iter().map(|provider| examine(world, provider)).collect()
 }
 
-fn examine(world: &World<'_>, provider: &ProviderRef) -> Verdict {
+fn examine(world: &World<'_>, provider: &ProviderRef) -> Examined {
     let entries =
         world.state.current().filter(|entry| entry.provider == *provider && !entry.is_unfinished());
     let stored: Vec<(&ObjectId, &String)> =
@@ -60,6 +63,6 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Verdict {
                 on purpose, run `terraform apply -refresh-only`, or pass --skip wrong-cluster.";
     let mut finding = Finding::new(Rule::WrongCluster, Status::Blocked, message, help);
     finding.object = Some(object.clone());
-    finding.location = world.config.providers.get(provider).cloned();
+    finding.location = world.config.providers.get(&provider.block()).cloned();
     Ok(Some(finding.into()))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use hcl_edit::expr::{Expression, ObjectKey};
-use preapply_core::unstable::{ModulePath, ProviderRef};
+use preapply_core::unstable::{ModulePath, Provider, ProviderRef};
 use preapply_core::{Address, Location};
 use serde_json::{Map, Value};
 
@@ -13,7 +13,6 @@ use super::module::Module;
 use super::syntax::{Attribute, Block};
 use super::{Configuration, Modules, expression};
 
-const DEFAULT_NAME: &str = "kubernetes";
 /// How many locals may lead to one another before Terraform is asked, which also ends a cycle.
 const MAX_HOPS: u8 = 4;
 
@@ -64,7 +63,7 @@ impl Configuration {
 
     fn block_of(&self, provider: &ProviderRef) -> Option<(&Module, &Block)> {
         let module = self.modules.get(&provider.module)?;
-        Some((module, find(module, provider.alias.as_deref())?))
+        Some((module, find(module, provider)?))
     }
 
     pub(crate) fn evaluate(
@@ -92,56 +91,62 @@ impl Configuration {
 }
 
 pub(super) fn locations(path: &ModulePath, module: &Module) -> Vec<(ProviderRef, Location)> {
-    let configured = blocks(module).filter(|block| path.is_root() || !is_placeholder(block));
-    configured
-        .map(|block| {
-            (
-                ProviderRef { module: path.clone(), alias: alias(block).map(Into::into) },
-                block.location(),
-            )
-        })
-        .collect()
+    let configured =
+        module.blocks("provider").filter(|block| path.is_root() || !is_placeholder(block));
+    let locate = |block: &Block| {
+        let (provider, alias) = (behind(module, block.name())?, alias(block).map(Into::into));
+        Some((
+            ProviderRef { provider, module: path.clone(), alias, for_manifests: false },
+            block.location(),
+        ))
+    };
+    configured.filter_map(locate).collect()
 }
 
 /// Follows `provider` and `providers` arguments, and inheritance, up to the block that counts.
-pub(super) fn used_by(modules: &Modules, path: &ModulePath, resource: &Block) -> ProviderRef {
+pub(super) fn used_by(
+    modules: &Modules,
+    path: &ModulePath,
+    resource: &Block,
+    provider: Provider,
+) -> ProviderRef {
     let named =
         resource.attribute("provider").and_then(|provider| expression::path(&provider.expression));
-    let mut provider =
-        ProviderRef { module: path.clone(), alias: named.and_then(|path| path.get(1).cloned()) };
-    while let Some((parent, call)) = provider.module.parent()
-        && let Some(module) = modules.get(&provider.module)
+    let alias = named.and_then(|path| path.get(1).cloned());
+    let mut used = ProviderRef { provider, module: path.clone(), alias, for_manifests: false };
+    while let Some((parent, call)) = used.module.parent()
+        && let Some(module) = modules.get(&used.module)
     {
-        let alias = provider.alias.as_deref();
         let call = modules.get(&parent).and_then(|parent| parent.call(call));
-        provider = match (call.and_then(|call| passed(call, module, alias)), find(module, alias)) {
-            (Some(path), _) => ProviderRef { module: parent, alias: path.get(1).cloned() },
-            (None, None) if alias.is_none() => ProviderRef { module: parent, alias: None },
+        used.alias = match (call.and_then(|call| passed(call, module, &used)), find(module, &used))
+        {
+            (Some(path), _) => path.get(1).cloned(),
+            (None, None) if used.alias.is_none() => None,
             (None, _) => break,
         };
+        used.module = parent;
     }
-    provider
+    used
 }
 
-/// What `call` passes for the provider that `module` knows by `alias`.
-fn passed(call: &Block, module: &Module, alias: Option<&str>) -> Option<expression::Path> {
+/// What `call` passes for the provider that `module` knows as `wanted`.
+fn passed(call: &Block, module: &Module, wanted: &ProviderRef) -> Option<expression::Path> {
     call.attribute("providers")?.expression.as_object()?.iter().find_map(|(key, value)| {
         let key = match key {
             ObjectKey::Ident(name) => vec![name.as_str().to_owned()],
             ObjectKey::Expression(key) => expression::path(key)?,
         };
-        let is_wanted =
-            is_kubernetes(module, key.first()?) && key.get(1).map(String::as_str) == alias;
+        let is_wanted = behind(module, key.first()?) == Some(wanted.provider)
+            && key.get(1) == wanted.alias.as_ref();
         expression::path(value.expr()).filter(|_| is_wanted)
     })
 }
 
-fn blocks(module: &Module) -> impl Iterator<Item = &Block> {
-    module.blocks("provider").filter(|block| is_kubernetes(module, block.name()))
-}
-
-fn find<'a>(module: &'a Module, wanted: Option<&str>) -> Option<&'a Block> {
-    blocks(module).find(|block| alias(block) == wanted)
+fn find<'a>(module: &'a Module, wanted: &ProviderRef) -> Option<&'a Block> {
+    module.blocks("provider").find(|block| {
+        behind(module, block.name()) == Some(wanted.provider)
+            && alias(block) == wanted.alias.as_deref()
+    })
 }
 
 fn alias(block: &Block) -> Option<&str> {
@@ -153,17 +158,15 @@ fn is_placeholder(block: &Block) -> bool {
         && !block.attributes.iter().any(|attribute| Arguments::All.include(&attribute.name))
 }
 
-/// `required_providers` may give the provider another name.
-fn is_kubernetes(module: &Module, local_name: &str) -> bool {
+/// The provider that `module` calls `local_name`. `required_providers` may give it any name.
+fn behind(module: &Module, local_name: &str) -> Option<Provider> {
     let required = module
         .blocks("terraform")
         .filter_map(|settings| settings.nested("required_providers")?.attribute(local_name));
-    let mut values =
+    let values =
         required.filter_map(|entry| entry.expression.as_object()).flat_map(|fields| fields.iter());
-    local_name == DEFAULT_NAME
-        || values.any(|(_, value)| {
-            value.expr().as_str().is_some_and(|source| source.ends_with("/kubernetes"))
-        })
+    let sources = values.filter_map(|(_, value)| value.expr().as_str());
+    sources.chain([local_name]).find_map(Provider::named)
 }
 
 /// The names that can be evaluated without Terraform.

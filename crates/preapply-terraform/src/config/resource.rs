@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use preapply_core::unstable::entry::AUTOMOUNT;
-use preapply_core::unstable::{Automount, ResourceConfig};
+use preapply_core::unstable::{Automount, ResourceConfig, provider_of};
 use preapply_core::{Address, ObjectId, ResourceType};
 use serde_json::Value;
 
@@ -31,16 +31,20 @@ pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
             has_provisioner: block.blocks.iter().any(runs_on_create)
                 || in_lifecycle("action_trigger"),
             has_condition: in_lifecycle("precondition") || in_lifecycle("postcondition"),
+            replace_triggers: graph
+                .behind_paths(address.module(), lifecycle_paths(block, "replace_triggered_by")),
             ignore_changes: ignored_paths(block),
             secret_name_read_at: reads.map(|reads| reads.first.clone()),
             secret_name_readers: reads.map(Reads::readers).unwrap_or_default(),
             ..ResourceConfig::default()
         };
+        if let Some(provider) = provider_of(address.resource_type()) {
+            config.provider = provider::used_by(modules, address.module(), block, provider);
+        }
         if let Some(resource_type) = ResourceType::parse(address.resource_type()) {
             let site = resource_type
                 .automount_path()
                 .and_then(|path| path.iter().try_fold(block, |block, kind| block.nested(kind)));
-            config.provider = provider::used_by(modules, address.module(), block);
             config.automount = site.map(automount).unwrap_or_default();
             config.names_account =
                 site.is_some_and(|spec| spec.attribute("service_account_name").is_some());
@@ -57,10 +61,13 @@ fn runs_on_create(block: &Block) -> bool {
 }
 
 fn ignored_paths(block: &Block) -> Vec<Vec<String>> {
-    let list =
-        block.nested("lifecycle").and_then(|lifecycle| lifecycle.attribute("ignore_changes"));
-    let paths = list.into_iter().flat_map(|list| expression::listed_paths(&list.expression));
+    let paths = lifecycle_paths(block, "ignore_changes");
     paths.map(|path| if path == ["all"] { Vec::new() } else { path }).collect()
+}
+
+fn lifecycle_paths(block: &Block, name: &str) -> impl Iterator<Item = expression::Path> {
+    let list = block.nested("lifecycle").and_then(|lifecycle| lifecycle.attribute(name));
+    list.into_iter().flat_map(|list| expression::listed_paths(&list.expression))
 }
 
 fn automount(site: &Block) -> Automount {

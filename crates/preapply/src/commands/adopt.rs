@@ -1,4 +1,4 @@
-use preapply_core::unstable::{Action, Policy};
+use preapply_core::unstable::{Action, Changes, Policy};
 use preapply_core::{Address, ObjectId, ResourceType};
 
 use super::{conclude, repair};
@@ -29,7 +29,12 @@ async fn run(options: &Options, address: &Address, object: &ObjectId) -> Result<
     if let Some(failure) = &view.planned.plan.failure {
         return Err(session.plan_error(failure).into());
     }
-    if !is_missing(&view, address, object)? {
+    if !is_missing(
+        &view,
+        &Changes::new(&view.planned.plan, &session.configuration.config),
+        address,
+        object,
+    )? {
         return Ok(already_held(address, object));
     }
     let report = repair::carry_out(session, view, None).await?;
@@ -40,8 +45,13 @@ async fn run(options: &Options, address: &Address, object: &ObjectId) -> Result<
 }
 
 /// Whether `address` is declared as `object`, and has yet to get an entry.
-fn is_missing(view: &View, address: &Address, object: &ObjectId) -> Result<bool, Error> {
-    let change = view.planned.plan.change(address).filter(|change| !change.step.after.is_null());
+fn is_missing(
+    view: &View,
+    changes: &Changes,
+    address: &Address,
+    object: &ObjectId,
+) -> Result<bool, Error> {
+    let change = changes.get(address).filter(|change| !change.step.after.is_null());
     let why = match change.map(|change| (change.object.as_ref(), change.step.action)) {
         None => format!(
             "the configuration does not declare {address}; write its block first, and mind the \

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use preapply_core::unstable::{
-    Action, Config, Plan, Proposal, ProviderRef, Repair, ResourceConfig, Role, Step, StoredState,
-    World,
+    Action, Changes, Claims, Config, Plan, Proposal, ProviderRef, Repair, ResourceConfig, Role,
+    Step, StoredState, World,
 };
 use preapply_core::{Address, ObjectId, ResourceType};
 use preapply_tfstate::{Instance, State};
@@ -119,11 +119,7 @@ async fn decide(
 ) -> Result<Vec<Proposal>, Stop> {
     let after = json!({"metadata": [{"name": object.name, "namespace": object.namespace}]});
     let (mut plan, mut config) = (Plan::default(), Config::default());
-    plan.insert(
-        address.clone(),
-        provider.clone(),
-        Step { action: Action::Create, after, ..Step::default() },
-    );
+    plan.insert(address.clone(), Step { action: Action::Create, after, ..Step::default() });
     config.resources.insert(
         address.block(),
         ResourceConfig { provider, ignore_changes: vec![Vec::new()], ..ResourceConfig::default() },
@@ -135,7 +131,9 @@ async fn decide(
         state,
         config: &config,
         snapshot,
-        provider_version: &MOST_RESERVED_PROVIDER,
+        changes: &Changes::new(&plan, &config),
+        claims: &Claims::new(&plan, state, &config),
+        versions: &[(Default::default(), MOST_RESERVED_PROVIDER)].into(),
         policy,
     };
     let mut clusters = Clusters::new(options, Contexts::new(&options.contexts, &config)?);

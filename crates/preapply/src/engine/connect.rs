@@ -51,7 +51,12 @@ impl Contexts {
             .filter(|(block, _)| ResourceType::parse(block.resource_type()).is_some());
         let used: BTreeSet<&ProviderRef> = kubernetes.map(|(_, block)| &block.provider).collect();
         let mut contexts = Self { has_several: used.len() > 1, ..Self::default() };
-        let declared: BTreeSet<&ProviderRef> = config.providers.keys().chain(used).collect();
+        let declared: BTreeSet<&ProviderRef> = config
+            .providers
+            .keys()
+            .filter(|block| block.provider == Default::default())
+            .chain(used)
+            .collect();
 
         let is_alias = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
         for flag in flags {
@@ -118,7 +123,7 @@ impl Contexts {
             Source::Nowhere => (Map::new(), None),
             Source::Blocks { terraform, configuration, view } => {
                 match terraform
-                    .evaluate(configuration, provider, wanted, &view.planned, || {
+                    .evaluate(configuration, provider, wanted, &view.planned.plan.variables, || {
                         view.state.to_bytes()
                     })
                     .await?

@@ -62,6 +62,9 @@ impl Draft {
         for repair in repairs {
             match repair {
                 Repair::Amend { address, fields } => self.amend(address, fields)?,
+                Repair::Withdraw { address } => {
+                    self.is_changed |= self.state.remove(address).is_some()
+                }
                 Repair::Move { from, to, rebuilt } => {
                     moves.push(Move {
                         from: from.clone(),
@@ -112,14 +115,14 @@ impl Draft {
         let refreshed =
             self.seeds.iter().next().and_then(|_| State::parse(planned.refreshed_state()?).ok());
         for address in self.seeds.clone() {
-            let change = planned.plan.change(&address);
-            let Some(change) = change.filter(|change| change.step.action != Action::Create) else {
+            let change = planned.plan.step(&address);
+            let Some(change) = change.filter(|change| change.action != Action::Create) else {
                 continue;
             };
             // Only the refreshed state says which attributes this release marks as sensitive.
             let marks =
                 refreshed.as_ref().and_then(|state| state.get(&address)?.entry.get(&[SENSITIVE]));
-            let attributes = Some(change.step.before.clone());
+            let attributes = Some(change.before.clone());
             self.set(
                 &address,
                 &[(vec!["attributes".into()], attributes), (vec![SENSITIVE.into()], marks)],

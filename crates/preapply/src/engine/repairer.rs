@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use preapply_core::unstable::{Proposal, expect};
+use preapply_core::unstable::Proposal;
 use preapply_core::{Address, Finding, Status};
 
 use super::store::{MAX_RACES, outrun};
@@ -95,7 +95,7 @@ impl<'a> Repairer<'a> {
                 verify::block_for_deletions(&mut judged, doomed.as_ref(), plan);
                 let approved = self.session.approved.iter();
                 judged.extend(approved.flat_map(|approved| {
-                    expect::excess(approved, plan, &self.session.configuration.config, &[])
+                    verify::excess(approved, plan, &self.session.configuration.config, &[])
                 }));
             }
         }

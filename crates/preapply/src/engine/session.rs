@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use preapply_core::unstable::{Plan, Policy, Proposal, StoredState, World};
+use preapply_core::unstable::{
+    Changes, Claims, Plan, Policy, Proposal, Provider, StoredState, Versions, World,
+};
 use preapply_core::{ResourceType, Rule};
 use preapply_terraform::unstable::{Configuration, PlanArgs, Planned, Setup, Terraform};
 use preapply_tfstate::State;
@@ -54,7 +56,7 @@ impl<'a> Session<'a> {
         let (terraform, configuration) = open_terraform(options, lock_timeout).await?;
         let contexts = Contexts::new(&options.contexts, &configuration.config)?;
         let approved = match options.expect.as_ref().filter(|_| policy.runs(Rule::PlanChanged)) {
-            Some(file) => Some(terraform.show(&terraform.dir.join(file), &configuration).await?),
+            Some(file) => Some(terraform.show(&terraform.dir.join(file)).await?),
             None => None,
         };
         Ok(Self {
@@ -75,7 +77,7 @@ impl<'a> Session<'a> {
             errored::check(&self.terraform, &state)?;
         }
         tracing::info!("planning");
-        let planned = self.terraform.plan(&self.configuration).await?;
+        let planned = self.terraform.plan().await?;
         Ok(View { stored: summarize(state.instances())?, state, planned })
     }
 
@@ -106,7 +108,9 @@ impl<'a> Session<'a> {
             state: &view.stored,
             config,
             snapshot,
-            provider_version: &provider.version,
+            changes: &Changes::new(&view.planned.plan, config),
+            claims: &Claims::new(&view.planned.plan, &view.stored, config),
+            versions: &Versions::from([(Provider::Kubernetes, provider.version.clone())]),
             policy: &self.policy,
         };
         self.clusters.decide(world, source).await

@@ -1,6 +1,6 @@
 //! Changes the state by compare-and-swap, with a journal entry before every push.
 
-use preapply_core::unstable::{ProviderRef, StoredState};
+use preapply_core::unstable::{ProviderRef, StoredState, provider_of, read_entry};
 use preapply_core::{Address, Finding, ResourceType, Rule, Status};
 use preapply_terraform::unstable::{self as terraform, Configuration, Pushed, Terraform};
 use preapply_tfstate::{Instance, State};
@@ -95,8 +95,10 @@ impl<'a> Store<'a> {
 pub(crate) fn summarize<'s>(
     entries: impl Iterator<Item = Instance<'s>>,
 ) -> Result<StoredState, Error> {
-    let mut stored = StoredState::default();
-    for instance in entries.filter(is_kubernetes) {
+    let mut stored = Vec::new();
+    for instance in
+        entries.filter(|instance| provider_of(instance.address.resource_type()).is_some())
+    {
         // serde's message could quote a secret.
         let malformed = || {
             Error::State(format!(
@@ -105,11 +107,12 @@ pub(crate) fn summarize<'s>(
             ))
         };
         let provider = ProviderRef::from_state(instance.provider).map_err(|_| malformed())?;
-        stored
-            .insert(instance.address.clone(), provider, instance.entry.as_json())
-            .map_err(|_| malformed())?;
+        stored.extend(
+            read_entry(instance.address.clone(), provider, instance.entry.as_json())
+                .map_err(|_| malformed())?,
+        );
     }
-    Ok(stored)
+    Ok(stored.into_iter().collect())
 }
 
 pub(crate) fn is_kubernetes(instance: &Instance<'_>) -> bool {

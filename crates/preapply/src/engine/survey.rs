@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use preapply_core::unstable::{NewEntry, Origin, Plan, Proposal, Repair, expect};
-use preapply_core::{Finding, Rule, Status};
+use preapply_core::unstable::{Changes, NewEntry, Origin, Plan, Proposal, Repair, explained};
+use preapply_core::{Finding, Status};
 use preapply_tfstate::State;
 
 use super::draft::Imported;
@@ -54,10 +54,10 @@ impl Session<'_> {
         for _ in 0..MAX_ROUNDS {
             let view = rehearsal.as_ref().unwrap_or(real);
             let plan = &view.planned.plan;
+            let has_unnamed = Changes::new(plan, &self.configuration.config).has_unnamed_objects();
             // An adoption that lacks only consent is drafted too, if it may hide other collisions.
             let is_drafted = |proposal: &Proposal| {
-                proposal.edits_only_state()
-                    && (!proposal.is_blocked() || plan.has_unnamed_objects())
+                proposal.edits_only_state() && (!proposal.is_blocked() || has_unnamed)
             };
             let (mut edits, rest): (Vec<_>, Vec<_>) =
                 self.decide(view, real).await?.into_iter().partition(is_drafted);
@@ -112,7 +112,7 @@ impl Session<'_> {
     ) -> Result<Survey, Stop> {
         if let Some(failure) = &plan.failure {
             // Nothing is done to the cluster for a plan that will fail anyway.
-            rest.retain(|proposal| explains(&proposal.finding, failure));
+            rest = explained(plan, rest);
             if rest.is_empty() {
                 return Err(self.plan_error(failure).into());
             }
@@ -121,7 +121,7 @@ impl Session<'_> {
         proposals.extend(rest);
         if let Some(approved) = &self.approved {
             let excess = |plan, proposals| {
-                expect::excess(approved, plan, &self.configuration.config, proposals)
+                verify::excess(approved, plan, &self.configuration.config, proposals)
             };
             // A rehearsal runs in another folder, which other providers' resources can notice.
             let in_real_plan: HashSet<_> = excess(&real.planned.plan, &proposals)
@@ -167,7 +167,7 @@ impl Session<'_> {
         };
         !edits.iter().flat_map(|proposal| &proposal.repairs).all(is_whole)
             || plan.failure.is_some()
-            || plan.has_unnamed_objects()
+            || Changes::new(plan, &self.configuration.config).has_unnamed_objects()
             || self.approved.is_some()
             || !self.configuration.config.moved.is_empty()
             || self.configuration.config.resources.values().any(|block| block.has_condition)
@@ -205,16 +205,4 @@ impl Session<'_> {
     pub(super) fn provider_source(&self) -> Option<&str> {
         self.terraform.provider.as_ref()?.source.as_deref()
     }
-}
-
-/// Whether `finding` can be why a plan failed.
-fn explains(finding: &Finding, failure: &str) -> bool {
-    finding.status != Status::Warning
-        && match finding.rule {
-            Rule::ClusterUnknown | Rule::WrongCluster | Rule::Renamed | Rule::DefaultSecretName => {
-                true
-            }
-            Rule::DefaultAccountRace => failure.contains("serviceaccounts"),
-            _ => false,
-        }
 }

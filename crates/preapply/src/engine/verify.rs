@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use preapply_core::Address;
-use preapply_core::unstable::{Action, NewEntry, Plan, Proposal, Repair};
+use preapply_core::unstable::{
+    Action, Case, Config, NewEntry, Plan, Proposal, Repair, judge, unapproved_work,
+};
 
 pub(super) fn new_entry(repair: &Repair) -> Option<&NewEntry> {
     match repair {
@@ -14,7 +16,7 @@ pub(super) fn new_entry(repair: &Repair) -> Option<&NewEntry> {
 
 /// The attributes that make `plan` replace `address`, if it does. Old releases name none.
 pub(super) fn replacement<'a>(plan: &'a Plan, address: &Address) -> Option<&'a [String]> {
-    let step = &plan.change(address)?.step;
+    let step = plan.step(address)?;
     matches!(step.action, Action::Replace { .. }).then_some(&step.replace_paths)
 }
 
@@ -43,7 +45,7 @@ pub(super) fn block_replacements(proposals: &mut [Proposal], plan: &Plan) {
 /// Blocks each new entry that the provider's refresh dropped, and says whether there was one.
 pub(super) fn block_unread(proposals: &mut [Proposal], plan: &Plan) -> bool {
     let is_dropped = |entry: &NewEntry| {
-        plan.change(&entry.address).is_some_and(|change| change.step.action == Action::Create)
+        plan.step(&entry.address).is_some_and(|step| step.action == Action::Create)
     };
     let mut found = false;
     for proposal in proposals
@@ -62,7 +64,12 @@ pub(super) fn block_unread(proposals: &mut [Proposal], plan: &Plan) -> bool {
 
 /// What `plan` destroys, if it is whole.
 pub(super) fn deletions(plan: &Plan) -> Option<BTreeSet<Address>> {
-    plan.failure.is_none().then(|| plan.deletions())
+    plan.failure.is_none().then(|| {
+        let deleted = plan
+            .steps()
+            .filter(|(address, step)| step.action == Action::Delete && !address.is_data());
+        deleted.map(|(address, _)| address.clone()).collect()
+    })
 }
 
 /// Blocks all edits if `plan` destroys something that the plan `before` did not, and says whether so.
@@ -72,7 +79,7 @@ pub(super) fn block_for_deletions(
     plan: &Plan,
 ) -> bool {
     let Some(doomed) =
-        before.and_then(|before| plan.deletions().difference(before).next().cloned())
+        before.and_then(|before| deletions(plan)?.difference(before).next().cloned())
     else {
         return false;
     };
@@ -116,22 +123,17 @@ pub(super) fn block_for_failure(proposals: &mut [Proposal], failure: &str) {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use preapply_core::unstable::Step;
-    use preapply_core::{Finding, Rule, Status};
-
-    use super::*;
-
-    #[test]
-    fn only_a_destroy_that_the_edit_brought_about_blocks_it() {
-        let mut plan = Plan::default();
-        let destroy = Step { action: Action::Delete, ..Step::default() };
-        plan.insert("aws_db_instance.main".parse().unwrap(), Default::default(), destroy);
-        let mut edits = [Finding::new(Rule::Renamed, Status::Repairable, "", "").into()];
-
-        assert!(!block_for_deletions(&mut edits, deletions(&plan).as_ref(), &plan));
-        assert!(block_for_deletions(&mut edits, Some(&BTreeSet::new()), &plan));
-        assert!(edits[0].is_blocked() && edits[0].finding.message.contains("aws_db_instance.main"));
-    }
+pub(super) fn excess(
+    approved: &Plan,
+    plan: &Plan,
+    config: &Config,
+    proposals: &[Proposal],
+) -> Vec<Proposal> {
+    let case = Case { before: plan, after: plan, edits: &[], approved: Some(approved), config };
+    judge(case)
+        .excess
+        .into_iter()
+        .map(Into::into)
+        .chain(unapproved_work(approved, proposals))
+        .collect()
 }

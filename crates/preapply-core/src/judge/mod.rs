@@ -1,0 +1,175 @@
+//! The one judge of state edits. A rehearsal, the plan after a push, and the run that follows a
+//! stopped one all ask it the same question.
+
+mod approved;
+mod values;
+
+use std::collections::HashSet;
+
+use crate::model::{Action, Address, Config, Finding, Plan};
+
+/// Edits, and the plans on either side of them.
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    /// The plan without the edits.
+    pub before: &'a Plan,
+    /// The plan with them.
+    pub after: &'a Plan,
+    /// The edits.
+    pub edits: &'a [Edited],
+    /// The plan of `--expect`.
+    pub approved: Option<&'a Plan>,
+    /// The configuration that all were planned from.
+    pub config: &'a Config,
+}
+
+/// What an edit did to one entry.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs)]
+pub enum Edited {
+    Adopted(Address),
+    Amended(Address),
+    Moved { from: Address, to: Address, rebuilt: bool },
+}
+
+/// Whether the edits stand.
+#[derive(Debug, Default)]
+pub struct Ruling {
+    /// What the edits would bring about.
+    pub objections: Vec<Objection>,
+    /// What the plan asks for beyond the approved one.
+    pub excess: Vec<Finding>,
+    /// Whether the plan fails with and without the edits, and so says nothing of them.
+    pub is_unproven: bool,
+}
+
+/// A reason against some of the edits.
+#[derive(Clone, Debug)]
+pub struct Objection {
+    /// The edited entries that it is about.
+    pub against: Vec<Address>,
+    /// A sentence on the harm.
+    pub why: String,
+    /// The way out.
+    pub help: &'static str,
+}
+
+/// Edits stand if with them the plan works, finds what they put in state, destroys or replaces
+/// nothing more, and stays within the approved one.
+pub fn judge(case: Case<'_>) -> Ruling {
+    let mut ruling = Ruling::default();
+    match &case.after.failure {
+        _ if case.edits.is_empty() => {}
+        Some(_) if case.before.failure.is_some() => ruling.is_unproven = true,
+        Some(failure) => ruling.objections.push(for_failure(case.edits, failure)),
+        None => {
+            ruling
+                .objections
+                .extend(case.edits.iter().filter_map(|edit| for_entry(edit, case.after)));
+            ruling.objections.extend(for_destroys(case));
+        }
+    }
+    let excess = case.approved.map(|approved| approved::excess(approved, case.after, case.config));
+    Ruling { excess: excess.unwrap_or_default(), ..ruling }
+}
+
+impl Ruling {
+    /// Whether the edits may stay.
+    pub fn stands(&self) -> bool {
+        self.objections.is_empty() && self.excess.is_empty() && !self.is_unproven
+    }
+}
+
+impl Edited {
+    /// Where it leaves the entry.
+    pub fn address(&self) -> &Address {
+        match self {
+            Self::Adopted(address) | Self::Amended(address) | Self::Moved { to: address, .. } => {
+                address
+            }
+        }
+    }
+}
+
+fn for_failure(edits: &[Edited], failure: &str) -> Objection {
+    // A report may be posted where a log is not, so it gets only the headline.
+    let headline = failure.lines().find_map(|line| line.trim().strip_prefix("Error: "));
+    Objection {
+        against: suspects(edits, |address| {
+            failure.contains(&format!("{}.{}", address.resource_type(), address.name()))
+        }),
+        why: format!("With the repair the plan fails ({}).", headline.unwrap_or("see the log")),
+        help: "Resolve that error, which the log has in full, and run again.",
+    }
+}
+
+/// What the provider makes of an entry that it did not write itself.
+fn for_entry(edit: &Edited, after: &Plan) -> Option<Objection> {
+    let step = after.step(edit.address())?;
+    let (why, help) = match (edit, step.action) {
+        (Edited::Adopted(_) | Edited::Moved { rebuilt: true, .. }, Action::Create) => (
+            "But the provider does not find it.".into(),
+            "Check that this resource type's API version is still served, and that --kubeconfig, \
+             if given, is the provider's cluster.",
+        ),
+        (Edited::Adopted(_), Action::Replace { .. }) => {
+            // Old releases name no attribute.
+            let paths = step.replace_paths.join(", ");
+            let cause = if paths.is_empty() { paths } else { format!(", because of its {paths}") };
+            (
+                format!("Once adopted, the next plan would replace it{cause}."),
+                "Make the configuration match the live object there, or delete the object yourself.",
+            )
+        }
+        _ => return None,
+    };
+    Some(Objection { against: vec![edit.address().clone()], why, help })
+}
+
+/// A plan that failed is partial, so nothing can be said to be more than it.
+fn for_destroys(Case { before, after, edits, config, .. }: Case<'_>) -> Option<Objection> {
+    let destroys =
+        |plan: &Plan, address| plan.step(address).is_some_and(|step| step.action.destroys());
+    // These were doomed under their old address, or have an objection of their own.
+    let excused: HashSet<&Address> = edits
+        .iter()
+        .filter(|edit| match edit {
+            Edited::Moved { from, .. } => destroys(before, from),
+            Edited::Adopted(_) => true,
+            Edited::Amended(_) => false,
+        })
+        .map(Edited::address)
+        .collect();
+    let (doomed, step) =
+        after.steps().filter(|_| before.failure.is_none()).find(|(address, step)| {
+            step.action.destroys()
+                && !address.is_data()
+                && !destroys(before, address)
+                && !excused.contains(address)
+        })?;
+    let upstream: HashSet<&Address> = config.dependencies(doomed).collect();
+    let (verb, help) = if step.action == Action::Delete {
+        (
+            "destroy",
+            "If a moved block is pending, record it first with `terraform apply -refresh-only`.",
+        )
+    } else {
+        (
+            "replace",
+            "If that is not wanted, take this resource out of its replace_triggered_by, or add \
+             ignore_changes to it, for one apply. If it is, pass -replace for it after `--`.",
+        )
+    };
+    Some(Objection {
+        against: suspects(edits, |address| upstream.contains(&address.block())),
+        why: format!("With the repair the plan would {verb} {doomed}."),
+        help,
+    })
+}
+
+/// The edited entries that are `likely` causes, or all if none is.
+fn suspects(edits: &[Edited], likely: impl Fn(&Address) -> bool) -> Vec<Address> {
+    let all = || edits.iter().map(Edited::address);
+    let names_one = all().any(&likely);
+    all().filter(|address| !names_one || likely(address)).cloned().collect()
+}

@@ -1,0 +1,10 @@
+//! Builders of the findings and repairs that several rules propose.
+
+pub(crate) mod adoption;
+pub(crate) mod ahead;
+pub(crate) mod default_account;
+mod diagnosis;
+pub mod entry;
+
+pub use adoption::name_overwrites;
+pub(crate) use diagnosis::{Diagnosis, Examined};
