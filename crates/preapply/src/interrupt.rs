@@ -12,33 +12,45 @@ use crate::Error;
 pub struct Interrupt(pub(crate) terraform::Interrupt);
 
 impl Interrupt {
-    /// One that SIGINT and SIGTERM trigger (Ctrl-C and Ctrl-Break on Windows). Those signals then
-    /// no longer end the process.
+    /// One that SIGINT, SIGTERM and SIGHUP trigger (Ctrl-C and Ctrl-Break on Windows). Those
+    /// signals then no longer end the process. Under `nohup`, SIGHUP stays ignored.
     ///
     /// # Panics
     ///
     /// Outside a Tokio runtime.
     pub fn on_signals() -> io::Result<Self> {
-        #[cfg(unix)]
-        let signals = {
-            use tokio::signal::unix::{SignalKind, signal};
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-        };
-        #[cfg(windows)]
-        let signals = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
-
         let interrupt = Self::default();
-        let ((mut first, mut second), handle) = (signals, interrupt.clone());
-        tokio::spawn(async move {
-            tokio::select! { _ = first.recv() => {}, _ = second.recv() => {} }
-            handle.trigger();
-        });
+        #[cfg(unix)]
+        {
+            use tokio::signal::unix::{SignalKind, signal};
+            let hangup = (!ignores_hangup()).then(SignalKind::hangup);
+            for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup)
+            {
+                let mut signal = signal(kind)?;
+                interrupt.trigger_after(async move { signal.recv().await });
+            }
+        }
+        #[cfg(windows)]
+        {
+            use tokio::signal::windows::{ctrl_break, ctrl_c};
+            let (mut first, mut second) = (ctrl_c()?, ctrl_break()?);
+            interrupt.trigger_after(async move { first.recv().await });
+            interrupt.trigger_after(async move { second.recv().await });
+        }
         Ok(interrupt)
     }
 
     /// Asks the run to stop.
     pub fn trigger(&self) {
         self.0.trigger();
+    }
+
+    fn trigger_after(&self, signal: impl Future<Output = Option<()>> + Send + 'static) {
+        let handle = self.clone();
+        tokio::spawn(async move {
+            signal.await;
+            handle.trigger();
+        });
     }
 
     /// Runs `work`, which must be safe to drop at any point.
@@ -49,4 +61,11 @@ impl Interrupt {
             done = work => Ok(done),
         }
     }
+}
+
+/// A child inherits an ignored signal, and asking one needs no unsafe code.
+#[cfg(unix)]
+fn ignores_hangup() -> bool {
+    let probe = std::process::Command::new("/bin/sh").args(["-c", "kill -s HUP $$"]).output();
+    probe.is_ok_and(|probe| probe.status.success())
 }

@@ -1,12 +1,12 @@
-//! Progress and errors on standard error: plain lines, and on a terminal a spinner on the last one.
+//! Progress and errors on standard error, in whole lines.
+//!
+//! Nothing is ever redrawn: a credential plugin may put a prompt on the terminal at any moment,
+//! also from within Terraform, and a spinner would wipe it out.
 
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
-use std::time::Duration;
 
-use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressStyle};
 use tracing::field::Field;
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
@@ -17,7 +17,8 @@ use crate::report::inert;
 #[derive(Clone)]
 pub(super) struct Log {
     level: Level,
-    spinner: Option<ProgressBar>,
+    /// Whether a person reads along, so that steps need no prefix and may fade.
+    is_live: bool,
 }
 
 impl Log {
@@ -27,24 +28,12 @@ impl Log {
             1 => Level::DEBUG,
             _ => Level::TRACE,
         };
-        let is_live = verbosity == 0
-            && io::stderr().is_terminal()
-            && AutoStream::choice(&io::stderr()) != ColorChoice::Never;
-        let style = ProgressStyle::with_template("{spinner:.cyan} {wide_msg} {elapsed:.dim}")
-            .ok()
-            .filter(|_| is_live);
-        Self { level, spinner: style.map(|style| ProgressBar::new_spinner().with_style(style)) }
+        Self { level, is_live: verbosity == 0 && io::stderr().is_terminal() }
     }
 
     /// Shows what `work` logs on this thread.
     pub(super) fn during<T>(&self, work: impl FnOnce() -> T) -> T {
-        let result = tracing::subscriber::with_default(
-            tracing_subscriber::registry().with(self.clone()),
-            work,
-        );
-        self.retire_step();
-        self.spinner.iter().for_each(ProgressBar::finish_and_clear);
-        result
+        tracing::subscriber::with_default(tracing_subscriber::registry().with(self.clone()), work)
     }
 
     pub(super) fn error(&self, error: &Error) {
@@ -52,23 +41,9 @@ impl Log {
         self.line(&format!("{style}error:{style:#} {}", inert(&error.to_string())));
     }
 
-    /// Leaves the spinner's step behind as a line.
-    fn retire_step(&self) {
-        if let Some(step) =
-            self.spinner.as_ref().map(ProgressBar::message).filter(|step| !step.is_empty())
-        {
-            let style = Style::new().dimmed();
-            self.line(&format!("{style}  {step}{style:#}"));
-        }
-    }
-
     fn line(&self, line: &str) {
         // With standard error closed, there is nobody to tell.
-        let write = || drop(writeln!(anstream::stderr(), "{line}"));
-        match &self.spinner {
-            Some(spinner) => spinner.suspend(write),
-            None => write(),
-        }
+        let _ = writeln!(anstream::stderr(), "{line}");
     }
 }
 
@@ -83,17 +58,16 @@ impl<S: Subscriber> Layer<S> for Log {
         event.record(&mut |_: &Field, value: &dyn fmt::Debug| {
             message += &inert(&format!("{value:?}"))
         });
-        match (*event.metadata().level(), &self.spinner) {
+        match (*event.metadata().level(), self.is_live) {
             (Level::ERROR | Level::WARN, _) => {
                 let style = AnsiColor::Yellow.on_default().bold();
                 self.line(&format!("{style}warning:{style:#} {message}"));
             }
-            (_, Some(spinner)) => {
-                self.retire_step();
-                spinner.set_message(message);
-                spinner.enable_steady_tick(Duration::from_millis(100));
+            (_, true) => {
+                let style = Style::new().dimmed();
+                self.line(&format!("{style}  {message}{style:#}"));
             }
-            (_, None) => self.line(&format!("preapply: {message}")),
+            (_, false) => self.line(&format!("preapply: {message}")),
         }
     }
 }
