@@ -50,19 +50,22 @@ pub fn insert<'a>(
 }
 
 fn rewrite(path: &Path, lines: &BTreeSet<(usize, &str)>) -> io::Result<()> {
-    let mut text = fs::read_to_string(path)?;
-    let mark = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+    let bytes = fs::read(path)?;
+    let (text, is_lossy) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
+    let changed = || io::Error::other("it has changed since it was read; run again");
+    let mark = bytes.strip_suffix(text.as_bytes()).filter(|_| !is_lossy).ok_or_else(changed)?;
+    let mut text = text.into_owned();
     for &(offset, line) in lines.iter().rev() {
         let is_before_brace = |(before, after): (&str, &str)| {
             before.ends_with('\n') && after.trim_start().starts_with('}')
         };
-        if !text.split_at_checked(mark + offset).is_some_and(is_before_brace) {
-            return Err(io::Error::other("it has changed since it was read; run again"));
+        if !text.split_at_checked(offset).is_some_and(is_before_brace) {
+            return Err(changed());
         }
-        text.insert_str(mark + offset, line);
+        text.insert_str(offset, line);
     }
     let mut copy = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    copy.write_all(text.as_bytes())?;
+    copy.write_all(&[mark, text.as_bytes()].concat())?;
     copy.as_file().set_permissions(fs::metadata(path)?.permissions())?;
     copy.persist(path)?;
     Ok(())

@@ -5,6 +5,8 @@ use hcl_edit::template::Element;
 use hcl_edit::visit::{self, Visit};
 use serde_json::Value;
 
+use super::{recover, tokens};
+
 /// The names along a reference: `a.b[0]["c"]` gives `a`, `b` and `c`. The first is empty if the
 /// reference starts from something else than a name, such as a function's result.
 pub(super) type Path = Vec<String>;
@@ -31,7 +33,7 @@ pub(super) fn path(expression: &Expression) -> Option<Path> {
         Expression::Parenthesis(inner) => path(inner.inner()),
         Expression::String(text) if text.as_str() == "*" => Some(vec!["all".into()]),
         Expression::String(text) => {
-            path(&text.parse().ok().filter(|inner| !matches!(inner, Expression::String(_)))?)
+            recover::references(&tokens::of_code(text).list).into_iter().next()
         }
         _ => None,
     }
@@ -41,6 +43,7 @@ pub(super) fn path(expression: &Expression) -> Option<Path> {
 pub(super) fn listed_paths(expression: &Expression) -> Vec<Path> {
     match expression {
         Expression::Array(items) => items.iter().filter_map(path).collect(),
+        other if recover::is_opaque(other) => paths(other),
         other => path(other).into_iter().collect(),
     }
 }

@@ -1,12 +1,14 @@
 //! Follows references through locals, variables and outputs to the resources behind them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
 
 use preapply_core::Address;
 use preapply_core::unstable::ModulePath;
 
 use super::Modules;
 use super::expression::{self, Path};
+use super::reach::Reach;
 use super::syntax::{Attribute, Block};
 
 /// Something that can be referred to.
@@ -33,6 +35,8 @@ pub(super) struct Definition<'a> {
 pub(super) struct Graph<'a> {
     modules: &'a Modules,
     pub(super) nodes: HashMap<Node, Definition<'a>>,
+    /// The resources behind each node, with whether the way there is through a `depends_on`.
+    behind: OnceCell<Reach<(Node, bool)>>,
 }
 
 /// The resources that something waits for.
@@ -97,15 +101,13 @@ impl<'a> Graph<'a> {
                 }
             }
         }
-        Self { modules, nodes }
+        Self { modules, nodes, behind: OnceCell::new() }
     }
 
     pub(super) fn dependencies(&self, address: &Address) -> Dependencies {
-        let callers = std::iter::successors(Some(address.module().clone()), |module| {
-            Some(module.parent()?.0)
-        });
-        let start = callers.map(Node::Call).chain([Node::Resource(address.clone())]);
-        self.resources_behind(start.flat_map(|node| self.edges(&node)).collect())
+        let mut start = self.edges(&Node::Resource(address.clone()));
+        start.push((Node::Call(address.module().clone()), false));
+        self.resources_behind(start)
     }
 
     /// The resources that a block of the module `scope` refers to.
@@ -126,19 +128,25 @@ impl<'a> Graph<'a> {
         self.resources_behind(nodes.map(|node| (node, false)).collect()).references
     }
 
-    fn resources_behind(&self, mut queue: Vec<(Node, bool)>) -> Dependencies {
-        let (mut found, mut seen) = (Dependencies::default(), HashSet::new());
-        while let Some((node, is_explicit)) = queue.pop() {
-            match node {
-                Node::Resource(address) if is_explicit => drop(found.depends_on.insert(address)),
-                Node::Resource(address) => drop(found.references.insert(address)),
-                _ if seen.insert((node.clone(), is_explicit)) => {
-                    queue.extend(
-                        self.edges(&node)
-                            .into_iter()
-                            .map(|(next, explicit)| (next, explicit || is_explicit)),
-                    );
-                }
+    fn resources_behind(&self, start: Vec<(Node, bool)>) -> Dependencies {
+        let behind = self.behind.get_or_init(|| {
+            let all =
+                self.nodes.keys().flat_map(|node| [false, true].map(|way| (node.clone(), way)));
+            Reach::new(all, |(node, is_explicit)| {
+                let caller = match node {
+                    Node::Resource(_) => return None,
+                    Node::Call(module) => module.parent().map(|(up, _)| (Node::Call(up), false)),
+                    _ => None,
+                };
+                let edges = self.edges(node).into_iter().chain(caller);
+                Some(edges.map(|(next, explicit)| (next, explicit || *is_explicit)).collect())
+            })
+        });
+        let mut found = Dependencies::default();
+        for end in start.iter().flat_map(|from| behind.ends(from)) {
+            match end {
+                (Node::Resource(address), true) => drop(found.depends_on.insert(address.clone())),
+                (Node::Resource(address), false) => drop(found.references.insert(address.clone())),
                 _ => {}
             }
         }
@@ -191,22 +199,18 @@ impl<'a> Graph<'a> {
 
     /// The output that `steps` name, perhaps after an instance key; else all of them.
     fn outputs(&self, module: &ModulePath, steps: &[&str]) -> Vec<Node> {
-        let all: Vec<&str> = self
-            .modules
-            .get(module)
-            .into_iter()
-            .flat_map(|module| module.blocks("output"))
-            .map(Block::name)
-            .collect();
-        let named = steps.iter().take(2).find(|step| all.contains(step));
-        all.iter()
-            .filter(|name| named.is_none_or(|named| named == *name))
-            .map(|name| Node::Output(module.clone(), (*name).into()))
-            .collect()
+        let output = |name: &str| Node::Output(module.clone(), name.into());
+        let mut named = steps.iter().take(2).map(|step| output(step));
+        if let Some(named) = named.find(|node| self.nodes.contains_key(node)) {
+            return vec![named];
+        }
+        let all = self.modules.get(module).into_iter().flat_map(|module| module.blocks("output"));
+        all.map(|block| output(block.name())).collect()
     }
 
     fn resources_in(&self, ancestor: &ModulePath) -> Vec<Node> {
-        let within = self.modules.iter().filter(|(path, _)| path.starts_with(ancestor));
+        let within =
+            self.modules.range(ancestor..).take_while(|(path, _)| path.starts_with(ancestor));
         within
             .flat_map(|(path, module)| {
                 module.blocks.iter().filter_map(|block| address(path, block))

@@ -3,16 +3,18 @@
 //! Only a schema tells a nested block from a map there. The blocks that preapply looks into are
 //! listed here; any other is kept as an attribute, which still shows what it refers to.
 
+use std::fmt;
 use std::sync::Arc;
 
-use hcl_edit::expr::Expression;
-use hcl_edit::template::{Element, StringTemplate};
-use indexmap::IndexMap;
 use preapply_core::unstable::hcl_string;
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::syntax::{Attribute, Block, File};
+use super::limits::{self, Excess};
+use super::recover;
+use super::syntax::{Attribute, Block, File, Parsed};
+use super::tokens::{self, Kind, Token};
 
 /// Attributes whose strings are references, not templates.
 const BARE: &[&str] =
@@ -33,14 +35,23 @@ const NESTED: &[&str] = &[
     "template",
 ];
 
-type Fields<'a> = IndexMap<String, &'a RawValue>;
+/// A name may be repeated: that is one way to write several blocks of a kind.
+type Fields<'a> = Vec<(String, &'a RawValue)>;
 
-/// The file's blocks, or where it does not parse.
-pub(super) fn parse(file: &Arc<File>) -> Result<Vec<Block>, String> {
+pub(super) fn parse(file: &Arc<File>) -> Result<Parsed, Excess> {
     // Unlike a raw value, a `Value` has a limit on its depth, and so protects the recursion below.
     let root =
         serde_json::from_str::<Value>(&file.text).and_then(|_| serde_json::from_str(&file.text));
-    let root = root.map_err(|error| format!("line {}: it is not valid JSON", error.line()))?;
+    let root = match root {
+        Ok(root) => root,
+        Err(error) if error.to_string().starts_with("recursion limit") => {
+            return Err(Excess::Depth);
+        }
+        Err(error) => {
+            let unread = Some(preapply_core::Location::new(&file.name, error.line()));
+            return Ok(Parsed { blocks: Vec::new(), unread });
+        }
+    };
     let mut blocks = Vec::new();
     for (kind, value) in objects(root).into_iter().flat_map(|(_, fields)| fields) {
         let labels = match &*kind {
@@ -48,35 +59,55 @@ pub(super) fn parse(file: &Arc<File>) -> Result<Vec<Block>, String> {
             "module" | "provider" | "output" | "variable" | "check" => 1,
             _ => 0,
         };
-        collect(file, &kind, &[], labels, value, &mut blocks);
+        collect(file, &kind, &[], labels, value, &mut blocks)?;
     }
-    Ok(blocks)
+    Ok(Parsed { blocks, unread: None })
 }
 
 /// `text` without the `backend` and `cloud` of its `terraform` blocks.
 pub(super) fn without_backend(text: &str) -> String {
-    let Ok(mut root) = serde_json::from_str::<Fields<'_>>(text) else { return text.into() };
-    let mut settings: Vec<Fields<'_>> = root
-        .get("terraform")
-        .into_iter()
-        .flat_map(|value| objects(value))
-        .map(|(_, fields)| fields)
-        .collect();
-    settings
-        .iter_mut()
-        .for_each(|fields| fields.retain(|name, _| !matches!(&**name, "backend" | "cloud")));
-    let Ok(settings) = serde_json::value::to_raw_value(&settings) else { return text.into() };
-    root.insert("terraform".into(), &settings);
-    serde_json::to_string(&root).unwrap_or_else(|_| text.into())
+    let Ok(root) = serde_json::from_str(text) else { return text.into() };
+    let edit = |(name, value): (String, &RawValue)| match &*name {
+        "terraform" => (name, list(objects(value).into_iter().map(|(_, fields)| kept(fields)))),
+        _ => (name, value.get().into()),
+    };
+    let parts = objects(root).into_iter().flat_map(|(_, fields)| fields);
+    object(parts.map(edit))
+}
+
+fn kept(mut settings: Fields<'_>) -> String {
+    settings.retain(|(name, _)| !matches!(&**name, "backend" | "cloud"));
+    object(settings.into_iter().map(|(name, value)| (name, value.get().into())))
+}
+
+fn object(fields: impl Iterator<Item = (String, String)>) -> String {
+    let fields = fields.map(|(name, value)| format!("{}:{value}", Value::from(name)));
+    format!("{{{}}}", fields.collect::<Vec<_>>().join(","))
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.collect::<Vec<_>>().join(", "))
 }
 
 /// Wherever an object may stand, a list of them may.
-fn objects(value: &RawValue) -> Vec<(&RawValue, Fields<'_>)> {
+fn objects<'a>(value: &'a RawValue) -> Vec<(&'a RawValue, Fields<'a>)> {
     let items = serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]);
-    items
-        .into_iter()
-        .filter_map(|item| Some((item, serde_json::from_str(item.get()).ok()?)))
-        .collect()
+    let fields = |item: &'a RawValue| Some((item, item.deserialize_map(EveryField).ok()?));
+    items.into_iter().filter_map(fields).collect()
+}
+
+struct EveryField;
+
+impl<'a> Visitor<'a> for EveryField {
+    type Value = Fields<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Fields<'a>, M::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
 }
 
 fn collect(
@@ -86,12 +117,12 @@ fn collect(
     missing: usize,
     value: &RawValue,
     into: &mut Vec<Block>,
-) {
+) -> Result<(), Excess> {
     let offset = |value: &RawValue| value.get().as_ptr().addr() - file.text.as_ptr().addr();
     for (object, fields) in objects(value) {
         if missing > 0 {
             for (label, value) in fields {
-                collect(file, kind, &[labels, &[label]].concat(), missing - 1, value, into);
+                collect(file, kind, &[labels, &[label]].concat(), missing - 1, value, into)?;
             }
             continue;
         }
@@ -111,22 +142,23 @@ fn collect(
                 && (labels > 0 || NESTED.contains(&&*name))
                 && value.get().starts_with(['{', '['])
             {
-                collect(file, &name, &[], labels, value, &mut block.blocks);
+                collect(file, &name, &[], labels, value, &mut block.blocks)?;
                 continue;
             }
             let is_bare = kind != "locals" && BARE.contains(&&*name);
             let text = native(&serde_json::from_str(value.get()).unwrap_or_default(), is_bare);
-            if let Ok(expression) = text.parse() {
-                block.attributes.push(Attribute {
-                    name,
-                    expression,
-                    text,
-                    location: file.location(offset(value)),
-                });
-            }
+            let tokens = tokens::of_code(&text);
+            limits::check(&tokens.list)?;
+            let expression = match tokens.stopped_at {
+                None => recover::expression(&text, &tokens.list),
+                Some(_) => recover::opaque(&tokens.list),
+            };
+            let location = file.location(offset(value));
+            block.attributes.push(Attribute { name, expression, text, location });
         }
         into.push(block);
     }
+    Ok(())
 }
 
 /// The same expression in native syntax.
@@ -136,10 +168,7 @@ fn native(value: &Value, is_bare: bool) -> String {
             text.trim_start_matches("${").trim_end_matches('}').into()
         }
         Value::String(text) => template(text),
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(|item| native(item, is_bare)).collect::<Vec<_>>().join(", ")
-        ),
+        Value::Array(items) => list(items.iter().map(|item| native(item, is_bare))),
         Value::Object(fields) => {
             let key = |key: &str| if is_bare { key.to_owned() } else { template(key) };
             let fields = fields
@@ -152,14 +181,24 @@ fn native(value: &Value, is_bare: bool) -> String {
 }
 
 fn template(text: &str) -> String {
-    let Ok(template) = hcl_edit::parser::parse_template(text) else { return hcl_string(text) };
-    match &template.into_iter().collect::<Vec<_>>()[..] {
-        [] => hcl_string(""),
-        [Element::Literal(literal)] => hcl_string(literal),
-        // A lone interpolation keeps its type.
-        [Element::Interpolation(lone)] => format!("({})", lone.expr),
-        elements => {
-            Expression::from(elements.iter().cloned().collect::<StringTemplate>()).to_string()
+    let tokens = tokens::of_template(text);
+    // Terraform accepts that only where it expects no template.
+    if tokens.stopped_at.is_some() {
+        return hcl_string(text);
+    }
+    let piece = |piece: &[Token<'_>]| match piece {
+        // The escapes of a template are the same in both syntaxes.
+        [plain] if plain.kind == Kind::Text && !plain.text.starts_with(['$', '%']) => {
+            let quoted = hcl_string(plain.text);
+            quoted[1..quoted.len() - 1].to_owned()
         }
+        _ => text[tokens::span(piece)].to_owned(),
+    };
+    match tokens::groups(&tokens.list).collect::<Vec<_>>()[..] {
+        // A lone interpolation keeps its type.
+        [[open, .., close]] if open.is("${") => {
+            format!("({})", text[open.end()..close.offset].trim_matches('~'))
+        }
+        ref pieces => format!("\"{}\"", pieces.iter().copied().map(piece).collect::<String>()),
     }
 }

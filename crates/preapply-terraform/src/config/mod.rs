@@ -5,14 +5,18 @@ mod edit;
 mod expression;
 mod graph;
 mod json;
+mod limits;
 mod module;
 mod native;
 mod provider;
+mod reach;
 mod reads;
+mod recover;
 mod resource;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -42,6 +46,10 @@ pub struct Configuration {
 impl Configuration {
     /// Reads the root module in `dir`, and the modules that `init` has installed for it.
     pub fn load(dir: &Path, engine: &Engine) -> Result<Self, Error> {
+        on_deep_stack(|| Self::read(dir, engine))
+    }
+
+    fn read(dir: &Path, engine: &Engine) -> Result<Self, Error> {
         let modules = load_modules(dir, reads_tofu_files(engine))?;
         let has_key = std::env::var_os("TF_ENCRYPTION").is_some_and(|value| !value.is_empty())
             || settings(&modules).any(|block| block.nested("encryption").is_some());
@@ -58,6 +66,7 @@ impl Configuration {
                 })
             });
             config.moved.extend(moved);
+            config.unread.extend(module.unread.iter().cloned());
             config.removed.extend(
                 module
                     .blocks("removed")
@@ -94,11 +103,22 @@ impl Configuration {
 
 /// The variables of the root module in `dir` whose values no plan keeps.
 pub(crate) fn ephemeral_variables(dir: &Path, engine: &Engine) -> Result<BTreeSet<String>, Error> {
-    let root = Module::load(dir, PathBuf::new(), false, reads_tofu_files(engine))?;
+    let root =
+        on_deep_stack(|| Module::load(dir, PathBuf::new(), false, reads_tofu_files(engine)))?;
     let is_ephemeral = |variable: &&syntax::Block| {
         variable.attribute("ephemeral").is_some_and(|flag| flag.text.trim_matches('"') != "false")
     };
     Ok(root.blocks("variable").filter(is_ephemeral).map(|block| block.name().into()).collect())
+}
+
+/// Within the limits, the parser can still need more stack than the caller's thread has.
+fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(128 << 20).spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|cause| Error::Io { action: "start a thread".into(), cause })?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn reads_tofu_files(engine: &Engine) -> bool {

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::syntax::{Attribute, Block, File};
-use super::{json, native};
+use preapply_core::Location;
+
+use super::limits::{Excess, MAX_MIB};
+use super::syntax::{Attribute, Block, File, Parsed};
+use super::{json, native, recover};
 use crate::error::Error;
 
 pub(super) struct Module {
@@ -14,6 +18,11 @@ pub(super) struct Module {
     pub(super) dir: PathBuf,
     /// Overrides are merged in.
     pub(super) blocks: Vec<Block>,
+    /// The places that could not be read.
+    pub(super) unread: Vec<Location>,
+    /// Positions in `blocks`. A search for each resource would take quadratic time.
+    by_kind: HashMap<String, Vec<usize>>,
+    calls: HashMap<String, usize>,
 }
 
 impl Module {
@@ -34,7 +43,12 @@ impl Module {
             .filter_map(|name| Some((name, stem(name, &names, reads_tofu_files)?)))
             .partition(|(_, stem)| *stem == "override" || stem.ends_with("_override"));
 
-        let read = |(name, _): (&String, &str)| read(root, &dir.join(name), is_downloaded);
+        let mut unread = Vec::new();
+        let mut read = |(name, _): (&String, &str)| {
+            let parsed = read(root, &dir.join(name), is_downloaded)?;
+            unread.extend(parsed.unread.or_else(|| parsed.blocks.iter().find_map(opaque_wiring)));
+            Ok::<_, Error>(parsed.blocks)
+        };
         let mut blocks = Vec::new();
         for file in primaries {
             blocks.extend(read(file)?);
@@ -51,15 +65,22 @@ impl Module {
                 }
             }
         }
-        Ok(Self { dir, blocks })
+        let (mut by_kind, mut calls) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        for (at, block) in blocks.iter().enumerate() {
+            by_kind.entry(block.kind.clone()).or_default().push(at);
+            if block.kind == "module" {
+                calls.entry(block.name().into()).or_insert(at);
+            }
+        }
+        Ok(Self { dir, blocks, unread, by_kind, calls })
     }
 
     pub(super) fn blocks<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Block> {
-        self.blocks.iter().filter(move |block| block.kind == kind)
+        self.by_kind.get(kind).into_iter().flatten().map(|&at| &self.blocks[at])
     }
 
     pub(super) fn call(&self, name: &str) -> Option<&Block> {
-        self.blocks("module").find(|call| call.name() == name)
+        self.calls.get(name).map(|&at| &self.blocks[at])
     }
 
     pub(super) fn locals(&self) -> impl Iterator<Item = &Attribute> {
@@ -84,28 +105,32 @@ fn identity(block: &Block) -> (String, Vec<String>, Option<String>) {
     (block.kind.clone(), block.labels.clone(), alias.map(|alias| alias.text.clone()))
 }
 
-fn read(root: &Path, path: &Path, is_downloaded: bool) -> Result<Vec<Block>, Error> {
-    let bytes = fs::read(root.join(path)).map_err(Error::io("read", path))?;
+/// Where an expression is opaque although its very form matters, as in the choice of a provider.
+fn opaque_wiring(block: &Block) -> Option<Location> {
+    let is_wiring = |attribute: &&Attribute| {
+        matches!(
+            (&*block.kind, &*attribute.name),
+            ("resource" | "data", "provider")
+                | ("module", "providers")
+                | ("provider", "alias")
+                | ("lifecycle", "ignore_changes")
+                | ("required_providers", _)
+        ) && recover::is_opaque(&attribute.expression)
+    };
+    let own = block.attributes.iter().find(is_wiring).map(|attribute| attribute.location.clone());
+    own.or_else(|| block.blocks.iter().find_map(opaque_wiring))
+}
+
+fn read(root: &Path, path: &Path, is_downloaded: bool) -> Result<Parsed, Error> {
+    let mut bytes = Vec::new();
+    fs::File::open(root.join(path))
+        .and_then(|file| file.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes))
+        .map_err(Error::io("read", path))?;
     let name = path.to_string_lossy().replace('\\', "/");
-    // Terraform lets other encodings pass in comments. Offsets into such a file would be wrong.
-    let text = String::from_utf8_lossy(&bytes);
-    let file = Arc::new(File::new(name, &text, is_downloaded || text.len() != bytes.len()));
-    match if file.is_json() { json::parse(&file) } else { native::parse(&file) } {
-        Ok(blocks) => Ok(blocks),
-        Err(why)
-            if ["kubernetes", "module", "backend", "encryption"]
-                .iter()
-                .any(|word| file.text.contains(word)) =>
-        {
-            Err(Error::Setup(format!(
-                "cannot parse {}, {why}. Correct it; `terraform validate` says more",
-                file.name
-            )))
-        }
-        // Nothing in it matters here, so Terraform alone judges it.
-        Err(why) => {
-            tracing::debug!("skipping {}, {why}", file.name);
-            Ok(Vec::new())
-        }
+    let refuse = |excess: Excess| Error::Setup(format!("{name} {excess}"));
+    if bytes.len() as u64 > MAX_MIB << 20 {
+        return Err(refuse(Excess::Size));
     }
+    let file = Arc::new(File::new(name.clone(), &bytes, is_downloaded));
+    if file.is_json() { json::parse(&file) } else { native::parse(&file) }.map_err(refuse)
 }

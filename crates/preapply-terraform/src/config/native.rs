@@ -4,14 +4,22 @@ use std::sync::Arc;
 
 use hcl_edit::{Span, structure};
 
-use super::syntax::{Attribute, Block, File};
+use super::limits::{self, Excess};
+use super::syntax::{Attribute, Block, File, Parsed};
+use super::{recover, tokens};
 
-/// The file's blocks, or where and why it does not parse.
-pub(super) fn parse(file: &Arc<File>) -> Result<Vec<Block>, String> {
-    // The parser's own message quotes the line, which may hold a secret.
-    let body = hcl_edit::parser::parse_body(&file.text)
-        .map_err(|error| format!("line {}: {}", error.location().line(), error.message()))?;
-    Ok(body.into_blocks().map(|block| convert(block, file)).collect())
+pub(super) fn parse(file: &Arc<File>) -> Result<Parsed, Excess> {
+    let tokens = tokens::of_code(&file.text);
+    limits::check(&tokens.list)?;
+    // Text that was not split has not been checked either.
+    let is_fit = tokens.stopped_at.is_none() && recover::suits_parser(&tokens.list);
+    Ok(match is_fit.then(|| hcl_edit::parser::parse_body(&file.text)) {
+        Some(Ok(body)) => Parsed {
+            blocks: body.into_blocks().map(|block| convert(block, file)).collect(),
+            unread: None,
+        },
+        _ => recover::file(file, &tokens),
+    })
 }
 
 fn convert(block: structure::Block, file: &Arc<File>) -> Block {

@@ -6,6 +6,7 @@ use preapply_core::{Address, Location};
 
 use super::expression::{self, Path};
 use super::graph::{Definition, Graph, Node};
+use super::reach::Reach;
 use super::syntax::Attribute;
 
 /// The reads of one resource's attribute.
@@ -28,12 +29,12 @@ impl Reads {
 /// For each resource, the reads of its attribute `name`. One that ends in a local, a variable or
 /// a child module's output that nothing uses does not count.
 pub(super) fn of(graph: &Graph<'_>, name: &str) -> BTreeMap<Address, Reads> {
-    let (mut all, mut referrers) = (BTreeMap::<Address, Reads>::new(), None);
+    let (mut all, mut flows) = (BTreeMap::<Address, Reads>::new(), None);
     for (node, definition) in &graph.nodes {
         for attribute in
             definition.attributes.iter().filter(|attribute| attribute.text.contains(name))
         {
-            let users = users(node, referrers.get_or_insert_with(|| reverse(graph)));
+            let users: Vec<_> = flows.get_or_insert_with(|| users(graph)).ends(node).collect();
             for address in sources(graph, definition, attribute, name)
                 .into_iter()
                 .filter(|_| !users.is_empty())
@@ -43,7 +44,7 @@ pub(super) fn of(graph: &Graph<'_>, name: &str) -> BTreeMap<Address, Reads> {
                     .entry(address)
                     .or_insert_with(|| Reads { first: first.clone(), users: HashSet::new() });
                 reads.first = first.min(reads.first.clone());
-                reads.users.extend(users.iter().cloned());
+                reads.users.extend(users.iter().copied().cloned());
             }
         }
     }
@@ -85,21 +86,15 @@ fn reverse(graph: &Graph<'_>) -> HashMap<Node, Vec<Node>> {
     referrers
 }
 
-/// The nodes with an effect that the value of `node` flows into.
-fn users(node: &Node, referrers: &HashMap<Node, Vec<Node>>) -> Vec<Node> {
-    let (mut users, mut seen, mut queue) = (Vec::new(), HashSet::from([node]), vec![node]);
-    while let Some(node) = queue.pop() {
+/// For each node, the nodes with an effect that its value flows into.
+fn users(graph: &Graph<'_>) -> Reach<Node> {
+    let referrers = reverse(graph);
+    Reach::new(graph.nodes.keys().cloned(), |node| {
         let has_effect = match node {
             Node::Resource(_) | Node::Call(_) | Node::Providers(_) => true,
             Node::Output(module, _) => module.is_root(),
             Node::Local(..) | Node::Variable(..) => false,
         };
-        if has_effect {
-            users.push(node.clone());
-        } else {
-            queue
-                .extend(referrers.get(node).into_iter().flatten().filter(|next| seen.insert(next)));
-        }
-    }
-    users
+        (!has_effect).then(|| referrers.get(node).cloned().unwrap_or_default())
+    })
 }

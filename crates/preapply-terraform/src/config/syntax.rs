@@ -35,9 +35,17 @@ pub(super) struct Attribute {
     pub(super) location: Location,
 }
 
+/// What a file declares.
+pub(super) struct Parsed {
+    pub(super) blocks: Vec<Block>,
+    /// The first place that could not be read.
+    pub(super) unread: Option<Location>,
+}
+
 impl File {
-    pub(super) fn new(name: String, text: &str, is_downloaded: bool) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_owned();
+    pub(super) fn new(name: String, bytes: &[u8], is_downloaded: bool) -> Self {
+        // Terraform lets other encodings pass in comments. Offsets into such a file would be wrong.
+        let (text, is_lossy) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
         let header = text
             .lines()
             .take_while(|line| line.trim().is_empty() || line.trim().starts_with(['#', '/', '*']));
@@ -55,9 +63,9 @@ impl File {
         let line_starts =
             [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Self {
-            is_editable: !(is_downloaded || is_generated || name.ends_with(".json")),
+            is_editable: !(is_downloaded || is_lossy || is_generated || name.ends_with(".json")),
             name,
-            text,
+            text: text.into_owned(),
             line_starts,
         }
     }

@@ -1,3 +1,5 @@
+mod unusual;
+
 use std::fs;
 
 use preapply_core::Location;
@@ -288,11 +290,4 @@ fn a_shadow_gets_no_backend_in_either_syntax() {
         texts["b_override.tf.json"],
         r#"{"terraform":[{"required_version":"1"}],"locals":{"n": 1.50}}"#
     );
-}
-
-#[test]
-fn a_syntax_error_is_located_and_not_quoted() {
-    let project = Project::new(&[("main.tf", "provider \"kubernetes\" {\n  token = hunter2 !\n}")]);
-    let message = project.load_as("Terraform v1.5.7").err().unwrap().to_string();
-    assert!(message.contains("main.tf, line 2") && !message.contains("hunter2"), "{message}");
 }
