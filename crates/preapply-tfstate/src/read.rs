@@ -1,6 +1,5 @@
 //! From bytes to a [`State`], or to the reason why they are not one.
 
-use encoding_rs::{Encoding, UTF_8};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -84,31 +83,15 @@ fn decode(bytes: Vec<u8>) -> Result<String, Error> {
     if bytes.starts_with(b"PK\x03\x04") {
         return Err(Error::Plan);
     }
-    let text = match Encoding::for_bom(&bytes) {
-        Some((encoding, bom)) => encoding
-            .decode_without_bom_handling_and_without_replacement(&bytes[bom..])
-            .ok_or_else(|| undecodable(encoding, &bytes[bom..]))?
-            .into_owned(),
-        None => String::from_utf8(bytes).map_err(|error| undecodable(UTF_8, error.as_bytes()))?,
-    };
-    // UTF-16 with no mark passes for UTF-8, with a NUL in its first character.
-    if text.bytes().take(2).any(|byte| byte == 0) {
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(&bytes);
+    if is_lossy {
         return Err(Error::Encoding);
     }
     if text.trim_start().is_empty() {
         return Err(Error::Empty);
     }
     check_depth(text.as_bytes())?;
-    Ok(text)
-}
-
-/// A file that is cut off may end within a character, and is then no less truncated.
-fn undecodable(encoding: &'static Encoding, bytes: &[u8]) -> Error {
-    let whole_characters = (1..4).find_map(|cut| {
-        let start = &bytes[..bytes.len().checked_sub(cut)?];
-        encoding.decode_without_bom_handling_and_without_replacement(start)
-    });
-    whole_characters.and_then(|text| truncation(&text)).unwrap_or(Error::Encoding)
+    Ok(text.into_owned())
 }
 
 /// The error for `text`, if it is the start of a JSON object.

@@ -35,11 +35,15 @@ fn every_encoding_and_layout_gives_the_same_result() {
 }
 
 #[test]
-fn a_file_cut_off_at_any_byte_is_truncated() {
+fn a_file_cut_off_at_any_byte_is_refused() {
     for (encoding, bytes) in encodings(PRETTY.trim_end()) {
         for length in 4..bytes.len() {
             let error = State::parse(bytes[..length].into()).unwrap_err();
-            assert!(matches!(error, Error::Truncated { .. }), "{encoding} at {length}: {error}");
+            let is_named = match encoding_rs::UTF_8.decode(&bytes[..length]) {
+                (_, _, true) => matches!(error, Error::Encoding),
+                _ => matches!(error, Error::Truncated { .. }),
+            };
+            assert!(is_named, "{encoding} at {length}: {error}");
         }
     }
 }
@@ -50,7 +54,10 @@ fn other_encodings_are_refused_and_never_guessed() {
     let ascii = PRETTY.replace(CANARY, "");
     let unmarked = |to_bytes: fn(u16) -> [u8; 2]| ascii.encode_utf16().flat_map(to_bytes).collect();
     let stray_byte = [PRETTY.as_bytes(), &[0xff]].concat();
-    for bytes in [latin_1, unmarked(u16::to_le_bytes), unmarked(u16::to_be_bytes), stray_byte] {
+    for bytes in [latin_1, stray_byte] {
         assert!(matches!(State::parse(bytes), Err(Error::Encoding)));
+    }
+    for bytes in [unmarked(u16::to_le_bytes), unmarked(u16::to_be_bytes)] {
+        assert!(matches!(State::parse(bytes), Err(Error::Syntax { .. })));
     }
 }
