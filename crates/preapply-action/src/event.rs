@@ -24,12 +24,21 @@ impl Event {
         Ok(Self { name, payload })
     }
 
-    /// Whether a pull request set this run off, so that its change may yet be abandoned.
-    pub(crate) fn is_pull_request(&self) -> bool {
-        let is_unmerged = |name: &str| name.starts_with("pull_request") || name == "merge_group";
+    /// Whether the run is about a change that may yet be abandoned, or has been.
+    pub(crate) fn is_unmerged(&self) -> bool {
+        // A label or a review on a pull request that was merged long ago runs on outdated code.
+        let is_merge = matches!(&*self.name, "pull_request" | "pull_request_target")
+            && self.payload["action"] == "closed"
+            && self.payload["pull_request"]["merged"] == true;
+        self.is_pull_request() && !is_merge
+    }
+
+    /// Whether a pull request set this run off.
+    fn is_pull_request(&self) -> bool {
+        let is_about_one = |name: &str| name.starts_with("pull_request") || name == "merge_group";
         let upstream = self.payload["workflow_run"]["event"].as_str();
-        is_unmerged(&self.name)
-            || upstream.is_some_and(is_unmerged)
+        is_about_one(&self.name)
+            || upstream.is_some_and(is_about_one)
             || self.payload["issue"]["pull_request"].is_object()
     }
 
@@ -53,7 +62,7 @@ mod tests {
     fn read(name: &str, payload: Value) -> (bool, Option<u64>) {
         let name = name.to_owned();
         let event = Event { name, payload };
-        (event.is_pull_request(), event.pull_request_number())
+        (event.is_unmerged(), event.pull_request_number())
     }
 
     #[test]
@@ -74,6 +83,19 @@ mod tests {
         let run = json!({"event": "pull_request", "pull_requests": [{"number": 7}]});
         let payload = json!({"workflow_run": run});
         assert_eq!(read("workflow_run", payload), (true, Some(7)));
+    }
+
+    #[test]
+    fn only_the_merge_itself_counts_as_merged() {
+        for name in ["pull_request", "pull_request_target"] {
+            for (action, merged, is_unmerged) in
+                [("closed", true, false), ("closed", false, true), ("labeled", true, true)]
+            {
+                let payload =
+                    json!({"action": action, "pull_request": {"number": 7, "merged": merged}});
+                assert_eq!(read(name, payload), (is_unmerged, Some(7)), "{name} {action}");
+            }
+        }
     }
 
     #[test]

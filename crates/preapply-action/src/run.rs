@@ -60,7 +60,7 @@ pub(crate) async fn step() -> Result<ExitCode> {
 
 fn refuse_early_repair(inputs: &Inputs, event: &Event) -> Result<()> {
     let is_repair = matches!(inputs.command, Command::Repair);
-    if is_repair && event.is_pull_request() && !inputs.allow_on_pull_request {
+    if is_repair && event.is_unmerged() && !inputs.allow_on_pull_request {
         bail!(
             "repair is refused on a {} event: if the pull request were abandoned, the next apply \
              would destroy what repair had adopted. Use `command: check` here, or set \

@@ -70,6 +70,7 @@ impl Repository {
         Self { project, github: GitHub::start(), state, root }
     }
 
+    /// `merge` stands for the event that closes a merged pull request.
     pub(super) fn run(&self, event: &str, workflow: &str) -> Job {
         let sandbox = &self.project.sandbox;
         let report = sandbox.write("report.json", "");
@@ -81,9 +82,13 @@ impl Repository {
         let path = self.root.join(".github/workflows/test.yml");
         sandbox.write(path, format!("{workflow}{keep_report}"));
         let payload = match event {
+            "merge" => {
+                json!({"action": "closed", "pull_request": {"number": PULL_REQUEST, "merged": true}})
+            }
             "push" => json!({"ref": "refs/heads/main"}),
             _ => json!({"number": PULL_REQUEST, "pull_request": {"number": PULL_REQUEST}}),
         };
+        let event = if event == "merge" { "pull_request" } else { event };
         let mut act = self.project.command(Package::ACT.program().unwrap());
         act.current_dir(&self.root)
             .env("ACT_DISABLE_VERSION_CHECK", "1")

@@ -93,6 +93,15 @@ fn a_repair_on_a_pull_request_must_be_allowed() {
 }
 
 #[test]
+fn a_repair_runs_when_the_pull_request_is_merged() {
+    let repository = Repository::new();
+    repository.project.write("main.tf", hcl![default_account()]);
+    let job = repository.run("merge", &example("check.yml", &["command: repair"])).passes();
+    assert_eq!(job.outputs(["status"]), ["repaired"], "{job}");
+    assert!(repository.github.only_comment().contains("already-exists"), "{job}");
+}
+
+#[test]
 fn a_repair_lets_the_first_apply_pass() {
     let repository = Repository::new();
     let (project, workflow) = (&repository.project, example("apply.yml", &[]));
