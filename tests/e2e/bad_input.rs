@@ -11,55 +11,60 @@ use crate::support::*;
 fn bad_arguments_are_named() {
     let project = pending_adoption("");
     let cases: &[(&[&str], &str)] = &[
-        (&["mend"], "mend"),
-        (&["repair", "--timeout", "soon"], "soon"),
-        (&["repair", "--skip", "no-such-rule"], "no-such-rule"),
-        (&["repair", "--format", "yaml"], "yaml"),
-        (&["repair", "-C", "nowhere"], "nowhere"),
-        (&["repair", "--terraform", "no-such-binary"], "no-such-binary"),
-        (&["repair", "--", "-destroy"], "-destroy"),
-        (&["repair", "--", "-refresh-only"], "-refresh-only"),
-        (&["repair", "--", "-out=mine"], "-out"),
-        (&["repair", "--", "-var-file=absent.tfvars"], "absent.tfvars"),
-        (&["repair", "--expect", "absent.tfplan"], "absent.tfplan"),
+        (&["mend"], "unrecognized subcommand 'mend'"),
+        (&["repair", "--timeout", "soon"], "invalid value 'soon' for '--timeout"),
+        (&["repair", "--skip", "no-such-rule"], "invalid value 'no-such-rule'"),
+        (&["repair", "--format", "yaml"], "invalid value 'yaml' for '--format"),
+        (&["repair", "-C", "nowhere"], "cannot use the root module nowhere"),
+        (&["repair", "--terraform", "no-such-binary"], "cannot find the program no-such-binary"),
+        (&["repair", "--", "-destroy"], "-destroy is refused"),
+        (&["repair", "--", "-refresh-only"], "-refresh-only is refused"),
+        (&["repair", "--", "-out=mine"], "-out is refused"),
+        (&["repair", "--", "-var"], "-var has no value"),
+        (&["repair", "--", "-var-file=absent.tfvars"], "absent.tfvars does not exist"),
+        (&["repair", "--expect", "absent.tfplan"], "absent.tfplan: No such file"),
         (&["repair", "--kubeconfig", "absent.yaml"], "absent.yaml"),
-        (&["check", "--out", "tfplan"], "--out"),
+        (&["check", "--out", "tfplan"], "unexpected argument '--out'"),
         (&["adopt", "kubernetes_secret.a[", "a/b"], "kubernetes_secret.a["),
         (&["adopt", "kubernetes_service_account_v1.undeclared", "default/default"], "undeclared"),
         (&["adopt", DEFAULT_ACCOUNT, "a/b/c"], "a/b/c"),
         (&["wait", "default", "--context", "elsewhere"], "elsewhere"),
         (&["wait", "Not/A/Namespace"], "Not/A/Namespace"),
-        (&["explain", "no-such-rule"], "no-such-rule"),
+        (&["explain", "no-such-rule"], "invalid value 'no-such-rule'"),
         (&["undo"], "undo"),
     ];
     for (args, cause) in cases {
         assert_refused(&project, args, cause);
     }
+    project.report(&["repair"]).exits(0).finding("already-exists", "repaired");
+    project.preapply(&["undo"]).exits(0);
 }
 
 #[test]
 fn a_broken_setup_is_named() {
     let mut project = project_with_namespace();
     project.write("main.tf", hcl![default_account()]);
-    assert_refused(&project, &["repair"], "init");
+    assert_refused(&project, &["repair"], "terraform init");
 
     project.init();
     let broken = project.write("broken.tf", "resource \"kubernetes_namespace_v1\" {");
-    assert_refused(&project, &["repair"], "broken.tf");
+    assert_refused(&project, &["repair"], "Unclosed configuration block");
     project.write("broken.tf", r#"variable "region" {}"#);
-    assert_refused(&project, &["repair"], "region");
+    assert_refused(&project, &["repair"], r#"variable "region" is not set"#);
     fs::remove_file(broken).unwrap();
 
     project.env.insert("TF_WORKSPACE", "prodution".into());
-    assert_refused(&project, &["repair"], "prodution");
+    assert_refused(&project, &["repair"], "workspace `prodution` does not exist");
     assert!(
         !project.dir.join("terraform.tfstate.d/prodution").exists(),
         "the next run would take it for real"
     );
     project.env.remove("TF_WORKSPACE");
 
-    project.env.insert("PATH", project.sandbox.dir().join("bin").into());
-    assert_refused(&project, &["repair"], "--terraform");
+    let path = project.env.insert("PATH", project.sandbox.dir().join("bin").into()).unwrap();
+    assert_refused(&project, &["repair"], "neither terraform nor tofu is on PATH");
+    project.env.insert("PATH", path);
+    project.report(&["repair"]).exits(0).finding("already-exists", "repaired");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Running commands, and asserting on what they did.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -111,6 +111,17 @@ impl Running {
     pub fn until(&mut self, what: &str, mut reached: impl FnMut() -> bool) {
         let ended = poll(|| (!self.is_running() || reached()).then_some(()));
         assert!(ended.is_some() && self.is_running(), "expected {what} during {}", self.so_far());
+    }
+
+    /// What it has printed so far, on both streams.
+    pub fn printed(&self) -> String {
+        self.stdout.text() + &self.stderr.text()
+    }
+
+    /// Writes to its standard input, which must be a pipe.
+    pub fn type_in(&mut self, text: &str) {
+        let input = self.child.stdin.as_mut().expect("it is piped");
+        input.write_all(text.as_bytes()).expect("it is reading");
     }
 
     /// Sends it a signal.
