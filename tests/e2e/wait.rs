@@ -1,9 +1,11 @@
 //! `preapply wait`, which needs a cluster and no Terraform.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use preapply_tests::{Cluster, Package, Project, Request, User};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -108,6 +110,41 @@ fn it_lists_again_when_a_watch_has_expired() {
             &kubeconfig,
         ])
         .finds_nothing();
+}
+
+#[test]
+fn an_account_that_is_gone_does_not_come_back_from_a_stale_cache() {
+    let project = project_with_namespace();
+    let gone = json!({"type": "ADDED", "object": project.create("serviceaccounts/ci", json!({}))});
+    project.cluster.delete(&project.path("serviceaccounts/ci"));
+    let version =
+        |object: &Value| object["metadata"]["resourceVersion"].as_str()?.parse::<u64>().ok();
+    let created = version(&gone["object"]);
+    let watches = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&watches);
+    // A slow server that replays the account to any watch that starts before its deletion.
+    let server = Stub::start(move |exchange| {
+        if !(exchange.path.contains("watch=") && exchange.path.contains("serviceaccounts")) {
+            return exchange.forward(current_cluster());
+        }
+        counted.fetch_add(1, Ordering::SeqCst);
+        let start = exchange.path.split('&').find_map(|pair| pair.strip_prefix("resourceVersion="));
+        if start.and_then(|start| start.parse().ok()) > created {
+            return exchange.ignore();
+        }
+        std::thread::sleep(Duration::from_secs(1));
+        exchange.reply(200, format!("{gone}\n"));
+    });
+    let kubeconfig = project.kubeconfig(json!({"server": server.url()}), json!({}));
+    let wait = ["wait", &project.namespace, "--service-account=ci", "--kubeconfig", &kubeconfig];
+    project
+        .report(&[&wait[..], &["--timeout=3s"]].concat())
+        .exits(3)
+        .finding("not-ready", "blocked");
+    assert_eq!(watches.load(Ordering::SeqCst), 1);
+
+    project.create("serviceaccounts/ci", json!({}));
+    project.report(&wait).finds_nothing();
 }
 
 #[test]

@@ -37,12 +37,22 @@ pub struct Cluster {
 impl Cluster {
     /// Starts this version of Kubernetes, and waits until it is ready.
     pub fn start(version: &'static str) -> Result<Self> {
-        Self::launch(version, false)
+        Self::launch(version, false, &[])
     }
 
     /// Likewise, with the audit log that [`Cluster::requests`] reads.
     pub fn start_audited(version: &'static str) -> Result<Self> {
-        Self::launch(version, true)
+        Self::launch(version, true, &[])
+    }
+
+    /// Likewise, with more flags for the API server. They beat the usual ones.
+    pub fn start_with(version: &'static str, flags: &[String]) -> Result<Self> {
+        Self::launch(version, false, flags)
+    }
+
+    /// The `openssl` program, for certificates that no Rust library would make.
+    pub fn openssl() -> Result<PathBuf> {
+        Package::new("openssl", "3.5.9").program()
     }
 
     /// The certificate authority, as PEM.
@@ -89,7 +99,7 @@ impl Cluster {
         server.wait_until(|| self.request("GET", "/readyz", None).is_ok())
     }
 
-    fn launch(version: &'static str, audited: bool) -> Result<Self> {
+    fn launch(version: &'static str, audited: bool, flags: &[String]) -> Result<Self> {
         let programs = Package::new("kubernetes-server", version).install()?.join("bin");
         let sandbox = Sandbox::new()?;
         let [port, etcd_port, peer_port] = free_ports()?;
@@ -104,7 +114,7 @@ impl Cluster {
         let api = Api::new(config)?;
 
         let mut command = sandbox.command(programs.join("kube-apiserver"));
-        command.args(API_SERVER_FLAGS);
+        command.args(API_SERVER_FLAGS).args(flags);
         command.args([format!("--secure-port={port}"), format!("--etcd-servers={etcd_url}")]);
         if audited {
             sandbox.write("audit.json", audit::policy().to_string());

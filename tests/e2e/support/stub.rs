@@ -19,6 +19,8 @@ pub(crate) struct Stub {
 pub(crate) struct Exchange {
     pub(crate) method: String,
     pub(crate) path: String,
+    /// The request line and the headers.
+    pub(crate) head: String,
     pub(crate) body: Vec<u8>,
     stream: TcpStream,
 }
@@ -42,6 +44,19 @@ impl Stub {
         format!("http://{}", self.address)
     }
 
+    /// Passes bytes between a client and the cluster, until either closes.
+    pub(crate) fn splice(client: &TcpStream, cluster: &Cluster) {
+        let server = TcpStream::connect(cluster.url.trim_start_matches("https://")).unwrap();
+        let pump = |mut from: &TcpStream, mut to: &TcpStream| {
+            let _ = io::copy(&mut from, &mut to);
+            let _ = to.shutdown(Shutdown::Both);
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| pump(client, &server));
+            pump(&server, client);
+        });
+    }
+
     pub(crate) fn connections(&self) -> usize {
         self.connections.load(Ordering::SeqCst)
     }
@@ -59,6 +74,13 @@ impl Exchange {
         let _ = self.stream.write_all(&[head.as_bytes(), body].concat());
     }
 
+    /// Answers with a body of no stated length, which repeats `chunk` until the client gives up.
+    pub(crate) fn flood(mut self, chunk: &str) {
+        let chunks = chunk.repeat(1 << 16);
+        let _ = self.stream.write_all(b"HTTP/1.1 200 Stub\r\nConnection: close\r\n\r\n");
+        while self.stream.write_all(chunks.as_bytes()).is_ok() {}
+    }
+
     /// Answers as an API server does when it fails.
     pub(crate) fn fail(self, code: u16, message: &str) {
         let reason = http::StatusCode::from_u16(code).unwrap().canonical_reason().unwrap();
@@ -69,8 +91,11 @@ impl Exchange {
         self.reply(code, status.to_string());
     }
 
-    /// Answers a read with what the real cluster says.
+    /// Answers a read with what the real cluster says. A watch gets no events.
     pub(crate) fn forward(self, cluster: &Cluster) {
+        if self.path.contains("watch=") {
+            return self.ignore();
+        }
         match cluster.get(&self.path) {
             Some(object) => self.reply(200, object.to_string()),
             None => self.fail(404, "not found"),
@@ -84,16 +109,8 @@ impl Exchange {
 
     /// Answers a proxy's `CONNECT` with a tunnel to the cluster, whatever host it named.
     pub(crate) fn tunnel(mut self, cluster: &Cluster) {
-        let server = TcpStream::connect(cluster.url.trim_start_matches("https://")).unwrap();
         let _ = self.stream.write_all(b"HTTP/1.1 200 Connected\r\n\r\n");
-        let pump = |mut from: &TcpStream, mut to: &TcpStream| {
-            let _ = io::copy(&mut from, &mut to);
-            let _ = to.shutdown(Shutdown::Both);
-        };
-        thread::scope(|scope| {
-            scope.spawn(|| pump(&self.stream, &server));
-            pump(&server, &self.stream);
-        });
+        Stub::splice(&self.stream, cluster);
     }
 
     fn read(stream: TcpStream) -> Option<Self> {
@@ -115,6 +132,7 @@ impl Exchange {
         Some(Self {
             method: request.method?.to_owned(),
             path: request.path?.to_owned(),
+            head: head.clone(),
             body,
             stream,
         })

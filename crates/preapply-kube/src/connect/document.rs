@@ -2,6 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_saphyr::Error;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::options::DuplicateKeyPolicy;
 
@@ -43,12 +44,16 @@ fn drop_unset(value: &mut Value) {
     }
 }
 
-fn describe(error: serde_saphyr::Error) -> String {
+fn describe(error: Error) -> String {
+    let is_too_deep = match &error {
+        Error::Budget { breach, .. } => matches!(breach, BudgetBreach::Depth { .. }),
+        // The scanner reads ahead, and may meet its own, higher limit first.
+        Error::ExternalMessage { msg, .. } => msg.contains("recursion limit"),
+        _ => false,
+    };
     match (&error, error.location()) {
-        (serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. }, _) => {
-            format!("it is nested deeper than the limit of {DEPTH} levels")
-        }
-        (serde_saphyr::Error::Budget { .. }, _) => {
+        _ if is_too_deep => format!("it is nested deeper than the limit of {DEPTH} levels"),
+        (Error::Budget { .. }, _) => {
             "it is past the limits of 250,000 values and 50,000 aliases".into()
         }
         (_, Some(at)) => format!("it is not valid YAML or JSON (line {})", at.line()),

@@ -96,3 +96,23 @@ fn impersonation(user: &User) -> Result<HeaderMap, String> {
     }
     Ok(headers)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_and_an_impersonation_become_client_gos_headers() {
+        let basic = Some(("me".into(), "a:b".into()));
+        let user = json!({"as": "you", "as-user-extra": {"example.com/team": ["a", "b"]}});
+        let headers = Credentials { basic, ..Credentials::default() }
+            .headers(&serde_json::from_value(user).unwrap())
+            .unwrap();
+        assert_eq!(headers[AUTHORIZATION], "Basic bWU6YTpi");
+        assert!(headers[AUTHORIZATION].is_sensitive());
+        assert_eq!(headers["impersonate-user"], "you");
+        let teams: Vec<_> =
+            headers.get_all("impersonate-extra-example%2ecom%2fteam").iter().collect();
+        assert_eq!(teams, ["a", "b"]);
+    }
+}
