@@ -114,14 +114,13 @@ impl Api {
             .deadline
             .map_or(after(self.patience), |deadline| deadline.max(began + LEAST_PATIENCE));
         let mut backoff = Backoff::new();
+        // An attempt that the deadline cuts short says less than the failure before it.
+        let mut last_cause = String::from("timed out with no answer");
         loop {
             let attempt =
                 timeout_at(deadline.min(after(ATTEMPT)), self.attempt(request, &read)).await;
-            let silence = || Attempt::Retry {
-                cause: "timed out with no answer".into(),
-                after: None,
-                is_outage: true,
-            };
+            let silence =
+                || Attempt::Retry { cause: last_cause.clone(), after: None, is_outage: true };
             let (cause, asked_pause, is_outage) = match attempt.unwrap_or_else(|_| silence()) {
                 Attempt::Done(result) => return result,
                 Attempt::Retry { cause, after, is_outage } => (cause, after, is_outage),
@@ -135,7 +134,7 @@ impl Api {
             {
                 return Err(self.unavailable(&request.action, cause));
             }
-            *retried = true;
+            (*retried, last_cause) = (true, cause);
             sleep(pause).await;
         }
     }
