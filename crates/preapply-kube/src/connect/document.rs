@@ -45,6 +45,9 @@ fn drop_unset(value: &mut Value) {
 }
 
 fn describe(error: Error) -> String {
+    if let Error::AliasError { error, .. } = error {
+        return describe(*error);
+    }
     let is_too_deep = match &error {
         Error::Budget { breach, .. } => matches!(breach, BudgetBreach::Depth { .. }),
         // The scanner reads ahead, and may meet its own, higher limit first.
@@ -53,7 +56,7 @@ fn describe(error: Error) -> String {
     };
     match (&error, error.location()) {
         _ if is_too_deep => format!("it is nested deeper than the limit of {DEPTH} levels"),
-        (Error::Budget { .. }, _) => {
+        (Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. }, _) => {
             "it is past the limits of 250,000 values and 50,000 aliases".into()
         }
         (_, Some(at)) => format!("it is not valid YAML or JSON (line {})", at.line()),
