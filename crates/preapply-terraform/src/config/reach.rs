@@ -3,16 +3,20 @@
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
-use std::rc::Rc;
 
 use indexmap::IndexSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
+/// A longer list is referred to and not copied, or a chain that gains an end with each link would
+/// take quadratic space.
+const MAX_COPIED: usize = 32;
+
 pub(super) struct Reach<V> {
     vertices: IndexSet<V>,
-    /// By position in `vertices`. The links of a chain share one set.
-    ends: Vec<Rc<BTreeSet<usize>>>,
+    /// What each vertex leads to: ends, and vertices that stand for a long list of their own.
+    /// All are positions in `vertices`.
+    leads_to: Vec<BTreeSet<usize>>,
 }
 
 impl<V: Hash + Eq> Reach<V> {
@@ -22,11 +26,11 @@ impl<V: Hash + Eq> Reach<V> {
         next: impl Fn(&V) -> Option<Vec<V>>,
     ) -> Self {
         let mut vertices = IndexSet::<V>::from_iter(starts);
-        let (mut graph, mut edges, mut ends) =
-            (DiGraph::<(), ()>::default(), Vec::new(), Vec::new());
-        while let Some(vertex) = vertices.get_index(ends.len()) {
+        let (mut graph, mut edges) = (DiGraph::<(), ()>::default(), Vec::new());
+        let mut leads_to = Vec::new();
+        while let Some(vertex) = vertices.get_index(leads_to.len()) {
             let (from, targets) = (graph.add_node(()), next(vertex));
-            ends.push(Rc::new(BTreeSet::from_iter(targets.is_none().then_some(from.index()))));
+            leads_to.push(BTreeSet::from_iter(targets.is_none().then_some(from.index())));
             for target in targets.into_iter().flatten() {
                 edges.push((from, NodeIndex::new(vertices.insert_full(target).0)));
             }
@@ -35,24 +39,28 @@ impl<V: Hash + Eq> Reach<V> {
 
         // Each cycle is one component, and comes after all that it leads to.
         for component in kosaraju_scc(&graph) {
-            let mut all = Rc::<BTreeSet<usize>>::default();
             let near = component.iter().flat_map(|&at| graph.neighbors(at).chain([at]));
-            for more in near.map(|at| &ends[at.index()]) {
-                if all.is_empty() {
-                    all = more.clone();
-                } else if !Rc::ptr_eq(&all, more) && !more.is_subset(&all) {
-                    Rc::make_mut(&mut all).extend(more.iter());
-                }
+            let first = component[0].index();
+            leads_to[first] = near.flat_map(|at| summary(&leads_to, at.index())).collect();
+            for other in &component[1..] {
+                leads_to[other.index()] = summary(&leads_to, first);
             }
-            component.iter().for_each(|at| ends[at.index()] = all.clone());
         }
-        Self { vertices, ends }
+        Self { vertices, leads_to }
     }
 
     pub(super) fn ends<'a>(&'a self, from: &V) -> impl Iterator<Item = &'a V> + use<'a, V> {
-        let ends = self.vertices.get_index_of(from).map(|at| &*self.ends[at]);
-        ends.into_iter().flatten().map(|&at| &self.vertices[at])
+        let (mut seen, mut queue) =
+            (BTreeSet::new(), Vec::from_iter(self.vertices.get_index_of(from)));
+        while let Some(at) = queue.pop() {
+            queue.extend(self.leads_to[at].iter().filter(|&&next| seen.insert(next)));
+        }
+        seen.into_iter().filter(|&at| self.leads_to[at].contains(&at)).map(|at| &self.vertices[at])
     }
+}
+
+fn summary(leads_to: &[BTreeSet<usize>], at: usize) -> BTreeSet<usize> {
+    if leads_to[at].len() > MAX_COPIED { [at].into() } else { leads_to[at].clone() }
 }
 
 #[cfg(test)]
@@ -67,6 +75,15 @@ mod tests {
         let reach = Reach::new(0..4, |at: &usize| edges.get(*at).cloned());
         let ends = |from| reach.ends(&from).copied().collect::<Vec<_>>();
         assert_eq!([0, 1, 3, 9].map(ends), [vec![8, 9], vec![8, 9], vec![], vec![9]]);
+    }
+
+    #[test]
+    fn a_chain_that_gains_an_end_with_each_link_stays_small() {
+        let length = 20_000;
+        let reach = Reach::new([length], |&at: &i32| (at > 0).then(|| vec![at - 1, -at]));
+        assert_eq!(reach.ends(&length).count(), 20_001);
+        assert_eq!(reach.ends(&100).count(), 101);
+        assert!(reach.leads_to.iter().all(|list| list.len() <= MAX_COPIED + 1));
     }
 
     #[test]
