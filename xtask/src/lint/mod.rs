@@ -1,5 +1,6 @@
 //! Every check that runs no test.
 
+mod api;
 mod boundaries;
 mod workflows;
 
@@ -23,6 +24,7 @@ pub(crate) fn run() -> Result<()> {
     // All three select the dev-dependencies (`doc` through `--examples`), so that features resolve
     // alike and the dependencies are checked once.
     shell::run(&mut cargo("check --workspace --all-targets --locked"))?;
+    api::check()?;
     shell::run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
     let mut doc = cargo("doc --workspace --lib --examples --no-deps --locked");
     shell::run(doc.env("RUSTDOCFLAGS", "-D warnings"))
