@@ -37,4 +37,9 @@ pub mod unstable {
     pub use crate::state::Pushed;
     pub use crate::terraform::{Setup, Terraform};
     pub use crate::version::{Engine, Provider};
+
+    /// Reads the output of `show -json`, for the fuzzer.
+    pub fn parse_plan(json: &[u8]) -> Option<preapply_core::unstable::Plan> {
+        crate::plan_json::parse(json)
+    }
 }
