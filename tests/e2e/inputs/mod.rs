@@ -1,5 +1,6 @@
 //! Arguments, variables and files, given to Terraform and to preapply.
 
+mod approved;
 mod arguments;
 mod files;
 mod logs;
