@@ -49,7 +49,7 @@ pub fn split(line: &str) -> Option<Vec<String>> {
             ';' | '&' | '|' | '<' | '>' if is_bare => {
                 // The number before a redirection belongs to it.
                 word.take_if(|word| {
-                    character == '>' && word.starts_with(|c| matches!(c, '0'..='9'))
+                    character == '>' && word.starts_with(|c: char| c.is_ascii_digit())
                 });
                 break;
             }
