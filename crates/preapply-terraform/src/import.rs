@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::error::Error;
 use crate::process::Streams;
-use crate::shadow::Shadow;
+use crate::shadow::{Shadow, write};
 use crate::terraform::{Terraform, remove_variables};
 
 impl Terraform {
@@ -21,6 +21,7 @@ impl Terraform {
         kubeconfig: &Value,
     ) -> Result<Vec<u8>, Error> {
         let shadow = Shadow::empty(self)?;
+        let dir = shadow.empty_module(self)?;
         let source =
             self.provider.as_ref().and_then(|provider| provider.source.as_deref()).map(hcl_string);
         let required = source.map(|source| {
@@ -35,14 +36,13 @@ impl Terraform {
             required.unwrap_or_default(),
             hcl_string(resource_type),
         );
-        shadow.write(&shadow.dir().join("main.tf"), module.as_bytes())?;
-        shadow.write(&shadow.dir().join("kubeconfig"), kubeconfig.to_string().as_bytes())?;
+        write(&dir.join("main.tf"), module.as_bytes())?;
+        write(&dir.join("kubeconfig"), kubeconfig.to_string().as_bytes())?;
 
         let mut command = shadow.enter(self.bare_command("import"));
-        command.args([
+        command.current_dir(dir).args(shadow.state_flags()).args([
             "-input=false",
             "-no-color",
-            "-lock=false",
             &format!("{resource_type}.imported"),
             id,
         ]);

@@ -17,6 +17,8 @@ use crate::terraform::Terraform;
 use crate::{diagnostics, plan_json};
 
 const FILE: &str = "plan";
+/// No larger state is read anyway.
+const MAX_STATE_BYTES: u64 = 1 << 30;
 
 /// A plan, and the file that it is saved in until this is dropped.
 pub struct Planned {
@@ -31,16 +33,21 @@ impl Planned {
         self.folder.path().join(FILE)
     }
 
-    /// Whether it failed because `-target` left out a pending move, declared or implied.
-    pub fn failed_for_targeting(&self) -> bool {
-        self.plan.failure.as_deref().is_some_and(diagnostics::is_about_targeting)
+    /// Whether `plan` failed because `-target` left out a pending move, declared or implied.
+    pub fn failed_for_targeting(plan: &Plan) -> bool {
+        plan.failure.as_deref().is_some_and(diagnostics::is_about_targeting)
     }
 
-    /// The state as the plan refreshed it, unless the plan is encrypted.
+    /// The state as this plan refreshed it, unless the plan is encrypted.
     pub fn refreshed_state(&self) -> Option<Vec<u8>> {
-        let mut archive = zip::ZipArchive::new(File::open(self.file()).ok()?).ok()?;
+        Self::state_in(&self.file())
+    }
+
+    /// The same of any saved plan. It has the lineage and serial that an apply will insist on.
+    pub fn state_in(file: &Path) -> Option<Vec<u8>> {
+        let mut archive = zip::ZipArchive::new(File::open(file).ok()?).ok()?;
         let mut state = Vec::new();
-        archive.by_name("tfstate").ok()?.read_to_end(&mut state).ok()?;
+        archive.by_name("tfstate").ok()?.take(MAX_STATE_BYTES).read_to_end(&mut state).ok()?;
         Some(state)
     }
 }
@@ -54,21 +61,32 @@ impl Terraform {
     }
 
     /// Plans as if `state` had been pushed, and has the provider refresh the entries in `seeds`.
+    /// Unless `only` is empty, other resources are left out if Terraform allows it.
     pub async fn rehearse(
         &self,
         configuration: &Configuration,
         state: &[u8],
         seeds: &[&Address],
+        only: &[Address],
     ) -> Result<Planned, Error> {
         let shadow = Shadow::new(self, configuration, state).await?;
-        let mut args = self.args.clone();
-        if args.names_targets() {
-            seeds.iter().for_each(|address| args.target(address));
+        let plan = |targets: &[Address]| {
+            let mut args = self.args.clone();
+            if args.names_targets() {
+                seeds.iter().for_each(|address| args.target(address));
+            }
+            targets.iter().for_each(|address| args.target(address));
+            let mut command = shadow.enter(self.plan_command());
+            args.pass_all(&mut command);
+            command.args(shadow.state_flags()).args(seeds.first().map(|_| "-refresh=true"));
+            self.finish_plan(command, shadow.enter(self.command("show")))
+        };
+        let narrow = plan(only).await?;
+        if only.is_empty() || !Planned::failed_for_targeting(&narrow.plan) {
+            Ok(narrow)
+        } else {
+            plan(&[]).await
         }
-        let mut command = shadow.enter(self.plan_command());
-        args.pass_all(&mut command);
-        command.arg("-lock=false").args(seeds.first().map(|_| "-refresh=true"));
-        self.finish_plan(command, shadow.enter(self.command("show"))).await
     }
 
     /// Reads a plan that was saved earlier.

@@ -22,6 +22,10 @@ struct Document<'a> {
     #[serde(default)]
     action_invocations: Vec<ActionInvocation>,
     timestamp: Option<String>,
+    #[serde(default)]
+    output_changes: HashMap<String, Actions>,
+    #[serde(default)]
+    errored: bool,
     prior_state: Option<PriorState<'a>>,
 }
 
@@ -73,7 +77,13 @@ struct ResourceChange {
     index: Option<Key>,
     deposed: Option<String>,
     action_reason: Option<String>,
+    previous_address: Option<IgnoredAny>,
     change: Change,
+}
+
+#[derive(Deserialize)]
+struct Actions {
+    actions: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -110,6 +120,8 @@ pub(crate) fn parse(json: &[u8]) -> Option<Plan> {
         managed.map(|(_, resource)| (&*resource.resource_type, resource.schema_version)).collect();
 
     let mut plan = Plan::default();
+    plan.failure = document.errored.then(String::new);
+    plan.has_changes = document.output_changes.values().any(|change| change.actions != ["no-op"]);
     for resource in document.resource_changes {
         let ResourceChange { module_address, mode, resource_type, name, index, .. } = &resource;
         // OpenTofu lists ephemeral resources too.
@@ -124,6 +136,8 @@ pub(crate) fn parse(json: &[u8]) -> Option<Plan> {
             is_replace_requested: resource.action_reason.as_deref() == Some("replace_by_request"),
             ..resource.change.into_step()?
         };
+        plan.has_changes |=
+            step.action != Action::Nothing || step.importing || resource.previous_address.is_some();
         match resource.deposed {
             Some(key) => plan.deposed.extend(step.action.destroys().then_some((address, key))),
             None => plan.insert(address, step),

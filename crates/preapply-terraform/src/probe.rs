@@ -1,6 +1,6 @@
 //! Has Terraform evaluate a provider block, which no command of its own will do.
 //!
-//! A shadow of the configuration gains a second provider block, whose `host` is a listener on
+//! A mirror of the configuration gains a second provider block, whose `host` is a listener on
 //! loopback with the user's expressions encoded in its path, and a data source that uses it. A
 //! plan of only that data source then delivers the values, sensitive and ephemeral ones too,
 //! without their touching the disk or an argument list.
@@ -19,7 +19,7 @@ use crate::config::{Arguments, Configuration, Evaluation, Probe};
 use crate::diagnostics;
 use crate::error::Error;
 use crate::process::Streams;
-use crate::shadow::Shadow;
+use crate::shadow::{Mirror, Shadow, write};
 use crate::terraform::{Terraform, remove_variables};
 
 const NAME: &str = "preapply_probe";
@@ -44,21 +44,24 @@ impl Terraform {
         };
         tracing::info!("evaluating the block of provider {provider}");
         let shadow = Shadow::new(self, configuration, &state()).await?;
+        let mirror = Mirror::new(self, &shadow)?;
         let listener = Listener::bind()
             .await
             .map_err(|cause| Error::Io { action: "listen on loopback".into(), cause })?;
-        self.plant(&shadow, &probe, &listener.url)?;
+        self.plant(&mirror, &probe, &listener.url)?;
 
         let target = Address::new(provider.module.clone(), true, "kubernetes_secret", NAME);
         let mut answers = BTreeSet::new();
-        let errors =
-            self.listen(&shadow, &listener, &format!("-target={target}"), &mut answers).await?;
+        let mut flags = Vec::from(shadow.state_flags());
+        flags.push(format!("-target={target}"));
+        let errors = self.listen(&mirror, &listener, &flags, &mut answers).await?;
         if answers.is_empty() && diagnostics::is_about_targeting(&errors) {
-            self.listen(&shadow, &listener, "-refresh=false", &mut answers).await?;
+            flags.extend(demanded_targets(&errors));
+            self.listen(&mirror, &listener, &flags, &mut answers).await?;
         }
         let decode = |answer: &str| {
             let json = String::from_utf8(BASE64_URL_SAFE.decode(answer).ok()?).ok()?;
-            serde_json::from_str(&shadow.with_real_paths(&json)).ok()
+            serde_json::from_str(&mirror.with_real_paths(&json)).ok()
         };
         match answers.first().filter(|_| answers.len() == 1) {
             Some(answer) if answer == UNKNOWN => Ok(Err(Unknown::UntilApply)),
@@ -71,7 +74,7 @@ impl Terraform {
         }
     }
 
-    fn plant(&self, shadow: &Shadow, probe: &Probe, url: &str) -> Result<(), Error> {
+    fn plant(&self, mirror: &Mirror<'_>, probe: &Probe, url: &str) -> Result<(), Error> {
         // With no kubeconfig, a provider that does not know its host would dial localhost.
         let kubeconfig = json!({
             "apiVersion": "v1",
@@ -80,8 +83,8 @@ impl Terraform {
             "users": [{"name": NAME, "user": {}}],
             "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME}}],
         });
-        let kubeconfig_path = shadow.dir().join(format!("{NAME}.kubeconfig"));
-        shadow.write(&kubeconfig_path, kubeconfig.to_string().as_bytes())?;
+        let kubeconfig_path = mirror.dir().join(format!("{NAME}.kubeconfig"));
+        write(&kubeconfig_path, kubeconfig.to_string().as_bytes())?;
 
         let Probe { local_name, expression, dir } = probe;
         let path = hcl_string(&kubeconfig_path.to_string_lossy());
@@ -105,20 +108,19 @@ data "kubernetes_secret" "{NAME}" {{
 }}
 "#
         );
-        shadow
-            .write(&shadow.mirror_module(self, dir)?.join(format!("{NAME}.tf")), module.as_bytes())
+        write(&mirror.mirror_module(self, dir)?.join(format!("{NAME}.tf")), module.as_bytes())
     }
 
     /// Plans, and collects what the listener is told meanwhile. Returns errors that hold the values.
     async fn listen(
         &self,
-        shadow: &Shadow,
+        mirror: &Mirror<'_>,
         listener: &Listener,
-        scope: &str,
+        flags: &[String],
         answers: &mut BTreeSet<String>,
     ) -> Result<String, Error> {
-        let mut command = shadow.enter(self.plan_command());
-        self.args.pass_variables(command.args(["-lock=false", scope]));
+        let mut command = mirror.enter(self.plan_command());
+        self.args.pass_variables(command.args(flags));
         // The values must reach neither a log nor a proxy. Nor is the plan's output ever shown.
         for prefix in ["TF_LOG", "KUBE_PROXY_URL"] {
             remove_variables(&mut command, prefix);
@@ -128,6 +130,14 @@ data "kubernetes_secret" "{NAME}" {{
             () = listener.collect(answers) => Ok(String::new()),
         }
     }
+}
+
+/// The `-target` flags that Terraform asks for, in quotes, to cover the pending moves.
+fn demanded_targets(errors: &str) -> impl Iterator<Item = String> {
+    let quoted = errors.lines().filter_map(|line| line.trim().strip_prefix("-target="));
+    quoted.filter_map(|address| {
+        Some(format!("-target={}", serde_json::from_str::<String>(address).ok()?))
+    })
 }
 
 struct Listener {

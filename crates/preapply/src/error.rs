@@ -3,10 +3,11 @@
 use std::io;
 use std::path::Path;
 
+use preapply_core::unstable::{Denied, SensitiveNames};
 use preapply_core::{Finding, Rule, Status};
 use preapply_terraform::unstable as terraform;
 
-/// Why a run has no report. Each message is whole: it names the cause and the way out.
+/// Why a run could not finish. Each message is whole: it names the cause and the way out.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -50,6 +51,28 @@ impl Error {
         |cause| Self::Io { action, cause }
     }
 
+    /// For a plan that fails, where no rule says why.
+    pub(crate) fn plan(command: &str, failure: &str) -> Self {
+        Self::Terraform(format!("`{command} plan` failed:\n{failure}"))
+    }
+
+    /// The same error, without `names` in its message.
+    pub(crate) fn hiding(mut self, names: &SensitiveNames) -> Self {
+        use preapply_kube::Error::{Forbidden, InvalidName, Rejected, Unavailable};
+        let texts = match &mut self {
+            Self::Input(text)
+            | Self::Terraform(text)
+            | Self::State(text)
+            | Self::Cluster(Forbidden(text) | InvalidName(text)) => vec![text],
+            Self::Cluster(
+                Rejected { action, reason, .. } | Unavailable { action, cause: reason, .. },
+            ) => vec![action, reason],
+            Self::Cluster(_) | Self::Io { .. } | Self::Interrupted => Vec::new(),
+        };
+        texts.into_iter().for_each(|text| *text = names.hide(text));
+        self
+    }
+
     pub(crate) fn editing(error: preapply_tfstate::Error) -> Self {
         Self::State(format!("cannot edit the state: {error}"))
     }
@@ -69,12 +92,19 @@ impl Stop {
         Self::blocked(Rule::StateLocked, format!("The state is locked{by}."), help)
     }
 
-    /// The findings, if this is no error.
-    pub(crate) fn into_findings(self) -> Result<Vec<Finding>, Error> {
-        match self {
-            Self::Failed(error) => Err(error),
-            Self::Blocked(findings) => Ok(findings),
-        }
+    /// Whether a cluster has answered no, so that the request certainly had no effect.
+    pub(crate) fn is_refusal(&self) -> bool {
+        use preapply_kube::Error::{Forbidden, Rejected, Unauthorized};
+        matches!(
+            self,
+            Self::Failed(Error::Cluster(Forbidden(_) | Rejected { .. } | Unauthorized { .. }))
+        )
+    }
+}
+
+impl From<Denied> for Stop {
+    fn from(denied: Denied) -> Self {
+        Self::Failed(Error::Cluster(denied.into()))
     }
 }
 

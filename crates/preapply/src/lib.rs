@@ -17,6 +17,8 @@
 //! # Ok(()) }
 //! ```
 //!
+//! An error can come after a write. [`run`] always returns a report, with both.
+//!
 //! The functions need a Tokio runtime with I/O and time enabled. They log their progress through
 //! `tracing`. To wait with your own `kube::Client`, see `preapply-kube`; to edit a state with no
 //! cluster, see `preapply-tfstate`.
@@ -37,7 +39,7 @@ mod journal;
 mod options;
 mod report;
 
-pub use commands::{Wait, adopt, adopt_into_file, check, repair, undo, wait};
+pub use commands::{Command, Wait, adopt, adopt_into_file, check, repair, run, undo, wait};
 pub use error::Error;
 pub use interrupt::Interrupt;
 pub use options::{Options, workspace};

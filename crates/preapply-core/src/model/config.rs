@@ -17,6 +17,8 @@ pub struct Config {
     pub providers: BTreeMap<ProviderRef, Location>,
     /// Where reading gave up on a file. Anything may be declared in the part that was not read.
     pub unread: Vec<Location>,
+    /// Whether a provider block may give its manifests another connection than its other resources.
+    pub has_manifests_apart: bool,
 }
 
 /// One resource or data block.

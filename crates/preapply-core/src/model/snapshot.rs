@@ -43,6 +43,8 @@ pub enum Unknown {
     UntilApply,
     /// It has `for_each`, and stands for many.
     ForEach,
+    /// Part of the configuration could not be read, and the block may be in it.
+    Unread,
 }
 
 /// A refusal to answer, with the permission that is missing.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Logic;
 use crate::facts::World;
 use crate::model::{
-    Action, Finding, Provider, ProviderRef, Query, Rule, Status, Unknown, Unread, mentions,
+    Action, Finding, Provider, ProviderRef, Query, Rule, Status, Unknown, Unread, listing, mentions,
 };
 use crate::remedies::Examined;
 
@@ -63,6 +63,14 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Examined {
                  were not checked."
             ),
             "Give each cluster its own alias, or its own root module.",
+        ),
+        Unknown::Unread => (
+            Status::Warning,
+            format!(
+                "preapply cannot read {}, where the block of provider {provider} may be, so its resources were not checked.",
+                listing(&world.config.unread)
+            ),
+            "Write that part of the file in a plainer way.",
         ),
         Unknown::UntilApply if has_objects => (
             Status::Blocked,

@@ -64,27 +64,6 @@ pub(super) fn parse(file: &Arc<File>) -> Result<Parsed, Excess> {
     Ok(Parsed { blocks, unread: None })
 }
 
-/// `text` without the `backend` and `cloud` of its `terraform` blocks.
-pub(super) fn without_backend(text: &str) -> String {
-    let Ok(root) = serde_json::from_str(text) else { return text.into() };
-    let edit = |(name, value): (String, &RawValue)| match &*name {
-        "terraform" => (name, list(objects(value).into_iter().map(|(_, fields)| kept(fields)))),
-        _ => (name, value.get().into()),
-    };
-    let parts = objects(root).into_iter().flat_map(|(_, fields)| fields);
-    object(parts.map(edit))
-}
-
-fn kept(mut settings: Fields<'_>) -> String {
-    settings.retain(|(name, _)| !matches!(&**name, "backend" | "cloud"));
-    object(settings.into_iter().map(|(name, value)| (name, value.get().into())))
-}
-
-fn object(fields: impl Iterator<Item = (String, String)>) -> String {
-    let fields = fields.map(|(name, value)| format!("{}:{value}", Value::from(name)));
-    format!("{{{}}}", fields.collect::<Vec<_>>().join(","))
-}
-
 fn list(items: impl Iterator<Item = String>) -> String {
     format!("[{}]", items.collect::<Vec<_>>().join(", "))
 }

@@ -76,29 +76,6 @@ impl Configuration {
         }
         Ok(Self { config, is_encrypted: engine.is_opentofu && has_key, modules })
     }
-
-    /// The root module's files that choose a backend, as they read without that choice.
-    pub(crate) fn without_backend(&self) -> BTreeMap<String, String> {
-        let mut texts = BTreeMap::new();
-        for block in settings(&self.modules)
-            .flat_map(|block| &block.blocks)
-            .filter(|block| matches!(&*block.kind, "backend" | "cloud"))
-        {
-            let text =
-                texts.entry(block.file.name.clone()).or_insert_with(|| block.file.text.clone());
-            if block.file.is_json() {
-                *text = json::without_backend(text);
-            } else {
-                // Blanks keep every line where Terraform's messages will say it is.
-                let blanks: String = text[block.span.clone()]
-                    .bytes()
-                    .map(|byte| if byte == b'\n' { '\n' } else { ' ' })
-                    .collect();
-                text.replace_range(block.span.clone(), &blanks);
-            }
-        }
-        texts
-    }
 }
 
 /// The variables of the root module in `dir` whose values no plan keeps.

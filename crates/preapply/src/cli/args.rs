@@ -79,7 +79,10 @@ pub(super) enum Command {
     },
     /// Take back the last repair's state edits, unless that would lose later work
     Undo {
-        /// The -var and -var-file that OpenTofu needs to open the state
+        /// Take back this earlier run, as numbered in .preapply/
+        #[arg(long, value_name = "N")]
+        run: Option<u64>,
+        /// The -var and -var-file that are needed to open the state
         #[arg(last = true)]
         plan_args: Vec<String>,
     },
@@ -123,7 +126,7 @@ pub(super) struct Rules {
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub(super) struct Common {
-    /// The root module; --out, --expect, --import-blocks and --state are relative to it
+    /// The root module, entered as cd would; --out, --expect, --import-blocks and --state are relative to it
     #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
     dir: PathBuf,
     /// The binary; else the one behind a setup action's wrapper, else terraform, else tofu

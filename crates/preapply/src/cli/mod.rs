@@ -11,12 +11,12 @@ use anstream::{AutoStream, ColorChoice};
 use clap::{CommandFactory, Parser};
 use preapply_core::Rule;
 
-use crate::{Error, Interrupt, Options, Report, Wait};
+use crate::{Command as Task, Error, Interrupt, Options, Report, Wait};
 use args::{Cli, Command, Format};
 
 /// Does all that the `preapply` binary does. `args` begin with the program's name.
 ///
-/// It starts its own Tokio runtime, so call it from outside one. It takes over SIGINT and SIGTERM.
+/// It starts its own Tokio runtime, so call it from outside one. It takes over SIGINT, SIGTERM and SIGHUP.
 pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
     let Cli { command, common } = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
@@ -28,10 +28,13 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Exit
     };
     let (format, log) = (common.format, log::Log::new(common.verbose));
     let result = log.during(|| run(command, common.into_options(), format));
-    result.and_then(|(output, code)| print(&output).map(|()| code.into())).unwrap_or_else(|error| {
-        log.error(&error);
-        ExitCode::FAILURE
-    })
+    let (printed, error) = match result {
+        Ok((output, code, error)) => (print(&output).map(|()| code), error),
+        Err(error) => (Err(error), None),
+    };
+    // The same line as for any other error, after the report of what came before it.
+    error.into_iter().for_each(|message| log.error(&Error::Input(message)));
+    printed.inspect_err(|error| log.error(error)).map_or(ExitCode::FAILURE, Into::into)
 }
 
 /// The definition of the command line, for generating references.
@@ -39,61 +42,61 @@ pub fn command() -> clap::Command {
     Cli::command()
 }
 
-/// The output and the exit code.
-fn run(command: Command, options: Options, format: Format) -> Result<(String, u8), Error> {
-    let report = match command {
-        Command::Explain { rule } => return Ok((explain(rule), 0)),
+/// The output, the exit code, and the error that ended the run.
+fn run(
+    command: Command,
+    options: Options,
+    format: Format,
+) -> Result<(String, u8, Option<String>), Error> {
+    let (command, options) = match command {
+        Command::Explain { rule } => return Ok((explain(rule), 0, None)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut self::command(), "preapply", &mut script);
-            return Ok((String::from_utf8_lossy(&script).into(), 0));
+            return Ok((String::from_utf8_lossy(&script).into(), 0, None));
         }
         Command::Check { rules, import_blocks } => {
-            block_on(Options { import_blocks, ..rules.over(options) }, async |options| {
-                crate::check(options).await
-            })
+            (Task::Check, Options { import_blocks, ..rules.over(options) })
         }
-        Command::Repair { rules, out } => {
-            block_on(Options { out, ..rules.over(options) }, async |options| {
-                crate::repair(options).await
-            })
-        }
-        Command::Undo { plan_args } => {
-            block_on(Options { plan_args, ..options }, async |options| crate::undo(options).await)
-        }
+        Command::Repair { rules, out } => (Task::Repair, Options { out, ..rules.over(options) }),
+        Command::Undo { run, plan_args } => (Task::Undo(run), Options { plan_args, ..options }),
         Command::Wait { namespaces, selector, all, service_account, with_token } => {
-            let wait = Wait { namespaces, selector, all, service_account, with_token };
-            block_on(options, async |options| crate::wait(options, &wait).await)
+            (Task::Wait(Wait { namespaces, selector, all, service_account, with_token }), options)
         }
         Command::Adopt { address, id, state, skip, plan_args } => {
-            block_on(Options { skip, plan_args, ..options }, async |options| match state {
-                Some(file) => crate::adopt_into_file(options, &file, &address, &id).await,
-                None => crate::adopt(options, &address, &id).await,
-            })
+            let task = match state {
+                Some(file) => Task::AdoptIntoFile(file, address, id),
+                None => Task::Adopt(address, id),
+            };
+            (task, Options { skip, plan_args, ..options })
         }
-    }?;
+    };
+    let report = block_on(options, &command)?;
     let output = match format {
         Format::Json => report.to_json(),
         Format::Markdown => report.to_markdown(),
+        // The error is on standard error, and there is nothing to add to it.
+        Format::Text
+            if report.error.is_some() && report.findings.is_empty() && report.writes.is_empty() =>
+        {
+            String::new()
+        }
         Format::Text => {
             let width = terminal_size::terminal_size_of(io::stdout())
                 .map(|(width, _)| usize::from(width.0).min(100));
             report.render_text(AutoStream::choice(&io::stdout()) != ColorChoice::Never, width)
         }
     };
-    Ok((output, report.exit_code()))
+    Ok((output, report.exit_code(), report.error))
 }
 
-fn block_on(
-    mut options: Options,
-    work: impl AsyncFnOnce(&Options) -> Result<Report, Error>,
-) -> Result<Report, Error> {
+fn block_on(mut options: Options, task: &Task) -> Result<Report, Error> {
     let cannot_start = |cause| Error::Io { action: "start".into(), cause };
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
     let report = runtime.block_on(async {
         options.interrupt = Interrupt::on_signals().map_err(cannot_start)?;
-        work(&options).await
+        Ok(crate::run(&options, task).await)
     });
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();

@@ -1,58 +1,91 @@
-use preapply_core::unstable::{Action, Changes, Policy};
+use preapply_core::unstable::{Action, Policy, ProviderRef};
 use preapply_core::{Address, ObjectId, ResourceType};
+use preapply_terraform::unstable::Planned;
 
-use super::{conclude, repair};
-use crate::engine::{Session, View};
+use super::{Command, run_or_fail};
+use crate::engine::{
+    self, Clusters, Connections, Ledger, Observation, RootModule, Run, Secrets, Terraform, observe,
+};
 use crate::error::Stop;
-use crate::{Error, Options, Outcome, Report};
+use crate::{Error, Options, Report};
 
 /// Puts one live object into state at `address`, where `terraform import` fails.
 ///
 /// `id` is as for `terraform import`. Naming the address is consent, even for an object that has
 /// another owner. The configuration must declare that object at that address.
 pub async fn adopt(options: &Options, address: &Address, id: &str) -> Result<Report, Error> {
-    let (_, object) = identify(address, id)?;
-    conclude(options, run(options, address, &object).await)
+    run_or_fail(options, Command::Adopt(address.clone(), id.into())).await
 }
 
-async fn run(options: &Options, address: &Address, object: &ObjectId) -> Result<Report, Stop> {
-    let mut session = Session::open(options, Some(options.lock_timeout)).await?;
-    session.policy = restrict(session.policy, address);
+pub(super) async fn run(
+    options: &Options,
+    ledger: &mut Ledger,
+    secrets: &Secrets,
+    address: &Address,
+    id: &str,
+) -> Result<(), Stop> {
+    let (_, object) = &identify(address, id)?;
+    let policy = &restrict(options.policy()?, address);
+    let mut module = RootModule::open(options, Some(options.lock_timeout)).await?;
     // A targeted plan is not held up by other resources.
-    let untargeted = session.terraform.args.clone();
-    session.terraform.args.target(address);
-    let mut view = session.observe().await?;
-    if view.planned.failed_for_targeting() {
-        session.terraform.args = untargeted;
-        view = session.observe().await?;
+    let untargeted = module.binary.args.clone();
+    module.binary.args.target(address);
+    let mut seen = observe(&module).await?;
+    if Planned::failed_for_targeting(&seen.plan) {
+        module.binary.args = untargeted;
+        seen = observe(&module).await?;
     }
-    if let Some(failure) = &view.planned.plan.failure {
-        return Err(session.plan_error(failure).into());
+    secrets.learn(&seen);
+    if let Some(failure) = &seen.plan.failure {
+        return Err(Error::plan(module.installation().command, failure).into());
     }
-    if !is_missing(
-        &view,
-        &Changes::new(&view.planned.plan, &session.configuration.config),
-        address,
-        object,
-    )? {
-        return Ok(already_held(address, object));
-    }
-    let report = repair::carry_out(session, view, None).await?;
-    if report.outcome() == Outcome::Ready {
-        return Err(absent(object).into());
-    }
-    Ok(report)
+    let Some(provider) = needs_entry(&seen, address, object)? else {
+        ledger.take_over(already_held(address, object));
+        return Ok(());
+    };
+
+    let clusters = &Connections::new(options, Some(&module), secrets)?;
+    require_live(clusters, &provider, &seen, object).await?;
+    let run = Run {
+        terraform: &module,
+        clusters,
+        policy,
+        approved: None,
+        timeout: options.timeout,
+        secrets,
+    };
+    engine::repair(&run, ledger, seen).await?;
+    if ledger.has_repaired() { Ok(()) } else { Err(not_adopted(object).into()) }
 }
 
-/// Whether `address` is declared as `object`, and has yet to get an entry.
-fn is_missing(
-    view: &View,
-    changes: &Changes,
+/// Says that an object does not exist only after the cluster has said so.
+pub(super) async fn require_live(
+    clusters: &impl Clusters,
+    provider: &ProviderRef,
+    seen: &Observation,
+    object: &ObjectId,
+) -> Result<(), Stop> {
+    let why = match clusters.identify(provider, seen).await? {
+        Err(_) => format!(
+            "the connection of provider {provider} is not known, so {object} was not looked for; pass --kubeconfig"
+        ),
+        Ok(_) if clusters.get(provider, object).await?.is_some() => return Ok(()),
+        Ok(cluster) => format!(
+            "{object} does not exist on {}, so there is nothing to adopt; check the id and the cluster",
+            cluster.server
+        ),
+    };
+    Err(Error::Input(why).into())
+}
+
+/// The provider block of `address`, unless it holds `object` already. It must be declared as that.
+fn needs_entry(
+    seen: &Observation,
     address: &Address,
     object: &ObjectId,
-) -> Result<bool, Error> {
-    let change = changes.get(address).filter(|change| !change.step.after.is_null());
-    let why = match change.map(|change| (change.object.as_ref(), change.step.action)) {
+) -> Result<Option<ProviderRef>, Error> {
+    let change = seen.changes.get(address).filter(|change| !change.step.after.is_null());
+    let why = match change.map(|change| (change.object.as_ref(), change)) {
         None => format!(
             "the configuration does not declare {address}; write its block first, and mind the \
              instance key"
@@ -65,9 +98,10 @@ fn is_missing(
             "{address} declares {declared}, not {object}, so the apply would replace it; correct \
              one of them"
         ),
-        Some((_, action)) => {
-            return Ok(action == Action::Create
-                || view.stored.object(address).is_some_and(|held| held != object));
+        Some((_, change)) => {
+            let is_missing = change.step.action == Action::Create
+                || seen.stored.object(address).is_some_and(|held| held != object);
+            return Ok(is_missing.then(|| change.provider.clone()));
         }
     };
     Err(Error::Input(why))
@@ -96,8 +130,8 @@ pub(super) fn already_held(address: &Address, object: &ObjectId) -> Report {
     Report::saying(format!("{address} already holds {object}."))
 }
 
-pub(super) fn absent(object: &ObjectId) -> Error {
+pub(super) fn not_adopted(object: &ObjectId) -> Error {
     Error::Input(format!(
-        "{object} does not exist, so there is nothing to adopt; check the id and the cluster"
+        "{object} exists, but was not adopted; do not --skip already-exists, and see what `preapply check` says of it"
     ))
 }

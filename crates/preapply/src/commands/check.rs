@@ -1,36 +1,43 @@
-use super::conclude;
+use super::approved::Approved;
 use super::import_blocks::ImportBlocks;
-use crate::engine::Session;
+use super::{Command, run_or_fail};
+use crate::engine::{Connections, Ledger, RootModule, Run, Secrets, find_work, observe};
 use crate::error::Stop;
 use crate::{Error, Options, Report};
 
 /// Reports what [`repair`](crate::repair) would do. It writes to neither the state nor the
-/// cluster, and takes no lock.
+/// cluster, and asks for no lock.
 pub async fn check(options: &Options) -> Result<Report, Error> {
-    if options.out.is_some() {
-        return Err(Error::Input(
-            "--out is for repair: a plan from before the repair would not apply".into(),
-        ));
-    }
-    conclude(options, survey(options).await)
+    run_or_fail(options, Command::Check).await
 }
 
-async fn survey(options: &Options) -> Result<Report, Stop> {
-    let mut session = Session::open(options, None).await?;
+pub(super) async fn run(
+    options: &Options,
+    ledger: &mut Ledger,
+    secrets: &Secrets,
+) -> Result<(), Stop> {
+    if options.out.is_some() {
+        let why = "--out is for repair: a plan from before the repair would not apply";
+        return Err(Error::Input(why.into()).into());
+    }
+    let policy = &options.policy()?;
+    let mut module = RootModule::open(options, None).await?;
+    let approved = Approved::follow(options, policy, &mut module).await?;
     let blocks = options
         .import_blocks
         .as_ref()
-        .map(|file| ImportBlocks::open(file, &session.terraform))
+        .map(|file| ImportBlocks::open(file, &module.binary))
         .transpose()?;
-    let view = session.observe().await?;
-    let survey = session.survey(&view).await?;
+    let clusters = &Connections::new(options, Some(&module), secrets)?;
+    let approved = approved.as_ref().map(|approved| &approved.plan);
+    let run =
+        Run { terraform: &module, clusters, policy, approved, timeout: options.timeout, secrets };
 
-    let note = blocks
-        .map(|blocks| blocks.write(&survey.proposals, &session.configuration.config))
-        .transpose()?;
-    let mut report = Report::new(survey.findings());
-    report.notes.extend(note);
-    report.has_changes =
-        view.planned.plan.failure.is_none().then_some(view.planned.plan.has_changes);
-    Ok(report)
+    let seen = observe(&module).await?;
+    ledger.open = find_work(&run, &seen).await?.proposals;
+    ledger.end_with(&seen.plan);
+    if let Some(blocks) = blocks {
+        ledger.rest.notes.push(blocks.write(&ledger.open, &seen.config, secrets)?);
+    }
+    Ok(())
 }

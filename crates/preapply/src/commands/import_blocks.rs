@@ -9,6 +9,7 @@ use preapply_core::{Address, ObjectId, ResourceType, Status};
 use preapply_terraform::unstable::{Engine, Terraform};
 
 use crate::Error;
+use crate::engine::Secrets;
 
 const HEADER: &str =
     "# Written by `preapply check --import-blocks`. Delete this file after the apply.";
@@ -44,12 +45,19 @@ impl ImportBlocks {
     }
 
     /// Adds a block for each repair that one can make, and returns a note for the report.
-    pub(super) fn write(self, proposals: &[Proposal], config: &Config) -> Result<String, Error> {
+    pub(super) fn write(
+        self,
+        proposals: &[Proposal],
+        config: &Config,
+        secrets: &Secrets,
+    ) -> Result<String, Error> {
         let (mut blocks, mut left) = (BTreeSet::new(), 0);
         for proposal in
             proposals.iter().filter(|proposal| proposal.finding.status == Status::Repairable)
         {
             match (&proposal.repairs[..], &proposal.finding.object) {
+                // The block would put a sensitive name in a file that gets committed.
+                (_, Some(object)) if secrets.hide(&object.path()) != object.path() => left += 1,
                 ([Repair::Adopt(entry)], _) => blocks.extend(import(&entry.address, &entry.object)),
                 ([Repair::Move { from, to, .. }], Some(object))
                     if self.can_forget(from, config) =>

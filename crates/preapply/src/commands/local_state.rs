@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 
 use preapply_tfstate::{MAX_BYTES, State};
 
-use crate::engine::Draft;
+use crate::engine::{Draft, Ledger, Written};
 use crate::error::Stop;
-use crate::journal::{Journal, Standing};
 use crate::{Error, Options};
 
 /// Takes the lock that Terraform takes on a local state. It lasts until `file` is closed.
@@ -50,17 +49,17 @@ pub(super) fn read(file: &mut File, name: &Path) -> Result<State, Error> {
     State::parse(bytes).map_err(refuse)
 }
 
-/// Writes in place, as Terraform does: a new file would escape the lock. Returns the backup's folder.
+/// Writes in place, as Terraform does: a new file would escape the lock.
 pub(super) fn save(
     file: &mut File,
     name: &Path,
     draft: Draft,
-    dir: &Path,
-) -> Result<String, Error> {
+    ledger: &mut Ledger,
+) -> Result<(), Error> {
     let (before, after, edits) = draft.finish()?;
-    let mut journal = Journal::new(dir);
-    journal.announce(&before, &after, edits, false)?;
-    let backup = journal.location().unwrap_or_default();
+    let backup = ledger.journal.announce(&before, &after, edits, false)?;
+    let attempt = ledger.attempt(Written::State(backup.clone()));
+    let backup = backup.unwrap_or_default();
     let mut overwrite = || {
         file.rewind()?;
         after.write(BufWriter::with_capacity(1 << 16, &*file))?;
@@ -69,9 +68,10 @@ pub(super) fn save(
         file.sync_all()
     };
     overwrite().map_err(|cause| Error::Io {
-        action: format!("write {} (its backup is in {backup})", name.display()),
+        action: format!("write {} (its backup is {backup})", name.display()),
         cause,
     })?;
-    journal.mark(Standing::is_unverified, Standing::Verified)?;
-    Ok(backup)
+    ledger.settle(attempt, true);
+    ledger.rest.notes.push(format!("The file's backup is {backup}."));
+    ledger.journal.finish()
 }

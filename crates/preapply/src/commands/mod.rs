@@ -1,6 +1,7 @@
-//! The commands, one file each.
+//! The commands, one file each, and the one way in which they all end.
 
 mod adopt;
+mod approved;
 mod check;
 mod import_blocks;
 mod local_state;
@@ -9,6 +10,10 @@ mod state_file;
 mod undo;
 mod wait;
 
+use std::path::PathBuf;
+
+use preapply_core::Address;
+
 pub use adopt::adopt;
 pub use check::check;
 pub use repair::repair;
@@ -16,13 +21,61 @@ pub use state_file::adopt_into_file;
 pub use undo::undo;
 pub use wait::{Wait, wait};
 
-use crate::error::Stop;
+use crate::engine::{Ledger, Secrets};
 use crate::{Error, Options, Report};
 
-/// Turns a stop for a person into a report, and quotes the configuration in it.
-fn conclude(options: &Options, result: Result<Report, Stop>) -> Result<Report, Error> {
-    let report = result.or_else(|stop| stop.into_findings().map(Report::new))?;
-    Ok(report.with_source_lines(&options.dir))
+/// What [`run`] is to do. Each is the function of the same name.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Command {
+    /// [`check`].
+    Check,
+    /// [`repair`].
+    Repair,
+    /// [`wait`].
+    Wait(Wait),
+    /// [`adopt`], with the address and the id.
+    Adopt(Address, String),
+    /// [`adopt_into_file`], with the file, the address and the id.
+    AdoptIntoFile(PathBuf, Address, String),
+    /// [`undo`], of the run with this number or else of the last one.
+    Undo(Option<u64>),
+}
+
+/// Runs a command, and reports however it ends. After an error the report has
+/// [`error`](Report::error), and all that was written by then.
+pub async fn run(options: &Options, command: &Command) -> Report {
+    attempt(options, command).await.0
+}
+
+/// Runs a command for a caller who wants its error typed. What was written before that is logged.
+async fn run_or_fail(options: &Options, command: Command) -> Result<Report, Error> {
+    match attempt(options, &command).await {
+        (report, None) => Ok(report),
+        (report, Some(error)) => {
+            report.writes.iter().chain(&report.notes).for_each(|line| tracing::warn!("{line}"));
+            Err(error)
+        }
+    }
+}
+
+async fn attempt(options: &Options, command: &Command) -> (Report, Option<Error>) {
+    let (mut ledger, secrets) = (Ledger::new(&options.dir), &Secrets::default());
+    let books = &mut ledger;
+    let end = match command {
+        Command::Check => check::run(options, books, secrets).await,
+        Command::Repair => repair::run(options, books, secrets).await,
+        Command::Wait(what) => {
+            wait(options, what).await.map(|report| books.take_over(report)).map_err(Into::into)
+        }
+        Command::Adopt(address, id) => adopt::run(options, books, secrets, address, id).await,
+        Command::AdoptIntoFile(file, address, id) => {
+            state_file::run(options, books, secrets, file, address, id).await
+        }
+        Command::Undo(number) => undo::run(options, books, *number).await,
+    };
+    let (report, error) = ledger.close(end, secrets);
+    (report.with_source_lines(&options.dir), error)
 }
 
 #[cfg(test)]

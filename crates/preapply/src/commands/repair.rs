@@ -1,64 +1,95 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::conclude;
-use crate::engine::{Repairer, Session, View};
+use preapply_core::Status;
+
+use super::approved::Approved;
+use super::{Command, run_or_fail};
+use crate::engine::{
+    self, Connections, Ledger, Observation, RootModule, Run, Secrets, Terraform, find_work, observe,
+};
 use crate::error::Stop;
-use crate::journal::{Standing, write_private};
+use crate::journal::write_private;
 use crate::{Error, Options, Report};
 
 /// Waits, repairs and verifies, so that the next apply works. A second run writes nothing.
 ///
 /// It is part of the apply, and belongs after any approval: if the change were abandoned, the old
 /// configuration would destroy what this has adopted or renamed.
+///
+/// An error may come after a write. [`run`](crate::run) reports both.
 pub async fn repair(options: &Options) -> Result<Report, Error> {
-    if options.import_blocks.is_some() {
-        return Err(Error::Input(
-            "--import-blocks is for check: repair writes the state itself".into(),
-        ));
-    }
-    let work = async {
-        let mut session = Session::open(options, Some(options.lock_timeout)).await?;
-        let out = options
-            .out
-            .as_ref()
-            .map(|file| destination(&session.terraform.dir, file))
-            .transpose()?;
-        let view = session.observe().await?;
-        carry_out(session, view, out).await
-    };
-    conclude(options, work.await)
+    run_or_fail(options, Command::Repair).await
 }
 
-/// Repairs from `view` on, and saves the last plan as `out`.
-pub(super) async fn carry_out(
-    session: Session<'_>,
-    view: View,
-    out: Option<PathBuf>,
-) -> Result<Report, Stop> {
-    let mut repairer = Repairer::new(session);
-    let result = repairer.run(view).await;
-    let mut report = Report::new(repairer.findings());
-    if repairer.journal.writes(Standing::is_in_effect).any(|write| !write.edits.is_empty()) {
-        let folder = repairer.journal.location().unwrap_or_default();
-        report.notes.push(format!("`preapply undo` takes back the state edits, from {folder}."));
+pub(super) async fn run(
+    options: &Options,
+    ledger: &mut Ledger,
+    secrets: &Secrets,
+) -> Result<(), Stop> {
+    if options.import_blocks.is_some() {
+        let why = "--import-blocks is for check: repair writes the state itself";
+        return Err(Error::Input(why.into()).into());
     }
-    match result {
-        Err(stop) => report.findings.extend(stop.into_findings()?),
-        Ok(View { planned, .. }) => {
-            report.has_changes = Some(planned.plan.has_changes);
-            if let Some(out) = out {
-                let copy = |to: &mut dyn io::Write| {
-                    io::copy(&mut fs::File::open(planned.file())?, to).map(drop)
-                };
-                write_private(&out, copy).map_err(Error::io("save the plan as", &out))?;
-                let shown = repairer.session.options.out.as_deref().unwrap_or(&out);
-                report.notes.push(format!("The plan to apply is saved as {}.", shown.display()));
-                report.plan_file = Some(out);
-            }
+    let policy = &options.policy()?;
+    let mut module = RootModule::open(options, Some(options.lock_timeout)).await?;
+    let out =
+        options.out.as_deref().map(|file| destination(&module.binary.dir, file)).transpose()?;
+    let approved = Approved::follow(options, policy, &mut module).await?;
+    let clusters = &Connections::new(options, Some(&module), secrets)?;
+    let plan = approved.as_ref().map(|approved| &approved.plan);
+    let run = Run {
+        terraform: &module,
+        clusters,
+        policy,
+        approved: plan,
+        timeout: options.timeout,
+        secrets,
+    };
+
+    let final_plan = match approved.as_ref().filter(|_| out.is_some()) {
+        Some(approved) if needs_nothing(&run, ledger, approved).await? => {
+            Some(approved.file.clone())
         }
+        _ => {
+            engine::repair(&run, ledger, observe(&module).await?).await?;
+            module.plan_file()
+        }
+    };
+    if let Some(((shown, out), file)) = options.out.as_ref().zip(out).zip(final_plan) {
+        let copy = |to: &mut dyn io::Write| io::copy(&mut fs::File::open(file)?, to).map(drop);
+        write_private(&out, copy).map_err(Error::io("save the plan as", &out))?;
+        ledger.rest.notes.push(format!("The plan to apply is saved as {}.", shown.display()));
+        ledger.rest.plan_file = Some(out);
     }
-    Ok(report)
+    Ok(())
+}
+
+/// Whether the approved plan can be applied as it is. The rules then judge that very plan.
+async fn needs_nothing(
+    run: &Run<'_, RootModule, Connections<'_>>,
+    ledger: &mut Ledger,
+    approved: &Approved,
+) -> Result<bool, Stop> {
+    let (state, config) = (run.terraform.pull().await?, run.terraform.config());
+    // The rules read today's files, which must then still declare what the plan has.
+    let mut declared = approved.plan.steps().filter(|(_, step)| !step.after.is_null());
+    let stopped =
+        ledger.journal.stopped_runs(state.lineage(), &run.terraform.installation().workspace);
+    if !approved.is_current(&state)
+        || declared.any(|(address, _)| config.resource(address).is_none())
+        || stopped.is_ok_and(|runs| !runs.is_empty())
+    {
+        return Ok(false);
+    }
+    let seen = Observation::new(config, state, approved.plan.clone())?;
+    let work = find_work(run, &seen).await?;
+    let is_ready = !work.has(Status::Blocked) && !work.has(Status::Repairable);
+    if is_ready {
+        ledger.open = work.proposals;
+        ledger.end_with(&seen.plan);
+    }
+    Ok(is_ready)
 }
 
 /// Finds out before any write that the plan has somewhere to go.

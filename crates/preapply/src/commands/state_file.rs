@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use preapply_core::unstable::{
-    Action, Changes, Claims, Config, Plan, Proposal, ProviderRef, Repair, ResourceConfig, Role,
-    Step, StoredState, World,
+    Action, Config, Plan, Proposal, Provider, ProviderRef, Repair, ResourceConfig, Role, Snapshot,
+    Step, Versions,
 };
 use preapply_core::{Address, ObjectId, ResourceType};
 use preapply_tfstate::{Instance, State};
@@ -14,8 +15,10 @@ use semver::Version;
 use serde_json::json;
 
 use super::local_state::{lock, read, save};
-use super::{adopt, conclude};
-use crate::engine::{Clusters, Contexts, Draft, Source, is_kubernetes, not_ready, summarize};
+use super::{Command, adopt, run_or_fail};
+use crate::engine::{
+    Accounts, Clusters, Connections, Draft, Ledger, Observation, Secrets, decide, summarize,
+};
 use crate::error::Stop;
 use crate::{Error, Options, Report};
 
@@ -36,21 +39,24 @@ pub async fn adopt_into_file(
     address: &Address,
     id: &str,
 ) -> Result<Report, Error> {
-    let (resource_type, object) = adopt::identify(address, id)?;
-    if !resource_type.is_account() {
-        return Err(Error::Input(format!(
-            "--state takes only service accounts; without it, the provider reads {address}"
-        )));
-    }
-    conclude(options, run(options, file, address, &object).await)
+    run_or_fail(options, Command::AdoptIntoFile(file.into(), address.clone(), id.into())).await
 }
 
-async fn run(
+pub(super) async fn run(
     options: &Options,
+    ledger: &mut Ledger,
+    secrets: &Secrets,
     name: &Path,
     address: &Address,
-    object: &ObjectId,
-) -> Result<Report, Stop> {
+    id: &str,
+) -> Result<(), Stop> {
+    let (resource_type, object) = &adopt::identify(address, id)?;
+    if !resource_type.is_account() {
+        let why = format!(
+            "--state takes only service accounts; without it, the provider reads {address}"
+        );
+        return Err(Error::Input(why).into());
+    }
     let mut file = File::options()
         .read(true)
         .write(true)
@@ -58,9 +64,12 @@ async fn run(
         .map_err(Error::io("open", name))?;
     lock(&file, name, options).await?;
     let state = read(&mut file, name)?;
-    let stored = summarize(relevant(&state, address, object))?;
+    let stored = summarize(relevant(&state, address, object), &Config::default())?;
     match stored.object(address) {
-        Some(held) if held == object => return Ok(adopt::already_held(address, object)),
+        Some(held) if held == object => {
+            ledger.take_over(adopt::already_held(address, object));
+            return Ok(());
+        }
         _ if state.get(address).is_some() => {
             return Err(Error::Input(format!(
                 "{address} holds another object in {}; choose another address",
@@ -72,21 +81,23 @@ async fn run(
     }
 
     let (provider, source) = provider_of(&state, address);
-    let proposals = decide(options, &stored, address, provider, object).await?;
+    let (config, plan) = pretend_plan(address, &provider, object);
+    let seen = Observation::with_summary(Arc::new(config), state, stored, plan);
+    let clusters = Connections::new(options, None, secrets)?;
+    adopt::require_live(&clusters, &provider, &seen, object).await?;
+    let proposals = decide_once_ready(options, &clusters, &seen, address, object).await?;
     if proposals.is_empty() {
-        return Err(adopt::absent(object).into());
-    }
-    if proposals.iter().any(Proposal::is_blocked) {
-        return Ok(Report::new(proposals.into_iter().map(|proposal| proposal.finding).collect()));
+        return Err(adopt::not_adopted(object).into());
+    } else if proposals.iter().any(Proposal::is_blocked) {
+        ledger.open = proposals;
+        return Ok(());
     }
     let repairs: Vec<_> = proposals.iter().flat_map(|proposal| &proposal.repairs).collect();
-    let mut draft = Draft::new(state);
+    let mut draft = Draft::new({ seen }.state);
     draft.apply(&repairs, &Default::default(), &Config::default(), source.as_deref())?;
-    let backup = save(&mut file, name, draft, &options.dir)?;
-
-    let mut report = Report::new(proposals.iter().map(Proposal::repaired).collect());
-    report.notes.push(format!("The file's backup is in {backup}."));
-    Ok(report)
+    save(&mut file, name, draft, ledger)?;
+    ledger.add_repaired(proposals);
+    Ok(())
 }
 
 /// The entries that can bear on this adoption, so that a huge state costs no more than its text.
@@ -109,61 +120,56 @@ fn relevant<'s>(
     entries.filter(bears_on_it).map(|(_, instance)| instance)
 }
 
-/// Asks the rules, with a plan that creates the account and a block that would change nothing.
-async fn decide(
+/// A plan that creates the account, and a block that would change nothing of it.
+fn pretend_plan(address: &Address, provider: &ProviderRef, object: &ObjectId) -> (Config, Plan) {
+    let after = json!({"metadata": [{"name": object.name, "namespace": object.namespace}]});
+    let (mut config, mut plan) = (Config::default(), Plan::default());
+    plan.insert(address.clone(), Step { action: Action::Create, after, ..Step::default() });
+    let block = ResourceConfig {
+        provider: provider.clone(),
+        ignore_changes: vec![Vec::new()],
+        ..ResourceConfig::default()
+    };
+    config.resources.insert(address.block(), block);
+    (config, plan)
+}
+
+/// Asks the rules, and again after waiting for the account's token if they want that.
+async fn decide_once_ready(
     options: &Options,
-    state: &StoredState,
+    clusters: &Connections<'_>,
+    seen: &Observation,
     address: &Address,
-    provider: ProviderRef,
     object: &ObjectId,
 ) -> Result<Vec<Proposal>, Stop> {
-    let after = json!({"metadata": [{"name": object.name, "namespace": object.namespace}]});
-    let (mut plan, mut config) = (Plan::default(), Config::default());
-    plan.insert(address.clone(), Step { action: Action::Create, after, ..Step::default() });
-    config.resources.insert(
-        address.block(),
-        ResourceConfig { provider, ignore_changes: vec![Vec::new()], ..ResourceConfig::default() },
-    );
-
-    let (policy, snapshot) = (&adopt::restrict(options.policy()?, address), &Default::default());
-    let world = World {
-        plan: &plan,
-        state,
-        config: &config,
-        snapshot,
-        changes: &Changes::new(&plan, &config),
-        claims: &Claims::new(&plan, state, &config),
-        versions: &[(Default::default(), MOST_RESERVED_PROVIDER)].into(),
-        policy,
+    let policy = adopt::restrict(options.policy()?, address);
+    let versions = Versions::from([(Provider::Kubernetes, MOST_RESERVED_PROVIDER)]);
+    let wanted = Accounts {
+        name: object.name.clone(),
+        namespaces: object.namespace.iter().cloned().collect(),
+        with_token: true,
     };
-    let mut clusters = Clusters::new(options, Contexts::new(&options.contexts, &config)?);
     let began = Instant::now();
     loop {
-        let proposals = clusters.decide(world, Source::Nowhere).await?;
+        let proposals = decide(clusters, &mut Snapshot::new(), seen, &versions, &policy).await?;
         let Some(Repair::AwaitAccount { provider, .. }) =
             proposals.iter().flat_map(|proposal| &proposal.repairs).next()
         else {
             return Ok(proposals);
         };
-        let wait = &preapply_kube::Wait::namespaces(object.namespace.clone())
-            .account(&object.name)
-            .with_token(true);
         let left = options.timeout.saturating_sub(began.elapsed());
-        let late = clusters
-            .call(provider, Source::Nowhere, |api| async move { wait.run_on(&api, left).await })
-            .await?;
+        let late = clusters.await_accounts(provider, &wanted, left).await?;
         if !late.is_empty() {
-            return Err(Stop::Blocked(
-                late.iter().map(|late| not_ready(late, &object.name, options.timeout)).collect(),
-            ));
+            return Err(Stop::Blocked(late));
         } else if left.is_zero() {
-            return Err(Error::Input(format!(
-                "{object} does not list its token; check kube-controller-manager"
-            ))
-            .into());
+            let why = format!("{object} does not list its token; check kube-controller-manager");
+            return Err(Error::Input(why).into());
         }
-        clusters.forget_objects();
     }
+}
+
+fn is_kubernetes(instance: &Instance<'_>) -> bool {
+    ResourceType::parse(instance.address.resource_type()).is_some()
 }
 
 /// The provider block and source of the closest Kubernetes entry. If the configuration names

@@ -1,34 +1,54 @@
-use super::conclude;
-use crate::engine::{Store, errored, open_terraform};
+use super::{Command, run_or_fail};
+use crate::engine::{Ledger, RootModule, Terraform, take_back};
 use crate::error::Stop;
 use crate::journal::{Journal, Standing};
 use crate::{Error, Options, Report};
 
-/// Takes back the last repair's edits to this state, and keeps whatever else has been written since.
+/// Takes back the last repair's edits to this state, with those of any stopped runs that it
+/// finished, and keeps whatever else has been written since.
 ///
-/// It is blocked if one of the edited entries has changed. Entries of objects that were created
-/// ahead stay, because the objects do.
+/// It is blocked if one of the edited entries has changed or moved. Entries of objects that were
+/// created ahead stay, because the objects do. [`Command::Undo`] reaches earlier repairs.
 pub async fn undo(options: &Options) -> Result<Report, Error> {
-    conclude(options, run(options).await)
+    run_or_fail(options, Command::Undo(None)).await
 }
 
-async fn run(options: &Options) -> Result<Report, Stop> {
-    let (terraform, configuration) = open_terraform(options, Some(options.lock_timeout)).await?;
-    let store = Store::new(&terraform, &configuration);
-    let state = store.pull().await?;
-    errored::check(&terraform, &state)?;
-    let mut journal = Journal::latest(&terraform.dir, state.lineage())?.ok_or_else(|| {
-        Error::Input(
-            "there is nothing to undo: .preapply/ has no record of a repair of this state. Run \
-             undo where the repair ran"
-                .into(),
-        )
-    })?;
-    let changed = store.take_back(&mut journal, Standing::is_in_effect).await?;
-    let mut report = Report::saying(match changed.len() {
-        0 => "The last repair has no state edit left to take back.",
-        _ => "The last repair's state edits are taken back.",
+pub(super) async fn run(
+    options: &Options,
+    ledger: &mut Ledger,
+    number: Option<u64>,
+) -> Result<(), Stop> {
+    let module = RootModule::open(options, Some(options.lock_timeout)).await?;
+    let (state, workspace) = (module.pull().await?, &module.installation().workspace);
+    let mut chain = ledger.journal.chain(state.lineage(), workspace, number)?;
+    if chain.is_empty() {
+        let which = number.map_or("a repair".into(), |number| format!("run {number} as a repair"));
+        return Err(Error::Input(format!(
+            "there is nothing to undo: .preapply/ has no record of {which} of this state in \
+             workspace {workspace}. Run undo where the repair ran"
+        ))
+        .into());
+    }
+    // The backup before this push goes beside that run's own.
+    ledger.journal = chain.remove(0);
+    let taken_back = take_back(&module, ledger, &mut chain, Standing::is_in_effect).await;
+    let journal = std::mem::replace(&mut ledger.journal, Journal::new(&options.dir));
+    let changed = taken_back?;
+
+    let run = number.map_or("The last repair".into(), |number| format!("Run {number}"));
+    ledger.rest.all_clear = Some(match changed.len() {
+        0 => format!("{run} has no state edit left to take back."),
+        _ => format!("{run}'s state edits are taken back."),
     });
-    report.notes.extend(changed.iter().map(|address| format!("Undone: {address}")));
-    Ok(report)
+    ledger.rest.notes.extend(changed.iter().map(|address| format!("Undone: {address}")));
+    let others = journal.earlier_runs(state.lineage(), workspace).map_while(Result::ok);
+    for other in
+        others.filter(|other| other.has_edits_in_effect() && other.number() != journal.number())
+    {
+        let (number, started) = (other.number().unwrap_or_default(), other.started());
+        ledger.rest.notes.push(format!(
+            "The repair of {started} still stands: `preapply undo --run {number}` takes it back."
+        ));
+    }
+    Ok(())
 }

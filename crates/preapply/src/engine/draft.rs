@@ -1,14 +1,14 @@
 //! A state with edits that are not pushed yet, and the list of them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use preapply_core::Address;
-use preapply_core::unstable::{Action, Config, Field, NewEntry, Origin, Repair};
-use preapply_terraform::unstable::Planned;
+use preapply_core::unstable::{Action, Config, Edited, Field, NewEntry, Origin, Repair};
 use preapply_tfstate::{Entry, State};
 use serde_json::json;
 
 use super::pending_moves;
+use super::ports::Rehearsal;
 use crate::Error;
 use crate::journal::{Edit, Journal, Move, Refusal, SavedField, Standing};
 
@@ -18,7 +18,8 @@ pub(crate) struct Draft {
     before: State,
     state: State,
     edits: Vec<Edit>,
-    is_changed: bool,
+    /// Every address whose entry has changed, come or gone.
+    touched: BTreeSet<Address>,
     /// Entries that hold planned values, and must never be pushed so.
     seeds: HashSet<Address>,
 }
@@ -32,9 +33,14 @@ impl Draft {
             before: state.clone(),
             state,
             edits: Vec::new(),
-            is_changed: false,
+            touched: BTreeSet::new(),
             seeds: HashSet::new(),
         }
+    }
+
+    /// The state that it was made from.
+    pub(super) fn base(&self) -> &State {
+        &self.before
     }
 
     pub(super) fn state(&self) -> &State {
@@ -42,7 +48,16 @@ impl Draft {
     }
 
     pub(crate) fn is_changed(&self) -> bool {
-        self.is_changed
+        !self.touched.is_empty()
+    }
+
+    pub(super) fn touched(&self) -> impl Iterator<Item = &Address> {
+        self.touched.iter()
+    }
+
+    /// The edits, as the judge takes them.
+    pub(super) fn edited(&self) -> Vec<Edited> {
+        self.edits.iter().flat_map(Edit::edited).collect()
     }
 
     pub(super) fn seeds(&self) -> Vec<&Address> {
@@ -58,13 +73,12 @@ impl Draft {
         source: Option<&str>,
     ) -> Result<(), Error> {
         // Amendments name the addresses from before any move.
-        let (mut moves, mut rebuilt_entries) = (Vec::new(), Vec::new());
+        let (mut moves, mut rebuilt_entries, mut adoptions) =
+            (Vec::new(), Vec::new(), BTreeMap::new());
         for repair in repairs {
             match repair {
                 Repair::Amend { address, fields } => self.amend(address, fields)?,
-                Repair::Withdraw { address } => {
-                    self.is_changed |= self.state.remove(address).is_some()
-                }
+                Repair::Withdraw { address } => self.withdraw(address),
                 Repair::Move { from, to, rebuilt } => {
                     moves.push(Move {
                         from: from.clone(),
@@ -73,15 +87,19 @@ impl Draft {
                     });
                     rebuilt_entries.extend(rebuilt);
                 }
-                _ => {}
+                // Two rules may ask for one adoption.
+                Repair::Adopt(entry) => drop(adoptions.entry(&entry.address).or_insert(entry)),
+                Repair::CreateAhead { .. }
+                | Repair::CreateToken { .. }
+                | Repair::MountToken { .. }
+                | Repair::AwaitAccount { .. }
+                | Repair::AwaitDeletion { .. }
+                | Repair::Insert(_) => {}
             }
         }
         // A pending move that these edits would cancel is made with them.
-        let adopted = repairs.iter().filter_map(|repair| match repair {
-            Repair::Adopt(entry) => Some(&entry.address),
-            _ => None,
-        });
-        let targets: Vec<&Address> = adopted.chain(moves.iter().map(|moved| &moved.to)).collect();
+        let targets: Vec<&Address> =
+            adoptions.keys().copied().chain(moves.iter().map(|moved| &moved.to)).collect();
         let mut pending = pending_moves::cancelled_by(&self.state, config, &targets);
         let leaving: HashSet<&Address> = moves.iter().map(|moved| &moved.from).collect();
         pending.retain(|(from, _)| !leaving.contains(from));
@@ -91,38 +109,31 @@ impl Draft {
             let pairs: Vec<_> =
                 moves.iter().map(|moved| (moved.from.clone(), moved.to.clone())).collect();
             self.state.rename(&pairs).map_err(Error::editing)?;
-            self.is_changed = true;
+            self.touched.extend(pairs.into_iter().flat_map(<[Address; 2]>::from));
             self.edits.push(Edit::Moved { moves });
         }
         for entry in rebuilt_entries {
             self.rebuild(entry, imported, source)?;
         }
-        // Two rules may ask for one adoption.
-        let mut adopted = HashSet::new();
-        for repair in repairs {
-            if let Repair::Adopt(entry) = repair
-                && adopted.insert(&entry.address)
-            {
-                let replaced = self.put(entry, imported, source)?.is_some();
-                self.edits.push(Edit::Adopted { address: entry.address.clone(), replaced });
-            }
+        for entry in adoptions.into_values() {
+            let replaced = self.put(entry, imported, source)?.is_some();
+            self.edits.push(Edit::Adopted { address: entry.address.clone(), replaced });
         }
         Ok(())
     }
 
     /// Replaces each seed's attributes with what the provider read for it in a rehearsal.
-    pub(super) fn refresh_seeds(&mut self, planned: &Planned) -> Result<(), Error> {
-        let refreshed =
-            self.seeds.iter().next().and_then(|_| State::parse(planned.refreshed_state()?).ok());
+    pub(super) fn refresh_seeds(&mut self, rehearsal: &Rehearsal) -> Result<(), Error> {
+        let Rehearsal { plan, refreshed } = rehearsal;
         for address in self.seeds.clone() {
-            let change = planned.plan.step(&address);
-            let Some(change) = change.filter(|change| change.action != Action::Create) else {
+            let Some(step) = plan.step(&address).filter(|step| step.action != Action::Create)
+            else {
                 continue;
             };
             // Only the refreshed state says which attributes this release marks as sensitive.
             let marks =
                 refreshed.as_ref().and_then(|state| state.get(&address)?.entry.get(&[SENSITIVE]));
-            let attributes = Some(change.before.clone());
+            let attributes = Some(step.before.clone());
             self.set(
                 &address,
                 &[(vec!["attributes".into()], attributes), (vec![SENSITIVE.into()], marks)],
@@ -151,14 +162,19 @@ impl Draft {
         if new.origin == Origin::Refresh {
             self.seeds.insert(new.address.clone());
         }
-        self.is_changed = true;
+        self.touched.insert(new.address.clone());
         self.state.put(&new.address, &new.provider.to_state(source), entry).map_err(Error::editing)
+    }
+
+    /// Takes an entry out in a way that `undo` leaves alone.
+    pub(super) fn withdraw(&mut self, address: &Address) {
+        self.state.remove(address);
+        self.touched.insert(address.clone());
     }
 
     /// Gives `address` the entry that it has in `original`, or none.
     pub(super) fn restore(&mut self, address: &Address, original: &State) -> Result<(), Error> {
-        self.is_changed = true;
-        self.state.remove(address);
+        self.withdraw(address);
         let Some(old) = original.get(address) else { return Ok(()) };
         self.state.put(address, old.provider, old.entry.clone()).map(drop).map_err(Error::editing)
     }
@@ -183,7 +199,7 @@ impl Draft {
             before.push(SavedField { path: path.clone(), value: entry.get(path) });
             entry.set(path, value.as_ref()).map_err(Error::editing)?;
         }
-        self.is_changed = true;
+        self.touched.insert(address.clone());
         self.state.put(address, &provider, entry).map_err(Error::editing)?;
         Ok(before)
     }
@@ -194,7 +210,7 @@ impl Draft {
         selected: fn(Standing) -> bool,
     ) -> Result<Vec<Address>, Refusal> {
         let changed = journal.take_back(&mut self.state, selected)?;
-        self.is_changed |= !changed.is_empty();
+        self.touched.extend(changed.iter().cloned());
         Ok(changed)
     }
 

@@ -1,32 +1,54 @@
-//! Observe, decide, repair, verify.
+//! The engine: a line of steps, each a function from values to values.
 //!
-//! A [`Session`] observes the state and a plan of it, and surveys them: it runs the rules, drafts
-//! their edits and rehearses the draft until nothing more turns up. That is all of `check`. A
-//! [`Repairer`] then carries the survey out, and starts over until a survey finds no work.
+//! ```text
+//! observe → decide → rehearse → ‖ → perform → observe → verify
+//! ```
+//!
+//! `check` ends at the bar, and `repair` goes round until there is no work. Terraform and the
+//! clusters are reached only through [`ports`], and every write goes into the [`Ledger`].
+//! docs/architecture.md defines the words.
 
-mod ahead;
-mod clusters;
-mod connect;
+mod decide;
 mod draft;
-pub(crate) mod errored;
+mod ledger;
+mod observe;
 mod pending_moves;
 mod perform;
-mod repairer;
-mod session;
-mod store;
-mod survey;
+mod ports;
+mod push;
+mod rehearse;
+mod rounds;
+mod system;
 mod verify;
 
-pub(crate) use clusters::Clusters;
-pub(crate) use connect::{Contexts, Source};
+use std::time::Duration;
+
+use preapply_core::unstable::{Plan, Policy};
+
+pub(crate) use decide::decide;
 pub(crate) use draft::Draft;
-pub(crate) use perform::not_ready;
-pub(crate) use repairer::Repairer;
-pub(crate) use session::{Session, View, open_terraform};
-pub(crate) use store::{Store, is_kubernetes, summarize};
+pub(crate) use ledger::{Ledger, Secrets, Written};
+pub(crate) use observe::{Observation, observe, summarize};
+pub(crate) use ports::{Accounts, Clusters, Terraform};
+pub(crate) use push::take_back;
+pub(crate) use rehearse::find_work;
+pub(crate) use rounds::repair;
+pub(crate) use system::{Connections, Contexts, RootModule, not_ready};
 
 /// Each round makes more names known. No real configuration nests them this deep.
 const MAX_ROUNDS: usize = 12;
+
+/// What every step of one run is given. None of it changes.
+pub(crate) struct Run<'a, T, C> {
+    pub(crate) terraform: &'a T,
+    pub(crate) clusters: &'a C,
+    pub(crate) policy: &'a Policy,
+    /// The plan of `--expect`.
+    pub(crate) approved: Option<&'a Plan>,
+    /// The limit for each wait.
+    pub(crate) timeout: Duration,
+    pub(crate) secrets: &'a Secrets,
+}
 
 fn unsettled() -> crate::Error {
     crate::Error::State(format!(

@@ -6,8 +6,33 @@
 use std::collections::HashSet;
 
 use preapply_core::Address;
-use preapply_core::unstable::Config;
+use preapply_core::unstable::{Config, Proposal};
 use preapply_tfstate::State;
+
+use super::perform::Tasks;
+
+/// Blocks what would create ahead at the destination of a pending move. Making that move with it
+/// would not do: `undo` could not take it back, because an entry that is created ahead stays.
+pub(super) fn block_creates(proposals: &mut [Proposal], state: &State, config: &Config) {
+    let created = |proposal: &Proposal| -> Vec<Address> {
+        Tasks::of([proposal]).creates.into_keys().cloned().collect()
+    };
+    let all: Vec<Address> = proposals.iter().flat_map(created).collect();
+    // One look at the state is enough for the usual case of no such move.
+    if cancelled_by(state, config, &Vec::from_iter(&all)).is_empty() {
+        return;
+    }
+    for proposal in proposals {
+        if let Some((from, to)) =
+            cancelled_by(state, config, &Vec::from_iter(&created(proposal))).first()
+        {
+            proposal.block(
+                &format!("Creating ahead would cancel the pending move of {from} to {to}."),
+                "Record the move first with `terraform apply -refresh-only`, and run again.",
+            );
+        }
+    }
+}
 
 /// The moves, as old and new address, that new entries at `targets` would keep from happening.
 pub(super) fn cancelled_by(

@@ -1,139 +1,132 @@
-//! Judges edits by the plan that follows them, whether rehearsed or real.
+//! The last step: has the judge rule on pushed edits, and rolls back those that fall. That holds
+//! for this run's edits, and for those that a stopped run left.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use preapply_core::Address;
-use preapply_core::unstable::{
-    Action, Case, Config, NewEntry, Plan, Proposal, Repair, judge, unapproved_work,
-};
+use preapply_core::unstable::{Case, Edited, Plan, Proposal, Ruling, judge};
 
-pub(super) fn new_entry(repair: &Repair) -> Option<&NewEntry> {
-    match repair {
-        Repair::Adopt(entry) | Repair::Move { rebuilt: Some(entry), .. } => Some(entry),
-        _ => None,
+use super::{Draft, Ledger, Observation, Run, Secrets, Terraform, take_back};
+use crate::error::Stop;
+use crate::journal::{Edit, Journal, Standing};
+
+/// Keeps this run's edits if what is seen `after` them bears them out.
+pub(super) async fn verify<T: Terraform, C>(
+    run: &Run<'_, T, C>,
+    ledger: &mut Ledger,
+    before: &Plan,
+    after: &Observation,
+) -> Result<(), Stop> {
+    run.secrets.learn(after);
+    ledger.journal.follow(&after.state)?;
+    let edits = unverified_edits([&ledger.journal]);
+    // With nothing to take back, the next worklist reports any excess.
+    let approved = run.approved.filter(|_| !edits.is_empty());
+    let ruling =
+        judge(Case { before, after: &after.plan, edits: &edits, approved, config: &after.config });
+    if ruling.stands() {
+        ledger.repaired.append(&mut ledger.unverified);
+        return Ok(ledger.journal.mark(Standing::is_unverified, Standing::Verified)?);
+    } else if ruling.is_unproven {
+        return Ok(());
     }
-}
 
-/// The attributes that make `plan` replace `address`, if it does. Old releases name none.
-pub(super) fn replacement<'a>(plan: &'a Plan, address: &Address) -> Option<&'a [String]> {
-    let step = plan.step(address)?;
-    matches!(step.action, Action::Replace { .. }).then_some(&step.replace_paths)
-}
-
-/// Blocks each adoption that would end in the object's destruction.
-pub(super) fn block_replacements(proposals: &mut [Proposal], plan: &Plan) {
-    for proposal in proposals {
-        let replaced = proposal.repairs.iter().find_map(|repair| match repair {
-            Repair::Adopt(entry) => replacement(plan, &entry.address),
-            _ => None,
-        });
-        if let Some(paths) = replaced {
-            let cause = if paths.is_empty() {
-                String::new()
-            } else {
-                format!(", because of its {}", paths.join(", "))
-            };
+    tracing::info!("rolling the repair back");
+    let rollback = take_back(run.terraform, ledger, &mut [], Standing::is_unverified).await;
+    let mut fallen = std::mem::take(&mut ledger.unverified);
+    if rollback.is_ok() {
+        sustain(&ruling, &after.plan, run.secrets, &mut fallen, "The state is left as it was.");
+    } else {
+        sustain(&ruling, &after.plan, run.secrets, &mut fallen, "");
+        for proposal in &mut fallen {
             proposal.block(
-                &format!("Once adopted, the next plan would replace it{cause}."),
-                "Make the configuration match the live object there, or delete the object \
-                 yourself.",
+                "The repair is still in the state, because taking it back failed.",
+                "Do not apply. Run `preapply repair` again here, or `preapply undo`: either takes it back.",
             );
+        }
+    }
+    ledger.open = fallen.into_iter().chain(ruling.excess.into_iter().map(Into::into)).collect();
+    rollback.and(Err(Stop::Blocked(Vec::new())))
+}
+
+/// Judges what `stopped` runs pushed and never verified. Returns whether that was rolled back.
+pub(super) async fn recover<T: Terraform, C>(
+    run: &Run<'_, T, C>,
+    ledger: &mut Ledger,
+    stopped: &mut Vec<Journal>,
+    seen: &Observation,
+) -> Result<bool, Stop> {
+    let reversed = |selected| {
+        let mut without = Draft::new(seen.state.clone());
+        stopped
+            .iter()
+            .try_for_each(|journal| without.take_back(journal, selected).map(drop))
+            .ok()
+            .map(|()| without)
+    };
+    let Some(without) = reversed(Standing::is_in_effect).and(reversed(Standing::is_unverified))
+    else {
+        // There has been work on the entries, so they are no longer this tool's to take back.
+        return Ok(stopped
+            .drain(..)
+            .try_for_each(|mut journal| journal.finish())
+            .map(|()| false)?);
+    };
+    if !without.is_changed() {
+        return Ok(false);
+    }
+    tracing::info!("verifying what a stopped run left");
+    let before = run.terraform.rehearse(without.state(), &[], &[]).await?.plan;
+    let edits = unverified_edits(&*stopped);
+    // What today's plan asks for beyond an approved one is for the worklist to report.
+    let ruling = judge(Case {
+        before: &before,
+        after: &seen.plan,
+        edits: &edits,
+        approved: None,
+        config: &seen.config,
+    });
+    if ruling.stands() {
+        for journal in stopped {
+            journal.mark(Standing::is_unverified, Standing::Verified)?;
+        }
+        return Ok(false);
+    } else if ruling.is_unproven {
+        return Ok(false);
+    }
+    tracing::info!("rolling back what a stopped run left");
+    let changed = take_back(run.terraform, ledger, stopped, Standing::is_unverified).await?;
+    ledger.rest.notes.extend(
+        changed.iter().map(|address| format!("Took back a stopped run's edit of {address}.")),
+    );
+    Ok(true)
+}
+
+/// Blocks the proposals that the judge objects to, and says what is the `result`.
+pub(super) fn sustain(
+    ruling: &Ruling,
+    after: &Plan,
+    secrets: &Secrets,
+    proposals: &mut [Proposal],
+    result: &str,
+) {
+    if let Some(failure) = after.failure.as_ref().filter(|_| !ruling.objections.is_empty()) {
+        tracing::warn!("with the repair, the plan fails:\n{}", secrets.hide(failure));
+    }
+    for objection in &ruling.objections {
+        let against: HashSet<&Address> = objection.against.iter().collect();
+        let is_meant = |proposal: &Proposal| {
+            proposal.finding.address.as_ref().is_some_and(|at| against.contains(at))
+        };
+        // An edit such as a pending move is made for the others' sake, and has no finding of its own.
+        let means_one = proposals.iter().any(is_meant);
+        for proposal in proposals.iter_mut().filter(|proposal| !means_one || is_meant(proposal)) {
+            proposal.block(format!("{} {result}", objection.why).trim_end(), objection.help);
         }
     }
 }
 
-/// Blocks each new entry that the provider's refresh dropped, and says whether there was one.
-pub(super) fn block_unread(proposals: &mut [Proposal], plan: &Plan) -> bool {
-    let is_dropped = |entry: &NewEntry| {
-        plan.step(&entry.address).is_some_and(|step| step.action == Action::Create)
-    };
-    let mut found = false;
-    for proposal in proposals
-        .iter_mut()
-        .filter(|proposal| proposal.repairs.iter().filter_map(new_entry).any(is_dropped))
-    {
-        found = true;
-        proposal.block(
-            "But the provider does not find it.",
-            "Check that this resource type's API version is still served, and that --kubeconfig, \
-             if given, is the provider's cluster.",
-        );
-    }
-    found
-}
-
-/// What `plan` destroys, if it is whole.
-pub(super) fn deletions(plan: &Plan) -> Option<BTreeSet<Address>> {
-    plan.failure.is_none().then(|| {
-        let deleted = plan
-            .steps()
-            .filter(|(address, step)| step.action == Action::Delete && !address.is_data());
-        deleted.map(|(address, _)| address.clone()).collect()
-    })
-}
-
-/// Blocks all edits if `plan` destroys something that the plan `before` did not, and says whether so.
-pub(super) fn block_for_deletions(
-    proposals: &mut [Proposal],
-    before: Option<&BTreeSet<Address>>,
-    plan: &Plan,
-) -> bool {
-    let Some(doomed) =
-        before.and_then(|before| deletions(plan)?.difference(before).next().cloned())
-    else {
-        return false;
-    };
-    for proposal in proposals.iter_mut().filter(|proposal| !proposal.is_blocked()) {
-        proposal.block(
-            &format!(
-                "With the repair the plan would destroy {doomed}, so the state is left as it was."
-            ),
-            "If a moved block is pending, record it first with `terraform apply -refresh-only`.",
-        );
-    }
-    true
-}
-
-/// Blocks the edits that Terraform's errors name, or all if they name none.
-pub(super) fn block_for_failure(proposals: &mut [Proposal], failure: &str) {
-    // An edit that was drafted without consent may be the cause.
-    if proposals.iter().any(Proposal::is_blocked) {
-        return;
-    }
-    // A report may be posted where a log is not, so it gets only the headline.
-    tracing::warn!("with the repair, the plan fails:\n{failure}");
-    let headline = failure
-        .lines()
-        .find_map(|line| line.trim().strip_prefix("Error: "))
-        .unwrap_or("see the log");
-    let is_named = |proposal: &Proposal| {
-        let address = proposal.finding.address.as_ref();
-        address.is_some_and(|address| {
-            failure.contains(&format!("{}.{}", address.resource_type(), address.name()))
-        })
-    };
-    let names_one = proposals.iter().any(is_named);
-    for proposal in proposals.iter_mut().filter(|proposal| !names_one || is_named(proposal)) {
-        proposal.block(
-            &format!(
-                "With the repair the plan fails ({headline}), so the state is left as it was."
-            ),
-            "Resolve that error, which the log has in full, and run again.",
-        );
-    }
-}
-
-pub(super) fn excess(
-    approved: &Plan,
-    plan: &Plan,
-    config: &Config,
-    proposals: &[Proposal],
-) -> Vec<Proposal> {
-    let case = Case { before: plan, after: plan, edits: &[], approved: Some(approved), config };
-    judge(case)
-        .excess
-        .into_iter()
-        .map(Into::into)
-        .chain(unapproved_work(approved, proposals))
-        .collect()
+fn unverified_edits<'a>(journals: impl IntoIterator<Item = &'a Journal>) -> Vec<Edited> {
+    let writes = journals.into_iter().flat_map(|journal| journal.writes(Standing::is_unverified));
+    writes.flat_map(|write| &write.edits).flat_map(Edit::edited).collect()
 }

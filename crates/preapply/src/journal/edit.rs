@@ -1,6 +1,7 @@
 //! The edits that a record lists, and how each is reversed.
 
 use preapply_core::Address;
+use preapply_core::unstable::Edited;
 use preapply_tfstate::State;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -43,6 +44,8 @@ pub(crate) struct Move {
 pub(crate) enum Refusal {
     /// There has been work on this entry since.
     Changed(Box<Address>),
+    /// The entry is at another address now.
+    Moved { from: Box<Address>, to: Box<Address> },
     /// Only a backup has what this entry was.
     NoBackup(Box<Address>),
     /// The record does not fit the state.
@@ -55,6 +58,19 @@ impl Edit {
         match self {
             Self::Adopted { address, .. } | Self::Amended { address, .. } => vec![address],
             Self::Moved { moves } => moves.iter().map(|moved| &moved.to).collect(),
+        }
+    }
+
+    /// The same, as the judge takes it.
+    pub(crate) fn edited(&self) -> Vec<Edited> {
+        match self {
+            Self::Adopted { address, .. } => vec![Edited::Adopted(address.clone())],
+            Self::Amended { address, .. } => vec![Edited::Amended(address.clone())],
+            Self::Moved { moves } => moves
+                .iter()
+                .cloned()
+                .map(|Move { from, to, rebuilt }| Edited::Moved { from, to, rebuilt })
+                .collect(),
         }
     }
 

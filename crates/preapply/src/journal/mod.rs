@@ -2,13 +2,14 @@
 
 mod edit;
 mod record;
+mod runs;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
+use std::fs;
 use std::io::{self, BufWriter, Write as _};
 use std::path::{Path, PathBuf};
-use std::{fs, time};
 
 use preapply_core::Address;
 use preapply_tfstate::State;
@@ -21,13 +22,12 @@ use crate::Error;
 
 const FOLDER: &str = ".preapply";
 const RECORD: &str = "record.json";
-const RUNS_KEPT: usize = 20;
 
 /// The writes of one run.
 pub(crate) struct Journal {
     root: PathBuf,
     /// `None` until the first write.
-    folder: Option<PathBuf>,
+    number: Option<u64>,
     record: Record,
     /// An encrypted state as it was before each unverified write. It has no other backup.
     originals: HashMap<usize, State>,
@@ -38,32 +38,50 @@ impl Journal {
     pub(crate) fn new(dir: &Path) -> Self {
         Self {
             root: dir.join(FOLDER),
-            folder: None,
+            number: None,
             record: Record::new(),
             originals: HashMap::new(),
         }
     }
 
-    /// The last run that wrote to the state of this `lineage`.
-    pub(crate) fn latest(dir: &Path, lineage: &str) -> Result<Option<Self>, Error> {
-        let journal = Self::new(dir);
-        for (_, folder) in journal.runs().into_iter().rev() {
-            let path = folder.join(RECORD);
-            let record = match fs::read(&path) {
-                // A run that was killed before its record was written has pushed nothing.
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                bytes => Record::parse(&bytes.map_err(Error::io("read", &path))?, &path)?,
-            };
-            if record.lineage == lineage && !record.writes.is_empty() {
-                return Ok(Some(Self { folder: Some(folder), record, ..journal }));
-            }
-        }
-        Ok(None)
-    }
-
     /// Where the backups are, relative to the root module.
     pub(crate) fn location(&self) -> Option<String> {
-        Some(format!("{FOLDER}/{}", self.folder.as_ref()?.file_name()?.to_string_lossy()))
+        Some(format!("{FOLDER}/{}", folder_name(self.number?)))
+    }
+
+    /// What `undo --run` calls it.
+    pub(crate) fn number(&self) -> Option<u64> {
+        self.number
+    }
+
+    /// When it first wrote, in RFC 3339.
+    pub(crate) fn started(&self) -> &str {
+        &self.record.started
+    }
+
+    /// Names the workspace that is being written to.
+    pub(crate) fn belongs_to(&mut self, workspace: &str) {
+        self.record.workspace = Some(workspace.into());
+    }
+
+    pub(crate) fn knows_its_workspace(&self) -> bool {
+        self.record.workspace.is_some()
+    }
+
+    /// Says that this run goes on from a `stopped` one, so that `undo` takes both back.
+    pub(crate) fn continues(&mut self, stopped: Option<&Self>) {
+        self.record.continues = stopped.and_then(Self::number);
+    }
+
+    /// Says that nothing of this run is left for a later one to do.
+    pub(crate) fn finish(&mut self) -> Result<(), Error> {
+        self.record.stopped = false;
+        self.mark(Standing::is_unverified, Standing::Verified)
+    }
+
+    /// Whether `undo` would have something to take back.
+    pub(crate) fn has_edits_in_effect(&self) -> bool {
+        self.writes(Standing::is_in_effect).any(|write| !write.edits.is_empty())
     }
 
     /// The writes that stand as `selected`.
@@ -75,15 +93,16 @@ impl Journal {
     }
 
     /// Puts on disk what is about to be written, and `before` too unless it `is_encrypted`.
+    /// Returns where that backup is.
     pub(crate) fn announce(
         &mut self,
         before: &State,
         after: &State,
         edits: Vec<Edit>,
         is_encrypted: bool,
-    ) -> Result<(), Error> {
-        let folder = match &self.folder {
-            Some(folder) => folder.clone(),
+    ) -> Result<Option<String>, Error> {
+        let folder = match self.folder() {
+            Some(folder) => folder,
             None => self.begin().map_err(Error::io("write to", &self.root))?,
         };
         let backup =
@@ -96,8 +115,10 @@ impl Journal {
             self.originals.insert(self.record.writes.len(), before.clone());
         }
         self.record.lineage = after.lineage().into();
+        let shown =
+            self.location().zip(backup.as_ref()).map(|(folder, name)| format!("{folder}/{name}"));
         self.record.writes.push(Write::new(before.serial(), backup, edits, after));
-        self.save()
+        self.save().map(|()| shown)
     }
 
     /// Forgets the write that was just announced: it was refused.
@@ -158,63 +179,26 @@ impl Journal {
     }
 
     fn original(&self, position: usize, write: &Write) -> Option<State> {
-        let backup = || {
-            State::parse(fs::read(self.folder.as_ref()?.join(write.backup.as_ref()?)).ok()?).ok()
-        };
+        let backup =
+            || State::parse(fs::read(self.folder()?.join(write.backup.as_ref()?)).ok()?).ok();
         self.originals.get(&position).cloned().or_else(backup)
     }
 
-    /// Runs are numbered, not dated: the clocks of two runners need not agree.
-    fn runs(&self) -> Vec<(u64, PathBuf)> {
-        let entries = fs::read_dir(&self.root).into_iter().flatten().flatten();
-        let mut runs: Vec<_> = entries
-            .filter_map(|entry| {
-                Some((
-                    entry.file_name().to_str()?.strip_prefix("run-")?.parse().ok()?,
-                    entry.path(),
-                ))
-            })
-            .collect();
-        runs.sort();
-        runs
-    }
-
-    fn begin(&mut self) -> io::Result<PathBuf> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.root)?;
-        fs::write(self.root.join(".gitignore"), "*\n")?;
-
-        let runs = self.runs();
-        for (_, old) in runs.iter().rev().skip(RUNS_KEPT - 1) {
-            if let Err(error) = fs::remove_dir_all(old) {
-                tracing::warn!("cannot remove {}: {error}", old.display());
-            }
-        }
-        let mut number = runs.last().map_or(0, |(number, _)| *number);
-        loop {
-            number = number.wrapping_add(1);
-            let folder = self.root.join(format!("run-{number:04}"));
-            match builder.recursive(false).create(&folder) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                made => {
-                    made?;
-                    self.record.started =
-                        humantime::format_rfc3339_seconds(time::SystemTime::now()).to_string();
-                    return Ok(self.folder.insert(folder).clone());
-                }
-            }
-        }
+    fn folder(&self) -> Option<PathBuf> {
+        Some(self.root.join(folder_name(self.number?)))
     }
 
     fn save(&self) -> Result<(), Error> {
-        let Some(path) = self.folder.as_ref().map(|folder| folder.join(RECORD)) else {
+        let Some(path) = self.folder().map(|folder| folder.join(RECORD)) else {
             return Ok(());
         };
         write_private(&path, |out| Ok(serde_json::to_writer_pretty(out, &self.record)?))
             .map_err(Error::io("write", &path))
     }
+}
+
+fn folder_name(number: u64) -> String {
+    format!("run-{number:04}")
 }
 
 /// Writes a file that only its owner can read, whole or not at all.

@@ -4,8 +4,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use encoding_rs::UTF_8;
 use preapply_core::Address;
-use preapply_tfstate::{Entry, State};
+use preapply_core::unstable::read_entry;
+use preapply_tfstate::{Entry, Instance, State};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -13,13 +15,22 @@ use sha2::{Digest, Sha256};
 use super::edit::{Edit, Refusal};
 use crate::Error;
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Record {
     format_version: u64,
     pub(super) started: String,
     pub(super) lineage: String,
+    /// Workspaces that were copied from one another share a lineage. Format 1 names none.
+    #[serde(default)]
+    pub(super) workspace: Option<String>,
+    /// Whether the run ended before its work did, and no later one has finished that.
+    #[serde(default)]
+    pub(super) stopped: bool,
+    /// The number of the stopped run that this one went on from.
+    #[serde(default)]
+    pub(super) continues: Option<u64>,
     pub(super) writes: Vec<Write>,
 }
 
@@ -34,6 +45,9 @@ pub(crate) struct Write {
     pub(crate) edits: Vec<Edit>,
     /// Of each edited entry as it was left, to tell whether there has been work on it since.
     digests: BTreeMap<Address, String>,
+    /// A digest of which object each holds, to find an entry that has been moved. Not in format 1.
+    #[serde(default)]
+    objects: BTreeMap<Address, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -61,6 +75,9 @@ impl Record {
             format_version: FORMAT_VERSION,
             started: String::new(),
             lineage: String::new(),
+            workspace: None,
+            stopped: true,
+            continues: None,
             writes: Vec::new(),
         }
     }
@@ -73,14 +90,16 @@ impl Record {
                 "it is damaged ({error}). Move its folder away; the backups in it are plain states"
             ))
         };
-        // An editor may have added a byte order mark.
-        let document: Value =
-            serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
-                .map_err(damaged)?;
+        let document: Value = serde_json::from_str(&UTF_8.decode(bytes).0).map_err(damaged)?;
         match document["format_version"].as_u64() {
             Some(version) if version > FORMAT_VERSION => Err(unreadable(format!(
                 "it is in format {version}, from a later release; upgrade preapply"
             ))),
+            Some(1) => {
+                let record: Self = serde_json::from_value(document).map_err(damaged)?;
+                let stopped = record.writes.iter().any(|write| write.standing.is_unverified());
+                Ok(Self { format_version: FORMAT_VERSION, stopped, ..record })
+            }
             _ => serde_json::from_value(document).map_err(damaged),
         }
     }
@@ -93,12 +112,14 @@ impl Write {
         edits: Vec<Edit>,
         after: &State,
     ) -> Self {
-        let edited = edits.iter().flat_map(Edit::addresses);
-        let digests = edited
-            .filter_map(|address| Some((address.clone(), digest(after.get(address)?.entry))))
+        let edited =
+            || edits.iter().flat_map(Edit::addresses).filter_map(|address| after.get(address));
+        let digests = edited().map(|left| (left.address, digest(left.entry))).collect();
+        let objects = edited()
+            .filter_map(|left| Some((left.address.clone(), object_digest(&left)?)))
             .collect();
         let standing = if edits.is_empty() { Standing::Verified } else { Standing::Unverified };
-        Self { serial, backup, standing, edits, digests }
+        Self { serial, backup, standing, edits, digests, objects }
     }
 
     pub(super) fn needs_original(&self) -> bool {
@@ -117,11 +138,27 @@ impl Write {
         if let Some((address, _)) = self.digests.iter().find(has_changed) {
             return Err(Refusal::Changed(address.clone().into()));
         }
+        if let Some((from, to)) = self.moved_since(state) {
+            return Err(Refusal::Moved { from: from.clone().into(), to: to.into() });
+        }
         let mut changed = Vec::new();
         for edit in self.edits.iter().rev() {
             changed.extend(edit.take_back(state, original)?);
         }
         Ok(changed)
+    }
+
+    /// An edited entry that is no longer where it was left, and where it is now.
+    fn moved_since(&self, state: &State) -> Option<(&Address, Address)> {
+        let gone = self.digests.iter().filter(|(address, _)| state.get(address).is_none());
+        let marks =
+            gone.map(|(address, left)| (self.objects.get(address).unwrap_or(left), address));
+        let marks: BTreeMap<&String, &Address> = marks.collect();
+        let others = state.instances().take_while(|_| !marks.is_empty());
+        others.filter(|other| !self.digests.contains_key(&other.address)).find_map(|other| {
+            let mut own = object_digest(&other).into_iter().chain([digest(other.entry)]);
+            Some((*own.find_map(|mark| marks.get(&mark))?, other.address))
+        })
     }
 }
 
@@ -134,4 +171,13 @@ fn digest(entry: &Entry) -> String {
     ]);
     content.sort_all_objects();
     format!("{:x}", Sha256::digest(content.to_string()))
+}
+
+/// A name may be secret, and this stays the same through a refresh or an apply.
+fn object_digest(instance: &Instance<'_>) -> Option<String> {
+    let stored = read_entry(instance.address.clone(), Default::default(), instance.entry.as_json())
+        .ok()??;
+    let object = stored.object()?;
+    let identity = json!([instance.provider, object.group(), object.kind, object.path()]);
+    Some(format!("{:x}", Sha256::digest(identity.to_string())))
 }

@@ -1,6 +1,7 @@
 use preapply_tfstate::Entry;
 use serde_json::{Value, json};
 
+use super::runs::RUNS_KEPT;
 use super::*;
 
 /// A run as the first release stored it, and the state that it left. Never edit these.
@@ -30,8 +31,12 @@ fn entries(state: &State) -> HashMap<String, Value> {
         .collect()
 }
 
+fn chain(dir: &Path, lineage: &str) -> Result<Vec<Journal>, Error> {
+    Journal::new(dir).chain(lineage, "default", None)
+}
+
 fn take_back(dir: &Path, state: &mut State) -> Result<Vec<Address>, Refusal> {
-    Journal::latest(dir, state.lineage()).unwrap().unwrap().take_back(state, Standing::is_in_effect)
+    chain(dir, state.lineage()).unwrap()[0].take_back(state, Standing::is_in_effect)
 }
 
 #[test]
@@ -73,10 +78,9 @@ fn a_write_that_never_arrived_is_not_reversed() {
 
 #[test]
 fn a_record_of_another_state_is_passed_over_and_a_later_format_is_named() {
-    assert!(Journal::latest(stored(&FORMAT_1).path(), "another").unwrap().is_none());
-    for (record, cause) in [(r#"{"format_version": 2}"#, "upgrade preapply"), ("{", "damaged")] {
-        let error =
-            Journal::latest(stored(&[("record.json", record)]).path(), "any").err().unwrap();
+    assert!(chain(stored(&FORMAT_1).path(), "another").unwrap().is_empty());
+    for (record, cause) in [(r#"{"format_version": 3}"#, "upgrade preapply"), ("{", "damaged")] {
+        let error = chain(stored(&[("record.json", record)]).path(), "any").err().unwrap();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }

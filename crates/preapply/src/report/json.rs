@@ -1,24 +1,98 @@
-//! The report for programs.
+//! The report for programs. Its types are its own, so that no change elsewhere can alter the format.
 
-use preapply_core::Finding;
 use serde::Serialize;
 
 use super::Report;
 
-/// The report of one run of preapply. Later releases may add fields, rules and statuses.
+/// The report of one run of preapply. Later releases may add fields, rules, statuses and outcomes.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Report"))]
 struct Document<'a> {
     /// Always 1.
     format_version: u32,
+    /// `ready`, `repairable`, `repaired`, `blocked` or `error`.
+    outcome: String,
+    /// Why the run could not finish.
+    error: Option<&'a str>,
+    /// A sentence for each write to the state, a cluster or a `.tf` file, in order.
+    writes: &'a [String],
     /// Empty if nothing is wrong.
-    findings: &'a [Finding],
+    findings: Vec<Finding<'a>>,
+}
+
+/// One thing that would make the apply fail or do harm.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Finding<'a> {
+    /// The rule that found it.
+    rule: &'a str,
+    /// `repairable`, `repaired`, `blocked` or `warning`.
+    status: String,
+    /// The resource instance that it is about.
+    address: Option<String>,
+    /// The Kubernetes object that it is about.
+    object: Option<Object<'a>>,
+    /// Where the configuration declares the resource.
+    location: Option<Location<'a>>,
+    /// What is wrong.
+    message: &'a str,
+    /// The flag, command or edit that resolves it; or, once repaired, what was done.
+    help: &'a str,
+}
+
+/// One Kubernetes object.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "ObjectId"))]
+struct Object<'a> {
+    /// The kind, such as `ServiceAccount`.
+    kind: &'a str,
+    /// The namespace, unless the kind is cluster-scoped.
+    namespace: Option<&'a str>,
+    /// The object's name.
+    name: &'a str,
+}
+
+/// A line of the configuration.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Location<'a> {
+    /// The file, relative to the root module, with forward slashes.
+    file: &'a str,
+    /// The line, counted from 1.
+    line: usize,
+}
+
+impl<'a> From<&'a preapply_core::Finding> for Finding<'a> {
+    fn from(finding: &'a preapply_core::Finding) -> Self {
+        Self {
+            rule: finding.rule.id(),
+            status: finding.status.to_string(),
+            address: finding.address.as_ref().map(ToString::to_string),
+            object: finding.object.as_ref().map(|id| Object {
+                kind: &id.kind,
+                namespace: id.namespace.as_deref(),
+                name: &id.name,
+            }),
+            location: finding
+                .location
+                .as_ref()
+                .map(|at| Location { file: &at.file, line: at.line }),
+            message: &finding.message,
+            help: &finding.help,
+        }
+    }
 }
 
 impl Report {
     /// The report as JSON, with a final newline.
     pub fn to_json(&self) -> String {
-        let json = pretty(&Document { format_version: 1, findings: &self.findings });
+        let json = pretty(&Document {
+            format_version: 1,
+            outcome: self.outcome().to_string(),
+            error: self.error.as_deref(),
+            writes: &self.writes,
+            findings: self.findings.iter().map(Into::into).collect(),
+        });
         // The same string to a parser, but no command to a GitHub runner that logs it.
         json.replace("##[", "##\\u005b")
     }

@@ -22,8 +22,9 @@ impl Report {
         let mut findings: Vec<&Finding> = self.findings.iter().collect();
         findings.sort_by_key(|finding| super::urgency(finding.status));
         let findings = findings.into_iter().map(item);
-        let parts: Vec<String> =
-            findings.chain(self.notes.iter().map(|note| format!("\n{}\n", prose(note)))).collect();
+        let parts: Vec<String> = findings
+            .chain(self.closing_lines().iter().map(|note| format!("\n{}\n", prose(note))))
+            .collect();
         for (shown, part) in parts.iter().enumerate() {
             if page.len() + part.len() > room {
                 return page + &left_out(parts.len() - shown);

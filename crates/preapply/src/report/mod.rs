@@ -10,11 +10,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
+use encoding_rs::UTF_8;
 use preapply_core::{Finding, Location, Status};
 
 pub use markdown::markdown_text;
 #[cfg(feature = "cli")]
 pub(crate) use text::inert;
+
+const WRITES_SHOWN: usize = 20;
 
 /// What a run found and did.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +29,10 @@ pub struct Report {
     pub plan_file: Option<PathBuf>,
     /// Whether the last plan would change anything. `None` if the run ended without one.
     pub has_changes: Option<bool>,
+    /// Why the run could not finish. Only [`run`](crate::run) returns a report that has one.
+    pub error: Option<String>,
+    /// A sentence for each write to the state, a cluster or a `.tf` file, in order.
+    pub writes: Vec<String>,
     /// What to say when nothing is wrong, if not the usual.
     pub(crate) all_clear: Option<String>,
     pub(crate) notes: Vec<String>,
@@ -44,11 +51,16 @@ pub enum Outcome {
     Repaired,
     /// A person must act.
     Blocked,
+    /// The run could not finish.
+    Error,
 }
 
 impl Report {
     /// The most urgent status among the findings.
     pub fn outcome(&self) -> Outcome {
+        if self.error.is_some() {
+            return Outcome::Error;
+        }
         match self
             .findings
             .iter()
@@ -62,15 +74,17 @@ impl Report {
         }
     }
 
-    /// The binary's exit code: 0 ready or repaired, 2 repairable, 3 blocked.
+    /// The binary's exit code: 0 ready or repaired, 1 error, 2 repairable, 3 blocked.
     pub fn exit_code(&self) -> u8 {
         match self.outcome() {
             Outcome::Ready | Outcome::Repaired => 0,
+            Outcome::Error => 1,
             Outcome::Repairable => 2,
             Outcome::Blocked => 3,
         }
     }
 
+    #[cfg(test)]
     pub(crate) fn new(findings: Vec<Finding>) -> Self {
         Self { findings, ..Self::default() }
     }
@@ -86,17 +100,26 @@ impl Report {
             by_file.entry(&location.file).or_default().insert(location.line);
         }
         for (file, wanted) in by_file.into_iter().filter(|(file, _)| !file.ends_with(".json")) {
-            let text = fs::read_to_string(dir.join(file)).unwrap_or_default();
+            let bytes = fs::read(dir.join(file)).unwrap_or_default();
+            let text = UTF_8.decode(&bytes).0;
             for (line, source) in (1..).zip(text.lines()).filter(|(line, _)| wanted.contains(line))
             {
-                let header = source
-                    .trim_start_matches('\u{feff}')
-                    .split_once('{')
-                    .map(|(header, _)| format!("{} {{", header.trim()));
+                let header =
+                    source.split_once('{').map(|(header, _)| format!("{} {{", header.trim()));
                 self.source_lines.extend(header.map(|header| (Location::new(file, line), header)));
             }
         }
         self
+    }
+
+    /// What follows the verdict. After an early end, the findings may not account for every write.
+    fn closing_lines(&self) -> Vec<String> {
+        let has_ended_early = matches!(self.outcome(), Outcome::Blocked | Outcome::Error);
+        let writes = if has_ended_early { &self.writes[..] } else { &[] };
+        let (shown, more) = writes.split_at(writes.len().min(WRITES_SHOWN));
+        let more = (!more.is_empty())
+            .then(|| format!("The JSON report lists {} more writes.", more.len()));
+        shown.iter().cloned().chain(more).chain(self.notes.iter().cloned()).collect()
     }
 
     /// A word and a sentence on where things stand, and what comes next.
@@ -113,6 +136,7 @@ impl Report {
         };
         let counts = counts.values().map(count).collect::<Vec<_>>().join(", ");
         match self.outcome() {
+            Outcome::Error => ("Error", "The run could not finish.".into()),
             Outcome::Blocked => {
                 ("Blocked", format!("{counts}. Resolve what is blocked, and run again."))
             }
@@ -167,6 +191,7 @@ impl fmt::Display for Outcome {
             Self::Repairable => "repairable",
             Self::Repaired => "repaired",
             Self::Blocked => "blocked",
+            Self::Error => "error",
         })
     }
 }

@@ -33,7 +33,7 @@ impl Report {
 
         let (word, sentence) = self.verdict();
         let status = match self.outcome() {
-            Outcome::Blocked => Status::Blocked,
+            Outcome::Blocked | Outcome::Error => Status::Blocked,
             Outcome::Repairable => Status::Repairable,
             Outcome::Ready | Outcome::Repaired => Status::Repaired,
         };
@@ -43,7 +43,7 @@ impl Report {
             &sentence,
             width,
         );
-        text.extend(self.notes.iter().map(|note| paragraph("", 0, note, width)));
+        text.extend(self.closing_lines().iter().map(|note| paragraph("", 0, note, width)));
         text
     }
 

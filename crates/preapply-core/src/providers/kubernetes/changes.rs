@@ -125,3 +125,22 @@ impl Change {
         self.metadata()["annotations"][TOKEN_ACCOUNT_NAME].as_str().filter(|_| is_token)
     }
 }
+
+impl Config {
+    /// Gives manifests a connection of their own.
+    pub fn connect_manifests_apart(&mut self) {
+        self.has_manifests_apart = true;
+        for (address, block) in &mut self.resources {
+            block.provider.for_manifests = is_manifest(address);
+        }
+    }
+
+    /// The connection that a resource gets from a provider `block`.
+    pub fn connection(&self, address: &Address, block: ProviderRef) -> ProviderRef {
+        ProviderRef { for_manifests: self.has_manifests_apart && is_manifest(address), ..block }
+    }
+}
+
+fn is_manifest(address: &Address) -> bool {
+    ResourceType::parse(address.resource_type()).is_some_and(|found| found.role() == Role::Manifest)
+}

@@ -265,29 +265,3 @@ fn no_edit_is_offered_where_it_would_not_last_or_not_fit() {
     }
     assert_eq!(project.load().config.resources.len(), 4);
 }
-
-#[test]
-fn a_shadow_gets_no_backend_in_either_syntax() {
-    let project = Project::new(&[
-        (
-            "a.tf",
-            "terraform {\n  backend \"s3\" {\n    key = \"é\"\n  }\n  required_version = \
-             \"1\"\n}\n",
-        ),
-        (
-            "b_override.tf.json",
-            r#"{"terraform": {"cloud": {}, "required_version": "1"}, "locals": {"n": 1.50}}"#,
-        ),
-        ("c.tf", "locals {}"),
-    ]);
-    let texts = project.load().without_backend();
-    assert_eq!(names(texts.keys()), ["a.tf", "b_override.tf.json"]);
-    assert_eq!(
-        texts["a.tf"].lines().map(str::trim).collect::<Vec<_>>(),
-        ["terraform {", "", "", "", "required_version = \"1\"", "}"]
-    );
-    assert_eq!(
-        texts["b_override.tf.json"],
-        r#"{"terraform":[{"required_version":"1"}],"locals":{"n": 1.50}}"#
-    );
-}

@@ -23,7 +23,6 @@ fn what_the_parser_refuses_costs_one_value_at_most() {
         let project = Project::new(&[("main.tf", &text)]);
         let (loaded, pod) = (project.load(), project.block("kubernetes_pod.p"));
         assert_eq!(loaded.config.unread, [], "{expression}");
-        assert!(!loaded.without_backend()["main.tf"].contains("s3"), "{expression}");
         assert_eq!(pod.location, Some(Location::new("main.tf", 6)));
         assert_eq!(pod.provider.to_string(), "kubernetes.east");
         assert_eq!(names(pod.references), ["a.b"], "{expression}");

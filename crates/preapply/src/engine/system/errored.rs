@@ -22,7 +22,7 @@ struct Header {
 }
 
 /// A push would raise the serial, and the file could then no longer be pushed.
-pub(crate) fn check(terraform: &Terraform, state: &State) -> Result<(), Stop> {
+pub(super) fn check(terraform: &Terraform, state: &State) -> Result<(), Stop> {
     let path = terraform.dir.join(FILE);
     let bytes = match fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),

@@ -1,0 +1,148 @@
+//! Runs Terraform against a state of preapply's own, which the configuration cannot see.
+//!
+//! Terraform takes its backend from a record in the data folder, for as long as the record's hash
+//! is that of the `backend` block. A shadow is a second data folder, whose record keeps the hash
+//! and names the local backend. So a plan runs in the real root module, where every path is what
+//! it always is, and can reach neither the real state nor its lock.
+
+mod links;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::process::Command;
+
+pub(crate) use links::Mirror;
+
+use crate::config::Configuration;
+use crate::error::Error;
+use crate::layout;
+use crate::process::Streams;
+use crate::terraform::Terraform;
+
+/// What `init` has installed. The rest of the data folder selects the backend.
+const INSTALLED: [&str; 4] = ["modules", "providers", "plugins", "plugin_path"];
+/// The name of a local state, and of the backend's record too.
+const STATE: &str = "terraform.tfstate";
+const WORKSPACES: &str = "terraform.tfstate.d";
+
+/// Removed on drop.
+pub(crate) struct Shadow {
+    folder: TempDir,
+    workspace: String,
+}
+
+impl Shadow {
+    /// The user's installed providers and modules, over `state`.
+    pub(crate) async fn new(
+        terraform: &Terraform,
+        configuration: &Configuration,
+        state: &[u8],
+    ) -> Result<Self, Error> {
+        let shadow = Self { workspace: terraform.workspace.clone(), ..Self::empty(terraform)? };
+        let (own, file) = (shadow.folder.path(), shadow.state_file());
+        let hash = layout::read_data(&terraform.dir, STATE)["backend"]["hash"].take();
+        if !hash.is_null() {
+            let config = json!({"path": own.join(STATE), "workspace_dir": own.join(WORKSPACES)});
+            let record =
+                json!({"version": 3, "backend": {"type": "local", "config": config, "hash": hash}});
+            write(&shadow.data_dir().join(STATE), record.to_string().as_bytes())?;
+        }
+        file.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::io("write", &file))?;
+        if !configuration.is_encrypted {
+            return write(&file, state).map(|()| shadow);
+        }
+
+        // Only OpenTofu can encrypt it. With no backend it writes to the working folder, so that
+        // must not be the user's.
+        let mirror = Mirror::new(terraform, &shadow)?;
+        let mut push = mirror.enter(terraform.command("state push"));
+        push.args(["-lock=false", "-"]);
+        terraform.succeed(push, Streams::Feed(state)).await?;
+        if hash.is_null() {
+            fs::rename(shadow.state_in(mirror.dir()), &file).map_err(Error::io("write", &file))?;
+        }
+        Ok(shadow)
+    }
+
+    /// The user's installed providers and modules, and no state or backend.
+    pub(crate) fn empty(terraform: &Terraform) -> Result<Self, Error> {
+        let shadow = Self {
+            folder: terraform.scratch.folder()?,
+            workspace: layout::DEFAULT_WORKSPACE.into(),
+        };
+        let (installed, data) = (layout::data_dir(&terraform.dir), shadow.data_dir());
+        let mut present =
+            INSTALLED.map(|name| installed.join(name)).into_iter().filter(|path| path.exists());
+        fs::create_dir(&data)
+            .and_then(|()| present.try_for_each(|path| link(&path, &data)))
+            .map_err(Error::io("make links in", &data))?;
+        Ok(shadow)
+    }
+
+    /// Makes `command` use this data folder.
+    pub(crate) fn enter(&self, mut command: Command) -> Command {
+        command.env("TF_DATA_DIR", self.data_dir()).env("TF_WORKSPACE", &self.workspace);
+        command
+    }
+
+    /// The flags that make a `plan` or an `import` use this state.
+    pub(crate) fn state_flags(&self) -> [String; 2] {
+        ["-lock=false".into(), format!("-state={}", self.state_file().display())]
+    }
+
+    pub(crate) fn state_file(&self) -> PathBuf {
+        self.state_in(self.folder.path())
+    }
+
+    /// A root module with no files but the user's choice of provider versions.
+    pub(crate) fn empty_module(&self, terraform: &Terraform) -> Result<PathBuf, Error> {
+        let (dir, lock_file) =
+            (self.folder.path().join("empty"), terraform.dir.join(".terraform.lock.hcl"));
+        let linked = || if lock_file.exists() { link(&lock_file, &dir) } else { Ok(()) };
+        fs::create_dir(&dir).and_then(|()| linked()).map_err(Error::io("make links in", &dir))?;
+        Ok(dir)
+    }
+
+    fn data_dir(&self) -> PathBuf {
+        self.folder.path().join("data")
+    }
+
+    fn state_in(&self, dir: &Path) -> PathBuf {
+        match self.workspace.as_str() {
+            layout::DEFAULT_WORKSPACE => dir.join(STATE),
+            name => dir.join(WORKSPACES).join(name).join(STATE),
+        }
+    }
+}
+
+/// Puts a file in the place of a link. Writing through the link would change the user's file.
+pub(crate) fn write(path: &Path, contents: &[u8]) -> Result<(), Error> {
+    let write = || {
+        if path.is_symlink() {
+            unlink(path)?;
+        }
+        io::Write::write_all(&mut fs::File::create_new(path)?, contents)
+    };
+    write().map_err(Error::io("write", path))
+}
+
+fn link(target: &Path, into: &Path) -> io::Result<()> {
+    let link = into.join(target.file_name().unwrap_or(OsStr::new("")));
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    if target.is_dir() {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        std::os::windows::fs::symlink_file(target, link)
+    }
+}
+
+/// Windows removes a link to a folder as it does a folder.
+fn unlink(link: &Path) -> io::Result<()> {
+    fs::remove_file(link).or_else(|_| fs::remove_dir(link))
+}

@@ -1,0 +1,143 @@
+//! All that the engine asks of the world. `system` has the real answers, `simulation` made-up ones.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use preapply_core::unstable::{
+    Cluster, Config, Denied, Insertion, Live, NewEntry, Plan, ProviderRef, Unknown, Versions,
+};
+use preapply_core::{Address, Finding, ObjectId};
+use preapply_kube::unstable::Creation;
+use preapply_terraform::unstable::Pushed;
+use preapply_tfstate::{Entry, State};
+use serde_json::Value;
+
+use super::Observation;
+use crate::error::Stop;
+
+/// Terraform in one root module and workspace.
+pub(crate) trait Terraform {
+    fn installation(&self) -> &Installation;
+
+    /// The configuration as it is now.
+    fn config(&self) -> Arc<Config>;
+
+    /// The state; a new, empty one if there is none yet.
+    async fn pull(&self) -> Result<State, Stop>;
+
+    /// Stores `state`, if it is the next after the stored one. After an error it may be stored too.
+    async fn push(&self, state: &State) -> Result<Pushed, Stop>;
+
+    /// Plans as the user would. A plan that fails is no error: some repairs cure that.
+    async fn plan(&self) -> Result<Plan, Stop>;
+
+    /// Plans as if `state` had been pushed, and has the provider read the entries in `seeds`.
+    /// Unless `only` is empty, resources that are not in it may be left out.
+    async fn rehearse(
+        &self,
+        state: &State,
+        seeds: &[&Address],
+        only: &[Address],
+    ) -> Result<Rehearsal, Stop>;
+
+    /// Adds lines to `.tf` files.
+    fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop>;
+}
+
+/// What stays the same for a whole run.
+#[derive(Default)]
+pub(crate) struct Installation {
+    /// `terraform` or `tofu`.
+    pub(crate) command: &'static str,
+    pub(crate) workspace: String,
+    pub(crate) versions: Versions,
+    /// The kubernetes provider's source address. Terraform 0.12 knows none.
+    pub(crate) source: Option<String>,
+    /// Whether no plaintext of the state may be stored.
+    pub(crate) is_encrypted: bool,
+}
+
+/// A plan of a state that is not pushed.
+pub(crate) struct Rehearsal {
+    pub(crate) plan: Plan,
+    /// That state as the provider has refreshed it, if there were seeds and it can be had.
+    pub(crate) refreshed: Option<State>,
+}
+
+/// An object, its absence, or a refusal to say.
+pub(crate) type Answer = Result<Option<Live>, Denied>;
+
+/// The cluster behind each provider block. Every call but `identify` is for one that is identified.
+pub(crate) trait Clusters {
+    /// Which cluster the block leads to, given what is `seen` of the state and the plan.
+    async fn identify(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+    ) -> Result<Result<Cluster, Unknown>, Stop>;
+
+    /// An answer for each of `objects`.
+    async fn read(
+        &self,
+        provider: &ProviderRef,
+        objects: &[ObjectId],
+    ) -> Result<HashMap<ObjectId, Answer>, Stop>;
+
+    /// The token Secrets of one namespace.
+    async fn tokens(
+        &self,
+        provider: &ProviderRef,
+        namespace: &str,
+    ) -> Result<Result<Vec<Live>, Denied>, Stop>;
+
+    /// The entry that the provider's own import makes of the object `id`.
+    async fn import(&self, entry: &NewEntry, id: &str) -> Result<Entry, Stop>;
+
+    /// Creates a namespace, an account or a Secret. After an error it may exist too.
+    async fn create(
+        &self,
+        provider: &ProviderRef,
+        manager: &str,
+        object: &ObjectId,
+        body: &Value,
+    ) -> Result<Creation, Stop>;
+
+    /// Sets an account's unset automount field. False if it is no longer at `resource_version`.
+    async fn mount_token(
+        &self,
+        provider: &ProviderRef,
+        account: &ObjectId,
+        resource_version: &str,
+    ) -> Result<bool, Stop>;
+
+    /// Returns a finding for each account that is not there after `patience`.
+    async fn await_accounts(
+        &self,
+        provider: &ProviderRef,
+        wanted: &Accounts,
+        patience: Duration,
+    ) -> Result<Vec<Finding>, Stop>;
+
+    /// Returns the namespace if it is still being deleted after `patience`.
+    async fn await_deletion(
+        &self,
+        provider: &ProviderRef,
+        namespace: &str,
+        patience: Duration,
+    ) -> Result<Option<Live>, Stop>;
+
+    /// One object, or `None` if it is absent. A refusal is an error.
+    async fn get(&self, provider: &ProviderRef, object: &ObjectId) -> Result<Option<Live>, Stop> {
+        let answer = self.read(provider, std::slice::from_ref(object)).await?.remove(object);
+        Ok(answer.transpose()?.flatten())
+    }
+}
+
+/// One account name in many namespaces.
+pub(crate) struct Accounts {
+    pub(crate) name: String,
+    pub(crate) namespaces: BTreeSet<String>,
+    /// Whether each must have a token too.
+    pub(crate) with_token: bool,
+}

@@ -1,0 +1,217 @@
+//! The third step: tries the proposed edits on a copy of the state. An edit can make more names
+//! known, so it decides and rehearses again until nothing new turns up. Nothing is written.
+
+use std::collections::{BTreeSet, HashSet};
+
+use preapply_core::unstable::{
+    Case, Origin, Plan, Proposal, Repair, Snapshot, explained, judge, name_overwrites,
+    unapproved_work,
+};
+use preapply_core::{Address, Rule, Status};
+
+use super::draft::Imported;
+use super::{
+    Clusters, Draft, MAX_ROUNDS, Observation, Run, Terraform, decide, pending_moves, unsettled,
+    verify,
+};
+use crate::Error;
+use crate::error::Stop;
+
+/// Terraform's time for a targeted plan grows with the number of targets times that of resources.
+const MAX_TARGETS: usize = 100;
+
+/// All the work that can be known without writing anything.
+pub(crate) struct Worklist {
+    pub(crate) proposals: Vec<Proposal>,
+    /// The state with the proposals' edits.
+    pub(super) draft: Draft,
+    /// That state and its plan, if it was rehearsed.
+    pub(super) expected: Option<Observation>,
+}
+
+impl Worklist {
+    pub(crate) fn has(&self, status: Status) -> bool {
+        self.proposals.iter().any(|proposal| proposal.finding.status == status)
+    }
+}
+
+/// What is to be done about the `real` state and plan.
+pub(crate) async fn find_work<T: Terraform, C: Clusters>(
+    run: &Run<'_, T, C>,
+    real: &Observation,
+) -> Result<Worklist, Stop> {
+    let mut work = match (explore(run, real).await, &real.plan.failure) {
+        // The plan's own failure is the likelier cause of both.
+        (Err(Stop::Failed(error @ (Error::Cluster(_) | Error::Input(_)))), Some(failure)) => {
+            tracing::warn!(
+                "cannot look into why the plan failed: {}",
+                run.secrets.hide(&error.to_string())
+            );
+            return Err(Error::plan(run.terraform.installation().command, failure).into());
+        }
+        (work, _) => work?,
+    };
+    for proposal in &mut work.proposals {
+        match (proposal.finding.status, real.config.unread.first()) {
+            (Status::Warning, _) if run.policy.strict => proposal.finding.status = Status::Blocked,
+            (Status::Repairable, Some(place)) => proposal.block(
+                &format!(
+                    "preapply cannot read {place}, and what is declared there may bear on this."
+                ),
+                "Write that part of the file in a plainer way, and run again.",
+            ),
+            _ => {}
+        }
+    }
+    Ok(work)
+}
+
+async fn explore<T: Terraform, C: Clusters>(
+    run: &Run<'_, T, C>,
+    real: &Observation,
+) -> Result<Worklist, Stop> {
+    let installation = run.terraform.installation();
+    let mut work =
+        Worklist { proposals: Vec::new(), draft: Draft::new(real.state.clone()), expected: None };
+    let (mut snapshot, mut drafted) = (Snapshot::new(), HashSet::new());
+    for _ in 0..MAX_ROUNDS {
+        let seen = work.expected.as_ref().unwrap_or(real);
+        run.secrets.learn(seen);
+        // An adoption that lacks only consent is drafted too: the user must know what it would do.
+        let proposals =
+            decide(run.clusters, &mut snapshot, seen, &installation.versions, run.policy).await?;
+        let (mut edits, rest): (Vec<_>, Vec<_>) =
+            proposals.into_iter().partition(Proposal::edits_only_state);
+        // One that comes up again did not help, and the judge will say why.
+        edits.retain(|edit| drafted.insert((edit.finding.rule, edit.finding.address.clone())));
+        if edits.is_empty() {
+            return conclude(run, real, work, rest);
+        }
+
+        let repairs: Vec<&Repair> = edits.iter().flat_map(|proposal| &proposal.repairs).collect();
+        let imported = import(run.clusters, &repairs).await?;
+        work.draft.apply(&repairs, &imported, &real.config, installation.source.as_deref())?;
+        let can_skip =
+            work.expected.is_none() && run.approved.is_none() && is_harmless(&repairs, &rest, real);
+        let was_working = seen.plan.failure.is_none();
+        work.proposals.extend(edits);
+        if can_skip {
+            return conclude(run, real, work, rest);
+        }
+        let expected = work.expected.insert(rehearse(run.terraform, real, &mut work.draft).await?);
+        if was_working && expected.plan.failure.is_some() {
+            return conclude(run, real, work, rest);
+        }
+    }
+    Err(unsettled().into())
+}
+
+/// Plans what the draft's edits can affect, and takes the rest from the real plan.
+async fn rehearse(
+    terraform: &impl Terraform,
+    real: &Observation,
+    draft: &mut Draft,
+) -> Result<Observation, Stop> {
+    tracing::info!("rehearsing the repair on a copy of the state");
+    let affected = real.config.with_dependents(draft.touched().map(Address::block));
+    let is_affected = |address: &Address| affected.contains(&address.block());
+    let planned =
+        real.plan.steps().map(|(address, _)| address).filter(|address| is_affected(address));
+    let targets: BTreeSet<Address> =
+        planned.chain(draft.touched()).map(|address| address.with_key(None)).collect();
+    let can_narrow = real.plan.failure.is_none()
+        && !real.plan.is_targeted
+        && real.config.moved.is_empty()
+        && targets.len() <= MAX_TARGETS
+        && !real.plan.steps().all(|(address, _)| is_affected(address));
+    let only = if can_narrow { Vec::from_iter(targets) } else { Vec::new() };
+
+    let rehearsal = terraform.rehearse(draft.state(), &draft.seeds(), &only).await?;
+    draft.refresh_seeds(&rehearsal)?;
+    let plan =
+        rehearsal.plan.completed_from(&real.plan, |address| can_narrow && !is_affected(address));
+    Ok(Observation::new(real.config.clone(), draft.state().clone(), plan)?)
+}
+
+/// Has the judge rule on the drafted edits, and adds the `rest`, which are not state edits.
+fn conclude<T: Terraform, C>(
+    run: &Run<'_, T, C>,
+    real: &Observation,
+    mut work: Worklist,
+    mut rest: Vec<Proposal>,
+) -> Result<Worklist, Stop> {
+    let after: &Plan = &work.expected.as_ref().unwrap_or(real).plan;
+    // Edits that were not rehearsed are judged after their push.
+    let edits = if work.expected.is_some() { work.draft.edited() } else { Vec::new() };
+    let ruling = judge(Case {
+        before: &real.plan,
+        after,
+        edits: &edits,
+        approved: run.approved,
+        config: &real.config,
+    });
+    work.proposals.iter_mut().for_each(|proposal| name_overwrites(proposal, after));
+    match &after.failure {
+        Some(failure) if ruling.objections.is_empty() => {
+            rest = explained(after, rest);
+            if rest.is_empty() {
+                return Err(Error::plan(run.terraform.installation().command, failure).into());
+            }
+        }
+        // An edit that was drafted without consent may be the cause.
+        Some(_) if work.proposals.iter().any(Proposal::is_blocked) => {}
+        _ => verify::sustain(
+            &ruling,
+            after,
+            run.secrets,
+            &mut work.proposals,
+            "The state is left as it was.",
+        ),
+    }
+    pending_moves::block_creates(&mut rest, work.draft.state(), &real.config);
+    work.proposals.extend(rest);
+    let unapproved = run.approved.map(|approved| unapproved_work(approved, &work.proposals));
+    work.proposals
+        .extend(ruling.excess.into_iter().map(Into::into).chain(unapproved.into_iter().flatten()));
+    Ok(work)
+}
+
+/// Whether the plan after the push, which can roll back, is check enough. So it is for entries that
+/// are whole as they are, if nothing in the configuration can react to them.
+fn is_harmless(repairs: &[&Repair], rest: &[Proposal], real: &Observation) -> bool {
+    let Observation { config, plan, changes, .. } = real;
+    let is_whole = |repair: &&Repair| match repair {
+        Repair::Adopt(entry) => entry.origin == Origin::Mapped,
+        Repair::Amend { address, .. } => {
+            config.resource(address).is_some_and(|block| block.secret_name_read_at.is_none())
+        }
+        Repair::Move { .. }
+        | Repair::Withdraw { .. }
+        | Repair::CreateAhead { .. }
+        | Repair::CreateToken { .. }
+        | Repair::MountToken { .. }
+        | Repair::AwaitAccount { .. }
+        | Repair::AwaitDeletion { .. }
+        | Repair::Insert(_) => false,
+    };
+    repairs.iter().all(is_whole)
+        && plan.failure.is_none()
+        && !changes.has_unnamed_objects()
+        && config.moved.is_empty()
+        && config
+            .resources
+            .values()
+            .all(|block| !block.has_condition && block.replace_triggers.is_empty())
+        && rest.iter().all(|proposal| proposal.finding.rule != Rule::ClusterUnknown)
+}
+
+async fn import(clusters: &impl Clusters, repairs: &[&Repair]) -> Result<Imported, Stop> {
+    let mut imported = Imported::new();
+    for entry in repairs.iter().copied().filter_map(Repair::live_entry) {
+        if let Origin::Import(id) = &entry.origin {
+            tracing::info!("having the provider import {}", entry.address);
+            imported.insert(entry.address.clone(), clusters.import(entry, id).await?);
+        }
+    }
+    Ok(imported)
+}

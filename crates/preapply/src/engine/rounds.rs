@@ -1,0 +1,58 @@
+//! `repair`: the steps, round after round, until there is no work.
+
+use preapply_core::Status;
+
+use super::perform::{Round, perform, withdraws};
+use super::push::{MAX_RACES, outrun};
+use super::verify::{recover, verify};
+use super::{
+    Clusters, Ledger, MAX_ROUNDS, Observation, Run, Terraform, find_work, observe, unsettled,
+};
+use crate::error::Stop;
+
+/// Repairs from what is `seen` on. Once it succeeds, Terraform's last plan is the one to apply.
+pub(crate) async fn repair<T: Terraform, C: Clusters>(
+    run: &Run<'_, T, C>,
+    ledger: &mut Ledger,
+    mut seen: Observation,
+) -> Result<(), Stop> {
+    run.secrets.learn(&seen);
+    let workspace = &run.terraform.installation().workspace;
+    let stopped = ledger.journal.stopped_runs(seen.state.lineage(), workspace);
+    let mut stopped = stopped.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+    if recover(run, ledger, &mut stopped, &seen).await? {
+        seen = observe(run.terraform).await?;
+    }
+    ledger.journal.continues(stopped.first());
+
+    let mut lost_races = 0;
+    for _ in 0..MAX_ROUNDS + MAX_RACES {
+        let work = find_work(run, &seen).await?;
+        // All or nothing: half a repair would change the state for an apply that cannot run.
+        let is_blocked = work.has(Status::Blocked) && !withdraws(&work);
+        if is_blocked || !work.has(Status::Repairable) {
+            ledger.open = work.proposals;
+            if is_blocked {
+                return Err(Stop::Blocked(Vec::new()));
+            }
+            ledger.end_with(&seen.plan);
+            return Ok(stopped
+                .iter_mut()
+                .chain([&mut ledger.journal])
+                .try_for_each(|journal| journal.finish())?);
+        }
+        if perform(run, ledger, &seen, work).await? == Round::Overtaken {
+            tracing::info!("someone else got there first; starting again");
+            lost_races += 1;
+            if lost_races == MAX_RACES {
+                return Err(outrun());
+            }
+        }
+        // Only the plan is needed from here on, and a state can be large.
+        let before = { seen }.plan;
+        seen = observe(run.terraform).await?;
+        ledger.open.clear();
+        verify(run, ledger, &before, &seen).await?;
+    }
+    Err(unsettled().into())
+}
