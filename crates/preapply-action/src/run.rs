@@ -14,7 +14,7 @@ use crate::repository::RootModule;
 use crate::{annotations, log, runner};
 
 /// An error can quote Terraform or a credential plugin, and only the log masks secrets reliably.
-const FAILED: &str = "preapply stopped with an error. The job's log has the message.\n";
+const FAILED: &str = "preapply stopped with an error. The job's log has the message.\n\n";
 
 pub(crate) async fn step() -> Result<ExitCode> {
     log::init();
@@ -26,20 +26,21 @@ pub(crate) async fn step() -> Result<ExitCode> {
     let scratch = runner::scratch_dir()?;
     inputs.options.interrupt = Interrupt::on_signals()?;
 
-    let result = match &inputs.command {
-        Command::Check => preapply::check(&inputs.options).await,
-        Command::Repair => preapply::repair(&inputs.options).await,
-        Command::Wait(wait) => preapply::wait(&inputs.options, wait).await,
+    let command = match &inputs.command {
+        Command::Check => preapply::Command::Check,
+        Command::Repair => preapply::Command::Repair,
+        Command::Wait(wait) => preapply::Command::Wait(wait.clone()),
     };
+    let report = preapply::run(&inputs.options, &command).await;
+    // First, so that what was written is on record even if the runner's files cannot be.
+    log::plain(&report.to_text());
 
     let (name, workspace) = (module.name(), preapply::workspace(&inputs.options.dir));
-    let heading = heading(&inputs.command, &name, &workspace);
-    let page = |max_bytes: usize| match &result {
-        Ok(report) => {
-            let room = max_bytes.saturating_sub(heading.len());
-            format!("{heading}{}", report.to_markdown_within(room))
-        }
-        Err(_) => format!("{heading}{FAILED}"),
+    let failed = if report.error.is_some() { FAILED } else { "" };
+    let heading = heading(&inputs.command, &name, &workspace) + failed;
+    let page = |max_bytes: usize| {
+        let room = max_bytes.saturating_sub(heading.len());
+        format!("{heading}{}", report.to_markdown_within(room))
     };
     runner::add_summary(&page(runner::MAX_SUMMARY_BYTES))?;
     // `wait` is about no root module, and would overwrite the comment of a check beside it.
@@ -49,9 +50,10 @@ pub(crate) async fn step() -> Result<ExitCode> {
         output_file("comment-file", &scratch.join("comment.md"), draft.body())?;
     }
 
-    // The library's message is whole; its sources would only repeat it.
-    let report = result.map_err(|error| anyhow::anyhow!("{error}"))?;
     publish(&report, &module, &scratch)?;
+    if let Some(error) = &report.error {
+        bail!("{error}");
+    }
     Ok(match report.outcome() {
         Outcome::Ready | Outcome::Repairable | Outcome::Repaired => ExitCode::SUCCESS,
         _ => ExitCode::from(report.exit_code()),
@@ -84,11 +86,13 @@ fn heading(command: &Command, module: &str, workspace: &str) -> String {
 }
 
 fn publish(report: &Report, module: &RootModule, scratch: &Path) -> Result<()> {
-    log::plain(&report.to_text());
     for command in annotations::commands(&report.findings, module) {
         println!("{command}");
     }
     output_file("report", &scratch.join("report.json"), &report.to_json())?;
+    if report.error.is_some() {
+        return Ok(());
+    }
     runner::set_output("status", &report.outcome().to_string())?;
     runner::set_output("findings", &report.findings.len().to_string())?;
     if let Some(path) = &report.plan_file {

@@ -39,6 +39,7 @@ fn a_check_keeps_one_comment_and_fails_only_when_blocked() {
     let job = repository.run("pull_request", &workflow).fails();
     assert_eq!(job.outputs(["status"]), [""], "{job}");
     only_annotation(job.annotations(), "error", "unheard_of");
+    assert_eq!(job.report()["outcome"], "error");
     let comment = repository.github.only_comment();
     assert!(comment.contains("error") && !comment.contains("unheard"), "{comment}");
     assert!(!repository.state.exists());
@@ -99,6 +100,27 @@ fn a_repair_runs_when_the_pull_request_is_merged() {
     let job = repository.run("merge", &example("check.yml", &["command: repair"])).passes();
     assert_eq!(job.outputs(["status"]), ["repaired"], "{job}");
     assert!(repository.github.only_comment().contains("already-exists"), "{job}");
+}
+
+#[test]
+fn what_was_written_before_an_error_is_shown() {
+    let repository = Repository::new();
+    let project = &repository.project;
+    project.write("main.tf", hcl![default_account()]);
+    let spy = project.spy(
+        r#"case "$*" in *"state push"*) "$real" "$@" && touch "$lab/pushed"; exit; esac
+           [ -e "$lab/pushed" ] && { echo "Error: s3cret" >&2; exit 1; }"#,
+    );
+    let inputs = ["command: repair", &format!("terraform: {spy}")];
+    let job = repository.run("merge", &example("check.yml", &inputs)).fails();
+    assert_eq!(job.outputs(["status"]), [""], "{job}");
+    assert_eq!(job.report()["outcome"], "error");
+    let is_told = |it: &Annotation| it.level == "error" && it.message.contains("s3cret");
+    assert!(job.annotations().iter().any(is_told), "{job}");
+    for page in [job.summary(), repository.github.only_comment()] {
+        let page = page.replace('\\', "");
+        assert!(page.contains(DEFAULT_ACCOUNT) && !page.contains("s3cret"), "{page}");
+    }
 }
 
 #[test]
