@@ -29,8 +29,13 @@ inputs:
   fix-config:
     description: Allow edits to `.tf` files.
     default: "false"
+  no-dry-run:
+    description: Send no dry-run requests, and leave every write unchecked.
+    default: "false"
   skip:
     description: Rules to turn off, one per line.
+  deny:
+    description: Rules whose warnings count as blocked, one per line.
   strict:
     description: Treat warnings as blocked.
     default: "false"
@@ -114,7 +119,9 @@ runs:
         PREAPPLY_INPUT_IMPORT_BLOCKS: ${{ inputs.import-blocks }}
         PREAPPLY_INPUT_CREATE_TOKENS: ${{ inputs.create-tokens }}
         PREAPPLY_INPUT_FIX_CONFIG: ${{ inputs.fix-config }}
+        PREAPPLY_INPUT_NO_DRY_RUN: ${{ inputs.no-dry-run }}
         PREAPPLY_INPUT_SKIP: ${{ inputs.skip }}
+        PREAPPLY_INPUT_DENY: ${{ inputs.deny }}
         PREAPPLY_INPUT_STRICT: ${{ inputs.strict }}
         PREAPPLY_INPUT_KUBECONFIG: ${{ inputs.kubeconfig }}
         PREAPPLY_INPUT_CONTEXT: ${{ inputs.context }}

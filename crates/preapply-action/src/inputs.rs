@@ -62,7 +62,17 @@ const RESTRICTED: [(&[&str], &[&str]); 4] = [
     (&["repair"], &["out"]),
     (
         &["check", "repair"],
-        &["plan-args", "adopt", "expect", "create-tokens", "fix-config", "skip", "strict"],
+        &[
+            "plan-args",
+            "adopt",
+            "expect",
+            "create-tokens",
+            "fix-config",
+            "no-dry-run",
+            "skip",
+            "deny",
+            "strict",
+        ],
     ),
     (&["wait"], &["namespaces", "selector", "all", "service-account", "with-token"]),
 ];
@@ -85,6 +95,8 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         options.expect = self.path("expect");
         options.import_blocks = self.path("import-blocks");
         options.skip = self.rules("skip")?;
+        options.deny = self.rules("deny")?;
+        options.no_dry_run = self.flag("no-dry-run")?;
         options.strict = self.flag("strict")?;
         options.plan_args = self.list("plan-args");
         Ok(options)
@@ -200,6 +212,8 @@ mod tests {
             ("strict", "yes"),
             ("timeout", "soon"),
             ("skip", "no-such-rule"),
+            ("deny", "no-such-rule"),
+            ("no-dry-run", "yes"),
             ("out", "tfplan"),
             ("namespaces", "a"),
         ] {

@@ -22,7 +22,7 @@ mod rules;
 mod tests;
 
 pub use model::{
-    Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, UnknownRule,
+    Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, Unchecked, UnknownRule,
 };
 pub use providers::ResourceType;
 
@@ -32,15 +32,16 @@ pub mod unstable {
     pub use crate::facts::World;
     pub use crate::judge::{Case, Edited, Objection, Ruling, judge};
     pub use crate::model::{
-        Action, Automount, Cluster, Config, Denied, Field, Ignored, Insertion, Invocation, Live,
-        ModulePath, Moved, NewEntry, Origin, Pattern, Plan, Policy, Proposal, Provider,
-        ProviderRef, Query, Repair, ResourceConfig, SensitiveNames, Snapshot, Step, Stored,
-        StoredState, TOKEN_TYPE, Target, Token, Unknown, Versions, hcl_string, listing, mentions,
-        shell_word,
+        Action, Automount, Cluster, Config, Coverage, Denied, Field, Ignored, Insertion,
+        Invocation, Live, ModulePath, Moved, NewEntry, Operation, Origin, Pattern, Plan, Policy,
+        Proposal, Provider, ProviderRef, Query, Repair, Reply, ResourceConfig, Rewrite,
+        SensitiveNames, Snapshot, Step, Stored, StoredState, TOKEN_TYPE, Target, Token, Trial,
+        Tried, Unknown, Versions, hcl_string, listing, mentions, shell_word,
     };
     pub use crate::providers::{
-        Change, Changes, Claims, Role, plural, provider_of, read_entry, sensitive_names,
+        Change, Changes, Claims, MANIFEST_RESULT, Role, Style, Write, plural, provider_arguments,
+        provider_of, read_entry, sensitive_names,
     };
     pub use crate::remedies::{entry, name_overwrites};
-    pub use crate::rules::{Undecided, decide, explained, unapproved_work};
+    pub use crate::rules::{Undecided, decide, explained, foretell, unapproved_work};
 }

@@ -78,10 +78,10 @@ impl Gate {
         self.shared.record().remove(&number.parse().ok()?)
     }
 
-    /// Takes from the record the exchanges that are `wanted`, oldest first.
-    pub fn take(&self, wanted: impl Fn(&Exchange) -> bool) -> Vec<Exchange> {
+    /// Takes from the record the oldest exchange that is `wanted`.
+    pub fn take_one(&self, wanted: impl Fn(&Exchange) -> bool) -> Option<Exchange> {
         let mut record = self.shared.record();
-        record.extract_if(.., |_, exchange| wanted(exchange)).map(|(_, taken)| taken).collect()
+        record.extract_if(.., |_, exchange| wanted(exchange)).next().map(|(_, taken)| taken)
     }
 }
 

@@ -69,17 +69,6 @@ impl Provider {
         schema.as_ref().ok_or(Error::Shape)
     }
 
-    /// Has it load `stored` as if from a state, which restores the types that plan JSON drops.
-    pub async fn load(&self, type_name: &str, stored: &Value) -> Result<Instance, Error> {
-        let request = wire::Upgrade {
-            type_name: type_name.into(),
-            version: self.schema(type_name)?.version,
-            state: wire::RawState { json: stored.to_state()?.to_string().into() },
-        };
-        let answer: wire::State = self.client.call("UpgradeResourceState", request).await?;
-        self.instance(type_name, &answer.diagnostics, &answer.state, answer.private)
-    }
-
     /// What it would make of `prior`, given the `proposed` attributes and their `config`.
     pub async fn plan(
         &self,

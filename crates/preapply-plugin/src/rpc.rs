@@ -51,7 +51,7 @@ impl Client {
         let call = async {
             grpc.ready().await.map_err(|_| Error::Stopped(Code::Unavailable))?;
             let answer = grpc.unary(Request::new(request), path, ProstCodec::default()).await;
-            answer.map(tonic::Response::into_inner).map_err(|status| Error::Stopped(status.code()))
+            answer.map(tonic::Response::into_inner).map_err(failure)
         };
         timeout(self.patience, call).await.map_err(|_| Error::TimedOut)?
     }
@@ -66,6 +66,15 @@ impl Client {
         loop {
             stream.message().await.ok()??;
         }
+    }
+}
+
+/// An error that the provider returned has no source on our side; a broken connection has one.
+fn failure(status: tonic::Status) -> Error {
+    if status.code() == Code::Unknown && std::error::Error::source(&status).is_none() {
+        Error::Refused(status.message().into())
+    } else {
+        Error::Stopped(status.code())
     }
 }
 

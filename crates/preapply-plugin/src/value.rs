@@ -24,11 +24,6 @@ enum Form {
 }
 
 impl Value {
-    /// As a plan's `after` has it, but with null for what is unknown.
-    pub fn known(&self) -> Result<Json, Error> {
-        unpack(&self.of, &self.packed, Form::Plan).ok_or(Error::Shape)
-    }
-
     /// As a state's `attributes` has it.
     pub fn to_state(&self) -> Result<Json, Error> {
         unpack(&self.of, &self.packed, Form::State).ok_or(Error::Shape)
@@ -75,6 +70,7 @@ pub(crate) fn open(packed: &Packed) -> Option<(Type, &Packed)> {
     Some((Type::parse(of.as_slice()?)?, value))
 }
 
+/// As a plan has it, but with null for what is unknown.
 pub(crate) fn plain(of: &Type, packed: &Packed) -> Option<Json> {
     unpack(of, packed, Form::Plan)
 }
@@ -206,7 +202,7 @@ mod tests {
         fn any_document_crosses_the_wire_unchanged(document in documents()) {
             let of = Arc::new(Type::Dynamic);
             let wire = Value::new(&of, &document, &Json::Null).unwrap().encode().unwrap();
-            prop_assert_eq!(Value::decode(&of, &wire).unwrap().known().unwrap(), document);
+            prop_assert_eq!(plain(&of, &Value::decode(&of, &wire).unwrap().packed), Some(document));
         }
     }
 }

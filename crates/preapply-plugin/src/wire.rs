@@ -113,22 +113,6 @@ pub(crate) struct Configured {
 }
 
 #[derive(Message)]
-pub(crate) struct Upgrade {
-    #[prost(string, tag = 1)]
-    pub(crate) type_name: String,
-    #[prost(int64, tag = 2)]
-    pub(crate) version: i64,
-    #[prost(message, required, tag = 3)]
-    pub(crate) state: RawState,
-}
-
-#[derive(Message)]
-pub(crate) struct RawState {
-    #[prost(bytes, tag = 1)]
-    pub(crate) json: Vec<u8>,
-}
-
-#[derive(Message)]
 pub(crate) struct Read {
     #[prost(string, tag = 1)]
     pub(crate) type_name: String,
@@ -138,7 +122,6 @@ pub(crate) struct Read {
     pub(crate) private: Vec<u8>,
 }
 
-/// The answer to both [`Upgrade`] and [`Read`].
 #[derive(Message)]
 pub(crate) struct State {
     #[prost(message, required, tag = 1)]

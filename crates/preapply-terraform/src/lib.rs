@@ -11,7 +11,7 @@ mod config;
 mod diagnostics;
 mod environment;
 mod error;
-mod import;
+mod installed;
 mod interrupt;
 mod layout;
 mod plan;

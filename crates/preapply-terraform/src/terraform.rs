@@ -43,7 +43,7 @@ pub struct Terraform {
     pub args: PlanArgs,
     pub(crate) lock_timeout: Option<Duration>,
     pub(crate) scratch: Scratch,
-    binary: PathBuf,
+    pub(crate) binary: PathBuf,
     environment: Environment,
     interrupt: Interrupt,
 }

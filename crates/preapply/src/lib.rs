@@ -44,7 +44,7 @@ pub use error::Error;
 pub use interrupt::Interrupt;
 pub use options::{Options, workspace};
 pub use preapply_core::{
-    Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, UnknownRule,
+    Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, Unchecked, UnknownRule,
 };
 pub use preapply_kube::Error as ClusterError;
 pub use report::{Outcome, Report, markdown_text};

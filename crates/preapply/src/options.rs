@@ -32,6 +32,8 @@ pub struct Options {
     pub create_tokens: bool,
     /// Whether `.tf` files may be edited.
     pub fix_config: bool,
+    /// Whether to send no dry-run requests, which leaves every write unchecked.
+    pub no_dry_run: bool,
     /// Where [`repair`](crate::repair) saves a plan of the final state.
     pub out: Option<PathBuf>,
     /// An approved saved plan, which today's may not exceed.
@@ -40,6 +42,8 @@ pub struct Options {
     pub import_blocks: Option<PathBuf>,
     /// Rules to turn off.
     pub skip: Vec<Rule>,
+    /// Rules whose warnings count as blocked.
+    pub deny: Vec<Rule>,
     /// Whether warnings count as blocked.
     pub strict: bool,
     /// Arguments for every plan, such as `-var-file=prod.tfvars`.
@@ -65,10 +69,12 @@ impl Default for Options {
             adopt: Vec::new(),
             create_tokens: false,
             fix_config: false,
+            no_dry_run: false,
             out: None,
             expect: None,
             import_blocks: None,
             skip: Vec::new(),
+            deny: Vec::new(),
             strict: false,
             plan_args: Vec::new(),
             interrupt: Interrupt::default(),
@@ -96,7 +102,10 @@ impl Options {
             create_tokens: self.create_tokens,
             fix_config: self.fix_config,
             skip: self.skip.clone(),
+            deny: self.deny.clone(),
             strict: self.strict,
+            no_dry_run: self.no_dry_run,
+            is_check: false,
             only: None,
         })
     }

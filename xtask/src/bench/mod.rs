@@ -1,5 +1,6 @@
 //! preapply beside its peers, on the lab.
 
+mod dry_run;
 mod editing;
 mod measure;
 mod repairing;
@@ -53,6 +54,10 @@ enum Benchmark {
     Adopt,
     /// `repair --out` on a healthy project, beside `terraform plan -out`
     Healthy,
+    /// What the dry run adds for typed resources, beside `kubectl apply --dry-run=server`
+    DryRun,
+    /// The same for manifests (base size only)
+    DryRunManifests,
     /// `repair` and apply, beside `import` blocks and apply (base size only)
     ImportBlocks,
 }
@@ -85,7 +90,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let base = measure(&chosen, false)?;
     println!("{}", report::method(arguments.runs)?);
     println!("{}", report::comparisons(&base));
-    chosen.retain(|benchmark| *benchmark != Benchmark::ImportBlocks);
+    chosen.retain(|benchmark| {
+        !matches!(benchmark, Benchmark::DryRunManifests | Benchmark::ImportBlocks)
+    });
     if !arguments.no_large && !chosen.is_empty() {
         println!("{}", report::growth(&base, &measure(&chosen, true)?));
     }
@@ -101,6 +108,8 @@ impl Benchmark {
             Self::Edit => editing::one_entry(site),
             Self::Adopt => repairing::adopt(site),
             Self::Healthy => repairing::healthy(site),
+            Self::DryRun => dry_run::typed(site),
+            Self::DryRunManifests => dry_run::manifests(site),
             Self::ImportBlocks => repairing::import_blocks(site),
         }
     }

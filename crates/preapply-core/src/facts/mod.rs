@@ -1,12 +1,15 @@
 //! Questions that several rules ask. Nothing here proposes anything.
 
+pub(crate) mod cause;
 pub(crate) mod holders;
 pub(crate) mod home;
+pub(crate) mod lifts;
 pub(crate) mod overwrites;
 pub(crate) mod owner;
 mod same_cluster;
 pub(crate) mod succession;
 pub(crate) mod tokens;
+pub(crate) mod verdict;
 pub(crate) mod visibility;
 mod world;
 

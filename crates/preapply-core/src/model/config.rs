@@ -42,6 +42,10 @@ pub struct ResourceConfig {
     pub has_condition: bool,
     /// Its `ignore_changes`, as paths without list indexes. `all` is the empty path.
     pub ignore_changes: Vec<Vec<String>>,
+    /// The attributes that it sets, as dotted paths through its nested blocks.
+    pub arguments: BTreeSet<String>,
+    /// Its `dynamic` blocks, likewise.
+    pub dynamic_blocks: BTreeSet<String>,
     /// What it says about token mounting.
     pub automount: Automount,
     /// Whether its pod spec sets `service_account_name`.

@@ -8,12 +8,14 @@ mod live;
 mod object;
 mod plan;
 mod policy;
+mod redaction;
 mod repair;
 mod rule;
 mod sensitive;
 mod snapshot;
 mod stored;
 mod text;
+mod trial;
 
 pub use address::{
     Address, AddressError, Key, ModulePath, Pattern, Provider, ProviderRef, Target, Versions,
@@ -26,6 +28,7 @@ pub use object::ObjectId;
 pub(crate) use plan::is_marked;
 pub use plan::{Action, Invocation, Plan, Step};
 pub use policy::Policy;
+pub(crate) use redaction::Redaction;
 pub use repair::{Field, NewEntry, Origin, Proposal, Repair, Token};
 pub use rule::{Rule, UnknownRule};
 pub use sensitive::SensitiveNames;
@@ -33,3 +36,4 @@ pub use snapshot::{Cluster, Denied, Ignored, Query, Snapshot, Unknown};
 pub(crate) use snapshot::{Optional, Unread};
 pub use stored::{Stored, StoredState};
 pub use text::{hcl_string, listing, mentions, shell_word};
+pub use trial::{Coverage, Operation, Reply, Rewrite, Trial, Tried, Unchecked};

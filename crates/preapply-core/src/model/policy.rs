@@ -13,8 +13,14 @@ pub struct Policy {
     pub fix_config: bool,
     /// `--skip`.
     pub skip: Vec<Rule>,
+    /// `--deny`.
+    pub deny: Vec<Rule>,
     /// `--strict`.
     pub strict: bool,
+    /// `--no-dry-run`.
+    pub no_dry_run: bool,
+    /// The `check` command, which may run as another identity than the apply.
+    pub is_check: bool,
     /// The `adopt` command: adopt this address, and look at nothing else.
     pub only: Option<Address>,
 }

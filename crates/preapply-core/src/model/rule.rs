@@ -60,6 +60,20 @@ rules! {
         "The plan needs a namespace that is being deleted.";
     LegacyToken, "legacy-token",
         "An account lists a token that Kubernetes will invalidate, or already has.";
+    MissingNamespace, "missing-namespace",
+        "An object goes into a namespace that does not exist.";
+    Refused, "refused",
+        "The server would refuse a write.";
+    Forbidden, "forbidden",
+        "The identity may not make a write, or grant what it grants.";
+    FieldConflict, "field-conflict",
+        "Another field manager owns a field that the apply sets.";
+    InconsistentResult, "inconsistent-result",
+        "The server rewrites a planned value, and Terraform would fail and taint.";
+    RemovedApi, "removed-api",
+        "The type's API version is not served.";
+    WouldHang, "would-hang",
+        "The provider would wait for what cannot come.";
     ClusterUnknown, "cluster-unknown",
         "The provider's connection is known only after the apply.";
     WrongCluster, "wrong-cluster",

@@ -14,8 +14,10 @@ use serde_json::value::RawValue;
 pub use claims::Claims;
 pub(crate) use claims::{Claim, Verb};
 pub(crate) use helm::release_of;
-pub(crate) use kubernetes::{AUTOMOUNT, seed};
-pub use kubernetes::{Change, Changes, ResourceType, Role, plural};
+pub(crate) use kubernetes::{AUTOMOUNT, Rollout, mounts_claim, seed};
+pub use kubernetes::{
+    Change, Changes, MANIFEST_RESULT, ResourceType, Role, Style, Write, plural, provider_arguments,
+};
 
 use crate::model::{
     Address, ObjectId, Plan, Provider, ProviderRef, SensitiveNames, Stored, StoredState,
@@ -52,6 +54,14 @@ pub fn provider_of(resource_type: &str) -> Option<Provider> {
         kubectl::MANIFEST => Some(Provider::Kubectl),
         other => ResourceType::is_known(other).then_some(Provider::Kubernetes),
     }
+}
+
+/// Whether applying `block` can change a cluster in ways that no plan shows.
+pub(crate) fn may_do_anything(block: &Address) -> bool {
+    const HARMLESS: [&str; 6] = ["local", "null", "random", "terraform", "time", "tls"];
+    let name = block.resource_type();
+    let is_harmless = name.split_once('_').is_some_and(|(owner, _)| HARMLESS.contains(&owner));
+    !block.is_data() && !is_harmless && provider_of(name) != Some(Provider::Kubernetes)
 }
 
 /// What the rules use of the entry `json`, if the resource at `address` holds an object.

@@ -5,6 +5,7 @@ pub(crate) mod ahead;
 pub(crate) mod default_account;
 mod diagnosis;
 pub mod entry;
+mod refusal;
 
 pub use adoption::name_overwrites;
 pub(crate) use diagnosis::{Diagnosis, Examined};

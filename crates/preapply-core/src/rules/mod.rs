@@ -7,13 +7,20 @@ mod cluster_unknown;
 mod default_account_race;
 mod default_secret_name;
 mod failed_create;
+mod field_conflict;
+mod forbidden;
+mod inconsistent_result;
 mod legacy_token;
+mod missing_namespace;
 mod null_identity;
 mod plan_changed;
+mod refused;
+mod removed_api;
 mod renamed;
 mod terminating_namespace;
 mod token_before_account;
 mod token_wait;
+mod would_hang;
 mod wrong_cluster;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,7 +28,11 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use plan_changed::unapproved_work;
 
 use crate::facts::World;
-use crate::model::{Denied, Plan, Proposal, ProviderRef, Query, Rule, Status, Unread};
+use crate::facts::verdict::Verdicts;
+use crate::model::{
+    Coverage, Denied, Plan, Proposal, ProviderRef, Query, Rule, Status, Trial, Unread,
+};
+use crate::providers::Write;
 use crate::remedies::Examined;
 
 /// Why [`decide`] has no answer.
@@ -32,6 +43,19 @@ pub enum Undecided {
     /// A rule cannot do without a read that is forbidden.
     Denied(Denied),
 }
+
+/// A rule that reads the dry run.
+type Foresight = fn(&World<'_>, &Verdicts<'_>) -> Vec<Examined>;
+
+const FORESIGHTS: [(Rule, Foresight); 7] = [
+    (Rule::MissingNamespace, missing_namespace::check),
+    (Rule::Refused, refused::check),
+    (Rule::Forbidden, forbidden::check),
+    (Rule::FieldConflict, field_conflict::check),
+    (Rule::InconsistentResult, inconsistent_result::check),
+    (Rule::RemovedApi, removed_api::check),
+    (Rule::WouldHang, would_hang::check),
+];
 
 /// What a rule's file gives the list below.
 struct Logic {
@@ -46,7 +70,7 @@ impl Logic {
         Self { check, explains: |_| false }
     }
 
-    /// `None` for a rule that reports on the run itself, not on the plan, state and cluster.
+    /// `None` for a rule that reads the dry run, or reports on the run itself.
     fn of(rule: Rule) -> Option<Self> {
         Some(match rule {
             Rule::AlreadyExists => already_exists::LOGIC,
@@ -63,7 +87,14 @@ impl Logic {
             Rule::TokenBeforeAccount => token_before_account::LOGIC,
             Rule::TokenWait => token_wait::LOGIC,
             Rule::WrongCluster => wrong_cluster::LOGIC,
-            Rule::ErroredState
+            Rule::FieldConflict
+            | Rule::Forbidden
+            | Rule::InconsistentResult
+            | Rule::MissingNamespace
+            | Rule::Refused
+            | Rule::RemovedApi
+            | Rule::WouldHang
+            | Rule::ErroredState
             | Rule::NotReady
             | Rule::PlanChanged
             | Rule::StateChanged
@@ -84,6 +115,17 @@ pub fn decide(world: &World<'_>) -> Result<Vec<Proposal>, Undecided> {
         }
     }
     Ok(proposals)
+}
+
+/// Runs the rules that read the dry run, and says how much of the plan the server judged.
+pub fn foretell(
+    world: &World<'_>,
+    tried: &[(Write, Trial)],
+) -> Result<(Vec<Proposal>, Coverage), Undecided> {
+    let (verdicts, unread) = Verdicts::new(world, tried);
+    let rules = FORESIGHTS.iter().filter(|(rule, _)| !world.policy.skip.contains(rule));
+    let examined = rules.flat_map(|(_, check)| check(world, &verdicts));
+    Ok((settle(unread.into_iter().map(Err).chain(examined))?, verdicts.coverage()))
 }
 
 /// Those of `proposals` that say why `plan` failed. It is empty if the failure is the user's to

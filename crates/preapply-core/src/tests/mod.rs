@@ -8,6 +8,7 @@ mod cluster_unknown;
 mod consent;
 mod default_account_race;
 mod default_secret_name;
+mod dry_run;
 mod entries;
 mod expect;
 mod explained;

@@ -226,6 +226,14 @@ impl Scene {
 
     /// The proposals, and every query that it took to reach them.
     pub(super) fn run(&self) -> Result<(Vec<Proposal>, Vec<Query>), Denied> {
+        self.ask(decide)
+    }
+
+    /// What `rules` come to, once their queries are answered.
+    pub(super) fn ask<T>(
+        &self,
+        rules: impl Fn(&World<'_>) -> Result<T, Undecided>,
+    ) -> Result<(T, Vec<Query>), Denied> {
         let (plan, state) = (self.to_plan(), self.to_state());
         let (changes, claims) =
             (Changes::new(&plan, &self.config), Claims::new(&plan, &state, &self.config));
@@ -242,7 +250,7 @@ impl Scene {
                 versions: &versions,
                 policy: &self.policy,
             };
-            let needs = match decide(&world) {
+            let needs = match rules(&world) {
                 Ok(found) => return Ok((found, asked.into_iter().map(|(_, q)| q).collect())),
                 Err(Undecided::Denied(denied)) => return Err(denied),
                 Err(Undecided::Needs(needs)) => needs,

@@ -40,6 +40,7 @@ pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
         };
         if let Some(provider) = provider_of(address.resource_type()) {
             config.provider = provider::used_by(modules, address.module(), block, provider);
+            note_arguments(block, "", &mut config);
         }
         if let Some(resource_type) = ResourceType::parse(address.resource_type()) {
             let site = resource_type
@@ -53,6 +54,16 @@ pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
         (address, config)
     };
     blocks.map(describe).collect()
+}
+
+fn note_arguments(block: &Block, prefix: &str, config: &mut ResourceConfig) {
+    config.arguments.extend(block.attributes.iter().map(|it| format!("{prefix}{}", it.name)));
+    for nested in &block.blocks {
+        let path = format!("{prefix}{}", nested.effective_kind());
+        let content = nested.nested("content").filter(|_| nested.kind == "dynamic");
+        note_arguments(content.unwrap_or(nested), &format!("{path}."), config);
+        config.dynamic_blocks.extend(content.map(|_| path));
+    }
 }
 
 fn runs_on_create(block: &Block) -> bool {

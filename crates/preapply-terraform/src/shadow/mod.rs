@@ -98,15 +98,6 @@ impl Shadow {
         self.state_in(self.folder.path())
     }
 
-    /// A root module with no files but the user's choice of provider versions.
-    pub(crate) fn empty_module(&self, terraform: &Terraform) -> Result<PathBuf, Error> {
-        let (dir, lock_file) =
-            (self.folder.path().join("empty"), terraform.dir.join(".terraform.lock.hcl"));
-        let linked = || if lock_file.exists() { link(&lock_file, &dir) } else { Ok(()) };
-        fs::create_dir(&dir).and_then(|()| linked()).map_err(Error::io("make links in", &dir))?;
-        Ok(dir)
-    }
-
     fn data_dir(&self) -> PathBuf {
         self.folder.path().join("data")
     }

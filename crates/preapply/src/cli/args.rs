@@ -109,12 +109,18 @@ pub(super) struct Rules {
     /// Allow edits to .tf files
     #[arg(long)]
     fix_config: bool,
+    /// Send no dry-run requests, and leave every write unchecked
+    #[arg(long)]
+    no_dry_run: bool,
     /// An approved saved plan; stop before any write if today's asks for more
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
     /// Turn a rule off; repeatable
     #[arg(long, value_name = "RULE")]
     skip: Vec<Rule>,
+    /// Treat a rule's warnings as blocked; repeatable
+    #[arg(long, value_name = "RULE")]
+    deny: Vec<Rule>,
     /// Treat warnings as blocked
     #[arg(long)]
     strict: bool,
@@ -176,8 +182,29 @@ impl Common {
 
 impl Rules {
     pub(super) fn over(self, options: Options) -> Options {
-        let Self { adopt, create_tokens, fix_config, expect, skip, strict, plan_args } = self;
-        Options { adopt, create_tokens, fix_config, expect, skip, strict, plan_args, ..options }
+        let Self {
+            adopt,
+            create_tokens,
+            fix_config,
+            no_dry_run,
+            expect,
+            skip,
+            deny,
+            strict,
+            plan_args,
+        } = self;
+        Options {
+            adopt,
+            create_tokens,
+            fix_config,
+            no_dry_run,
+            expect,
+            skip,
+            deny,
+            strict,
+            plan_args,
+            ..options
+        }
     }
 }
 

@@ -1,12 +1,14 @@
+use preapply_core::unstable::Policy;
+
 use super::approved::Approved;
 use super::import_blocks::ImportBlocks;
 use super::{Command, run_or_fail};
-use crate::engine::{Connections, Ledger, RootModule, Run, Secrets, find_work, observe};
+use crate::engine::{Connections, Ledger, RootModule, Run, Secrets, examine, observe};
 use crate::error::Stop;
 use crate::{Error, Options, Report};
 
 /// Reports what [`repair`](crate::repair) would do. It writes to neither the state nor the
-/// cluster, and asks for no lock.
+/// cluster, where it makes only dry runs, and asks for no lock.
 pub async fn check(options: &Options) -> Result<Report, Error> {
     run_or_fail(options, Command::Check).await
 }
@@ -20,7 +22,7 @@ pub(super) async fn run(
         let why = "--out is for repair: a plan from before the repair would not apply";
         return Err(Error::Input(why.into()).into());
     }
-    let policy = &options.policy()?;
+    let policy = &Policy { is_check: true, ..options.policy()? };
     let mut module = RootModule::open(options, None).await?;
     let approved = Approved::follow(options, policy, &mut module).await?;
     let blocks = options
@@ -34,7 +36,7 @@ pub(super) async fn run(
         Run { terraform: &module, clusters, policy, approved, timeout: options.timeout, secrets };
 
     let seen = observe(&module).await?;
-    ledger.open = find_work(&run, &seen).await?.proposals;
+    ledger.open = examine(&run, ledger, &seen).await?.proposals;
     ledger.end_with(&seen.plan);
     if let Some(blocks) = blocks {
         ledger.rest.notes.push(blocks.write(&ledger.open, &seen.config, secrets)?);

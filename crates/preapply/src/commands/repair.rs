@@ -6,7 +6,7 @@ use preapply_core::Status;
 use super::approved::Approved;
 use super::{Command, run_or_fail};
 use crate::engine::{
-    self, Connections, Ledger, Observation, RootModule, Run, Secrets, Terraform, find_work, observe,
+    self, Connections, Ledger, Observation, RootModule, Run, Secrets, Terraform, examine, observe,
 };
 use crate::error::Stop;
 use crate::journal::write_private;
@@ -83,7 +83,7 @@ async fn needs_nothing(
         return Ok(false);
     }
     let seen = Observation::new(config, state, approved.plan.clone())?;
-    let work = find_work(run, &seen).await?;
+    let work = examine(run, ledger, &seen).await?;
     let is_ready = !work.has(Status::Blocked) && !work.has(Status::Repairable);
     if is_ready {
         ledger.open = work.proposals;

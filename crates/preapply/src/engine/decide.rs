@@ -9,7 +9,7 @@ use preapply_core::unstable::{
 use super::{Clusters, Observation};
 use crate::error::Stop;
 
-/// Runs the rules on what is `seen`, with a snapshot that grows until they have all they need.
+/// Runs the rules on what is `seen`.
 pub(crate) async fn decide(
     clusters: &impl Clusters,
     snapshot: &mut Snapshot,
@@ -19,11 +19,23 @@ pub(crate) async fn decide(
 ) -> Result<Vec<Proposal>, Stop> {
     // A connection that was not known may be by now.
     snapshot.retain(|_, cluster| cluster.is_ok());
+    consult(clusters, snapshot, seen, versions, policy, core::decide).await
+}
+
+/// Runs `rules` with a snapshot that grows until they have all they need.
+pub(super) async fn consult<T>(
+    clusters: &impl Clusters,
+    snapshot: &mut Snapshot,
+    seen: &Observation,
+    versions: &Versions,
+    policy: &Policy,
+    rules: impl Fn(&World<'_>) -> Result<T, Undecided>,
+) -> Result<T, Stop> {
     let Observation { config, stored: state, plan, changes, claims, .. } = seen;
     loop {
         let world = World { plan, state, config, snapshot, changes, claims, versions, policy };
-        let needs = match core::decide(&world) {
-            Ok(proposals) => return Ok(proposals),
+        let needs = match rules(&world) {
+            Ok(found) => return Ok(found),
             Err(Undecided::Denied(denied)) => return Err(denied.into()),
             Err(Undecided::Needs(needs)) => needs,
         };

@@ -1,7 +1,7 @@
 //! The engine: a line of steps, each a function from values to values.
 //!
 //! ```text
-//! observe → decide → rehearse → ‖ → perform → observe → verify
+//! observe → decide → rehearse → dry run → ‖ → perform → observe → verify
 //! ```
 //!
 //! `check` ends at the bar, and `repair` goes round until there is no work. Terraform and the
@@ -10,6 +10,7 @@
 
 mod decide;
 mod draft;
+mod dry_run;
 mod ledger;
 mod observe;
 mod pending_moves;
@@ -27,11 +28,11 @@ use preapply_core::unstable::{Plan, Policy};
 
 pub(crate) use decide::decide;
 pub(crate) use draft::Draft;
+pub(crate) use dry_run::examine;
 pub(crate) use ledger::{Ledger, Secrets, Written};
 pub(crate) use observe::{Observation, observe, summarize};
 pub(crate) use ports::{Accounts, Clusters, Terraform};
 pub(crate) use push::take_back;
-pub(crate) use rehearse::find_work;
 pub(crate) use rounds::repair;
 pub(crate) use system::{Connections, Contexts, RootModule, not_ready};
 

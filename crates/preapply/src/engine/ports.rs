@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Cluster, Config, Denied, Insertion, Live, NewEntry, Plan, ProviderRef, Unknown, Versions,
+    Cluster, Config, Denied, Insertion, Live, NewEntry, Plan, ProviderRef, Trial, Unknown,
+    Versions, Write,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_kube::unstable::Creation;
@@ -90,6 +91,14 @@ pub(crate) trait Clusters {
         provider: &ProviderRef,
         namespace: &str,
     ) -> Result<Result<Vec<Live>, Denied>, Stop>;
+
+    /// Puts each of `writes`, which are steps of what is `seen`, to the server. Nothing is written.
+    async fn try_out(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+        writes: &[Write],
+    ) -> Result<Vec<Trial>, Stop>;
 
     /// The entry that the provider's own import makes of the object `id`.
     async fn import(&self, entry: &NewEntry, id: &str) -> Result<Entry, Stop>;

@@ -6,7 +6,7 @@ use super::perform::{Round, perform, withdraws};
 use super::push::{MAX_RACES, outrun};
 use super::verify::{recover, verify};
 use super::{
-    Clusters, Ledger, MAX_ROUNDS, Observation, Run, Terraform, find_work, observe, unsettled,
+    Clusters, Ledger, MAX_ROUNDS, Observation, Run, Terraform, examine, observe, unsettled,
 };
 use crate::error::Stop;
 
@@ -27,7 +27,7 @@ pub(crate) async fn repair<T: Terraform, C: Clusters>(
 
     let mut lost_races = 0;
     for _ in 0..MAX_ROUNDS + MAX_RACES {
-        let work = find_work(run, &seen).await?;
+        let work = examine(run, ledger, &seen).await?;
         // All or nothing: half a repair would change the state for an apply that cannot run.
         let is_blocked = work.has(Status::Blocked) && !withdraws(&work);
         if is_blocked || !work.has(Status::Repairable) {

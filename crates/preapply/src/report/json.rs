@@ -16,6 +16,10 @@ struct Document<'a> {
     error: Option<&'a str>,
     /// A sentence for each write to the state, a cluster or a `.tf` file, in order.
     writes: &'a [String],
+    /// The number of resource instances whose planned write the server judged.
+    checked: usize,
+    /// The planned writes that it did not judge.
+    unchecked: Vec<Unchecked<'a>>,
     /// Empty if nothing is wrong.
     findings: Vec<Finding<'a>>,
 }
@@ -38,6 +42,16 @@ struct Finding<'a> {
     message: &'a str,
     /// The flag, command or edit that resolves it; or, once repaired, what was done.
     help: &'a str,
+}
+
+/// A planned write that the server did not judge.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Unchecked<'a> {
+    /// The resource instance.
+    address: String,
+    /// Why its fate cannot be known before the apply.
+    reason: &'a str,
 }
 
 /// One Kubernetes object.
@@ -91,6 +105,12 @@ impl Report {
             outcome: self.outcome().to_string(),
             error: self.error.as_deref(),
             writes: &self.writes,
+            checked: self.checked,
+            unchecked: self
+                .unchecked
+                .iter()
+                .map(|it| Unchecked { address: it.address.to_string(), reason: &it.reason })
+                .collect(),
             findings: self.findings.iter().map(Into::into).collect(),
         });
         // The same string to a parser, but no command to a GitHub runner that logs it.

@@ -10,14 +10,18 @@ impl Report {
         self.to_markdown_within(usize::MAX)
     }
 
-    /// The same, leaving out the least urgent findings so as to fit in `max_bytes`. The verdict
-    /// is always there.
+    /// The same, leaving out the least urgent findings so as to fit in `max_bytes`. The verdict,
+    /// and how much was checked, are always there.
     pub fn to_markdown_within(&self, max_bytes: usize) -> String {
         let (word, sentence) = self.verdict();
         let mut page = format!("**{word}:** {}\n", prose(&sentence));
         let left_out =
             |count| format!("\n{count} more left out for length. The JSON report has them all.\n");
-        let room = max_bytes.saturating_sub(left_out(usize::MAX).len());
+        let last = self
+            .coverage_line()
+            .map(|line| format!("\n{}\n", markdown_text(&line)))
+            .unwrap_or_default();
+        let room = max_bytes.saturating_sub(left_out(usize::MAX).len() + last.len());
 
         let mut findings: Vec<&Finding> = self.findings.iter().collect();
         findings.sort_by_key(|finding| super::urgency(finding.status));
@@ -27,11 +31,11 @@ impl Report {
             .collect();
         for (shown, part) in parts.iter().enumerate() {
             if page.len() + part.len() > room {
-                return page + &left_out(parts.len() - shown);
+                return page + &left_out(parts.len() - shown) + &last;
             }
             page += part;
         }
-        page
+        page + &last
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a run found and did, and its three forms.
 
+mod coverage;
 mod json;
 mod markdown;
 #[cfg(test)]
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use encoding_rs::UTF_8;
-use preapply_core::{Finding, Location, Status};
+use preapply_core::{Finding, Location, Status, Unchecked};
 
 pub use markdown::markdown_text;
 #[cfg(feature = "cli")]
@@ -25,6 +26,10 @@ const WRITES_SHOWN: usize = 20;
 pub struct Report {
     /// Empty if nothing is wrong.
     pub findings: Vec<Finding>,
+    /// The number of resource instances whose planned write the server judged.
+    pub checked: usize,
+    /// The planned writes that it did not judge. They have no effect on the outcome.
+    pub unchecked: Vec<Unchecked>,
     /// The plan that [`Options::out`](crate::Options::out) asked for, as an absolute path.
     pub plan_file: Option<PathBuf>,
     /// Whether the last plan would change anything. `None` if the run ended without one.

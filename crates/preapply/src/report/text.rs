@@ -43,7 +43,8 @@ impl Report {
             &sentence,
             width,
         );
-        text.extend(self.closing_lines().iter().map(|note| paragraph("", 0, note, width)));
+        let notes = self.closing_lines().into_iter().chain(self.coverage_line());
+        text.extend(notes.map(|note| paragraph("", 0, &note, width)));
         text
     }
 

@@ -2,8 +2,11 @@
 
 mod changes;
 mod entries;
+mod manifests;
 mod patches;
 mod types;
+mod waits;
+mod writes;
 
 use serde_json::Value;
 
@@ -11,6 +14,8 @@ pub use changes::{Change, Changes};
 pub(super) use entries::read_entry;
 pub(crate) use entries::seed;
 pub use types::{ResourceType, Role, plural};
+pub(crate) use waits::{Rollout, mounts_claim};
+pub use writes::{MANIFEST_RESULT, Style, Write, provider_arguments};
 
 use super::Subject;
 

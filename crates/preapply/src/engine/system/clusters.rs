@@ -1,21 +1,25 @@
-//! The real clusters. Each is connected to only when a rule asks about it.
+//! The real clusters. Each is connected to only when a rule asks about it, or the plan writes to it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use preapply_core::unstable::{Cluster, Config, Denied, Live, NewEntry, ProviderRef, Unknown};
+use preapply_core::unstable::{
+    Cluster, Config, Denied, Live, NewEntry, ProviderRef, Trial, Unknown, Write,
+};
 use preapply_core::{Address, Finding, ObjectId};
+use preapply_gate::unstable::Upstream;
 use preapply_kube::Error::{Settings, Unauthorized, Unavailable};
 use preapply_kube::Wait;
 use preapply_kube::unstable::{Api, Creation};
-use preapply_tfstate::{Entry, State};
+use preapply_tfstate::Entry;
 use serde_json::Value;
 use tokio::sync::Mutex;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
 use super::link::{Dialler, Inputs, Link};
+use super::trials::{Importer, Launch, Server, try_all};
 use super::{Contexts, RootModule, not_ready};
 use crate::engine::ports::{Accounts, Answer};
 use crate::engine::{Clusters, Observation, Secrets, Terraform};
@@ -25,6 +29,8 @@ use crate::{Error, Options};
 pub(crate) struct Connections<'a> {
     dialler: Dialler<'a>,
     links: Mutex<BTreeMap<ProviderRef, Arc<Link>>>,
+    launch: OnceLock<Launch>,
+    importers: Mutex<BTreeMap<ProviderRef, Importer>>,
     secrets: &'a Secrets,
 }
 
@@ -40,6 +46,8 @@ impl<'a> Connections<'a> {
         Ok(Self {
             dialler: Dialler { options, contexts, module },
             links: Mutex::default(),
+            launch: OnceLock::new(),
+            importers: Mutex::default(),
             secrets,
         })
     }
@@ -83,6 +91,18 @@ impl<'a> Connections<'a> {
             *link = Arc::new(fresh.map_err(|_| unknown(provider))?);
         }
         Ok(link.clone())
+    }
+
+    /// A way to the cluster that changes nothing, with credentials that have just been accepted.
+    async fn upstream(&self, provider: &ProviderRef, launch: &Launch) -> Result<Upstream, Stop> {
+        let accepted = |api: Api| async move { api.version().await.map(|_| api.client()) };
+        Ok(Upstream::new(self.call(provider, accepted).await?, launch.patience))
+    }
+
+    fn launch(&self) -> Result<&Launch, Error> {
+        let Dialler { module, options, .. } = &self.dialler;
+        let module = module.ok_or_else(|| Error::Input("this needs a root module".into()))?;
+        Ok(self.launch.get_or_init(|| Launch::new(&module.binary, options.timeout)))
     }
 
     /// Whether the block names a cluster, or a kubeconfig, that this apply may be what creates.
@@ -143,20 +163,50 @@ impl Clusters for Connections<'_> {
         self.call(provider, |api| async move { api.tokens(namespace).await }).await
     }
 
+    async fn try_out(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+        writes: &[Write],
+    ) -> Result<Vec<Trial>, Stop> {
+        let launch = self.launch()?;
+        let server = Server::new(self.upstream(provider, launch).await?);
+        let interrupt = &self.dialler.options.interrupt;
+        if let Some(status) = interrupt.guard(server.refuses_everything()).await? {
+            let link = self.link(provider).await?;
+            return Err(Error::Cluster(Settings(format!(
+                "{} answers {status} even for /api, so it is not the API server that the apply \
+                 needs; check the provider's host and credentials",
+                link.connection.api.server()
+            )))
+            .into());
+        }
+        let mut trials = interrupt.guard(try_all(&server, launch, &seen.config, writes)).await?;
+        if server.has_faltered() {
+            self.call(provider, |api| async move { api.version().await }).await?;
+        }
+        if launch.marks_no_variables {
+            for trial in &mut trials {
+                trial.secrets.extend(seen.plan.variables.values().cloned());
+            }
+        }
+        Ok(trials)
+    }
+
     async fn import(&self, entry: &NewEntry, id: &str) -> Result<Entry, Stop> {
-        let nothing = || {
-            Error::Terraform(format!(
-                "the provider's import of {} gave no entry; run again",
-                entry.object
-            ))
+        let failed = |error| {
+            Error::Terraform(format!("the provider could not import {}: {error}", entry.object))
         };
-        let module = self.dialler.module.ok_or_else(nothing)?;
-        let kubeconfig = self.link(&entry.provider).await?.connection.kubeconfig();
-        let state = module.binary.import(entry.address.resource_type(), id, &kubeconfig).await?;
-        let only = State::parse(state)
-            .ok()
-            .and_then(|state| Some(state.instances().next()?.entry.clone()));
-        Ok(only.ok_or_else(nothing)?)
+        let (launch, interrupt) = (self.launch()?, &self.dialler.options.interrupt);
+        let mut importers = self.importers.lock().await;
+        if !importers.contains_key(&entry.provider) {
+            let start = Importer::start(launch, self.upstream(&entry.provider, launch).await?);
+            importers
+                .insert(entry.provider.clone(), interrupt.guard(start).await?.map_err(failed)?);
+        }
+        let import = importers[&entry.provider].entry(entry.address.resource_type(), id);
+        let imported = interrupt.guard(import).await?.map_err(failed)?;
+        Ok(Entry::from_value(&imported).map_err(Error::editing)?)
     }
 
     async fn create(

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use preapply_core::ResourceType;
-use preapply_core::unstable::{Config, Provider, ProviderRef};
+use preapply_core::unstable::{Config, Provider, ProviderRef, provider_of};
 use preapply_kube::unstable::{Environment, Settings};
 use preapply_terraform::unstable::Arguments;
 
@@ -30,7 +29,7 @@ impl Contexts {
         let kubernetes = config
             .resources
             .iter()
-            .filter(|(block, _)| ResourceType::parse(block.resource_type()).is_some());
+            .filter(|(block, _)| provider_of(block.resource_type()) == Some(Provider::Kubernetes));
         let used: BTreeSet<ProviderRef> =
             kubernetes.map(|(_, block)| block.provider.block()).collect();
         let mut contexts = Self { has_several: used.len() > 1, ..Self::default() };

@@ -6,6 +6,7 @@ mod errored;
 mod link;
 mod not_ready;
 mod root_module;
+mod trials;
 
 pub(crate) use clusters::Connections;
 pub(crate) use contexts::Contexts;

@@ -1,0 +1,35 @@
+//! `field-conflict`: another field manager owns a field that the apply sets.
+
+use std::collections::BTreeMap;
+
+use crate::facts::World;
+use crate::facts::cause::Cause;
+use crate::facts::verdict::{Judged, Refusal, Verdicts};
+use crate::model::{Proposal, Rule, listing};
+use crate::remedies::Examined;
+
+pub(super) fn check(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
+    let conflicts = verdicts.refused(|cause| cause == Cause::FieldConflict);
+    conflicts.map(|(judged, refusal)| Ok(Some(examine(world, judged, refusal)))).collect()
+}
+
+fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Proposal {
+    let mut by_manager = BTreeMap::<_, Vec<_>>::new();
+    for (field, conflict) in refusal.reply.causes() {
+        // It reads: conflict with "kubectl-patch" using v1
+        let manager = conflict.split('"').nth(1).unwrap_or(conflict);
+        by_manager.entry(manager).or_default().push(field.trim_start_matches('.'));
+    }
+    let owners =
+        by_manager.iter().map(|(manager, fields)| format!("{manager} owns {}", listing(fields)));
+    let message = format!(
+        "The apply would meet a field manager conflict on {}: {}.",
+        judged.subject(),
+        judged.quote(&owners.collect::<Vec<_>>().join("; ")),
+    );
+    let help = format!(
+        "Add `{}` to take those fields over, or leave them out of the configuration.",
+        judged.write.force_argument()
+    );
+    refusal.conclude(judged.diagnose(world, Rule::FieldConflict, message), &help)
+}

@@ -1,0 +1,74 @@
+//! `inconsistent-result`: the server rewrites a planned value, and Terraform would fail and taint.
+
+use serde_json::Value;
+
+use crate::facts::World;
+use crate::facts::cause::Cause;
+use crate::facts::lifts::Lift;
+use crate::facts::verdict::{Doubt, Judged, Refusal, Verdict, Verdicts};
+use crate::model::{Proposal, Rewrite, Rule, hcl_string, listing};
+use crate::remedies::Examined;
+
+pub(super) fn check(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
+    let passed = verdicts.all.iter().filter(|judged| matches!(judged.verdict, Verdict::Passed));
+    passed.map(|judged| Ok(examine(world, verdicts, judged))).collect()
+}
+
+fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> Option<Proposal> {
+    let (trial, reply) = (judged.trial, judged.trial.accepted()?);
+    // What is added in another namespace may be the work of that namespace's webhooks.
+    let counts = |rewrite: &&Rewrite| {
+        trial.stand_in.is_none() || !(rewrite.planned.is_null() || rewrite.planned.is_array())
+    };
+    let rewrites: Vec<&Rewrite> = trial.rewrites.iter().filter(counts).collect();
+    if rewrites.is_empty() {
+        return None;
+    }
+    let doubt = match verdicts.lifts.of(judged.write, Cause::Invalid, reply) {
+        Some(Lift::Likely(_)) => return None,
+        Some(Lift::Possible(step)) => Some(Doubt::Step(step)),
+        None => None,
+    };
+    let message = format!(
+        "The server would {} in {}, so Terraform would fail with an inconsistent result.",
+        judged.quote(&listing(rewrites.iter().map(|rewrite| describe(rewrite)))),
+        judged.subject(),
+    );
+    let paths = rewrites.iter().map(|rewrite| hcl_string(&path(rewrite)));
+    let help = judged.quote(&format!(
+        "Write {}; or add {} to `computed_fields`, beside metadata.labels and metadata.annotations.",
+        listing(rewrites.iter().map(|rewrite| correction(rewrite))),
+        listing(paths),
+    ));
+    let diagnosis = judged.diagnose(world, Rule::InconsistentResult, message);
+    Some(Refusal { cause: Cause::Invalid, reply, doubt }.conclude(diagnosis, &help))
+}
+
+fn describe(rewrite: &Rewrite) -> String {
+    match (&rewrite.planned, &rewrite.actual) {
+        (_, Value::Null) => format!("drop {}", path(rewrite)),
+        (Value::Null, _) => format!("add {}", path(rewrite)),
+        (Value::Array(_), _) => format!("change the length of {}", path(rewrite)),
+        (planned, actual) => format!("turn {} from {planned} into {actual}", path(rewrite)),
+    }
+}
+
+/// What the server adds is not quoted: nothing says whether it is sensitive.
+fn correction(rewrite: &Rewrite) -> String {
+    match (&rewrite.planned, &rewrite.actual) {
+        (_, Value::Null) => format!("no {}", path(rewrite)),
+        (Value::Null | Value::Array(_), _) => format!("{} as the server has it", path(rewrite)),
+        (_, actual) => format!("{} = {actual}", path(rewrite)),
+    }
+}
+
+/// As `computed_fields` takes it: without the attribute that holds the object.
+fn path(rewrite: &Rewrite) -> String {
+    let step = |step: &Value| match step.as_str() {
+        Some(name) if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
+            format!(".{name}")
+        }
+        _ => format!("[{step}]"),
+    };
+    rewrite.path.iter().skip(1).map(step).collect::<String>().trim_start_matches('.').to_owned()
+}

@@ -1,0 +1,102 @@
+//! Manifests: their field managers, their CRDs' rules, and the results that Terraform rejects.
+
+use serde_json::json;
+
+use super::*;
+use crate::support::{hcl, project_with_namespace};
+
+/// Installs a kind whose `size` is at most 9 and whose `owner` is fixed, and returns its version.
+fn install_ledgers(project: &Project) -> String {
+    let group = format!("{}.test", project.namespace);
+    let spec = json!({"type": "object", "properties": {
+        "size": {"type": "integer", "x-kubernetes-validations": [{"rule": "self < 10", "message": "too thick"}]},
+        "owner": {"type": "string", "x-kubernetes-validations": [{"rule": "self == oldSelf"}]},
+    }});
+    let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
+    project.cluster.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", json!({
+        "metadata": {"name": format!("ledgers.{group}")},
+        "spec": {
+            "group": group, "scope": "Namespaced", "names": {"kind": "Ledger", "plural": "ledgers"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    }));
+    project.cluster.wait_for(&format!("/apis/{group}/v1"), |_| true);
+    format!("{group}/v1")
+}
+
+fn map(name: &str, colour: &str, extra: &str) -> String {
+    manifest(name, "v1", "ConfigMap", json!({"data": {"colour": colour}}), extra)
+}
+
+#[test]
+fn each_manifest_gets_the_verdict_of_its_apply() {
+    let project = project_with_namespace();
+    let version = install_ledgers(&project);
+    let ledger = |name, spec| manifest(name, &version, "Ledger", json!({"spec": spec}), "");
+    let quota = |name, extra| {
+        manifest(name, "v1", "ResourceQuota", json!({"spec": {"hard": {"cpu": "1000m"}}}), extra)
+    };
+    let kept = |owner| {
+        hcl![
+            map("taken", "blue", ""),
+            map("forced", "blue", "field_manager { force_conflicts = true }"),
+            map("updated", owner, ""),
+            ledger("replaced", json!({"owner": owner})),
+            ledger("fixed", json!({"owner": owner})),
+        ]
+    };
+    project.configure(kept("a"));
+    project.apply(&[]).exits(0);
+    for name in ["taken", "forced"] {
+        project.kubectl(&["patch", "configmap", name, "-p", r#"{"data": {"colour": "red"}}"#]);
+    }
+    let ports = json!({"spec": {"ports": [{"port": "80", "targetPort": "8080"}]}});
+    project.write(
+        "main.tf",
+        hcl![
+            kept("b"),
+            ledger("thick", json!({"size": 10})),
+            ledger("thin", json!({"size": 1})),
+            quota("rewritten", ""),
+            quota("computed", "computed_fields = [\"spec.hard.cpu\"]"),
+            manifest("plain", "v1", "Secret", json!({"stringData": {"a": "hunter2"}}), ""),
+            manifest("coerced", "v1", "Service", ports, ""),
+        ],
+    );
+    project.terraform(&["taint", "kubernetes_manifest.replaced"]).exits(0);
+    let expected = [
+        ("manifest.taken", "field-conflict blocked", "kubectl-patch owns data.colour"),
+        ("manifest.fixed", "refused blocked", "spec.owner"),
+        ("manifest.thick", "refused blocked", "too thick"),
+        ("manifest.rewritten", "inconsistent-result blocked", "spec.hard.cpu = \"1\""),
+        ("manifest.plain", "inconsistent-result blocked", "drop stringData"),
+    ];
+    let run = project.report(&["check"]).exits(3).never_says("hunter2");
+    assert_findings(&run, &expected);
+    assert_eq!(run.json()["checked"], 11);
+    assert_apply_fails(&project, &expected);
+}
+
+#[test]
+fn an_adoption_is_made_only_if_its_apply_would_work() {
+    let project = project_with_namespace();
+    for name in ["a", "b"] {
+        project.create(&format!("configmaps/{name}"), json!({"data": {"colour": "red"}}));
+    }
+    project.configure(hcl![map("a", "blue", ""), map("b", "red", "")]);
+    let spy = project.spy("");
+    let repair = ["repair", "--adopt", "*", "--terraform", &spy];
+    project
+        .report(&repair)
+        .exits(3)
+        .finding("field-conflict", "blocked")
+        .mentions("force_conflicts");
+    assert!(!project.entries().contains_key("kubernetes_manifest.a"));
+
+    let force = "field_manager { force_conflicts = true }";
+    project.write("main.tf", hcl![map("a", "blue", force), map("b", "red", "")]);
+    assert_eq!(project.report(&repair).exits(0).json()["checked"], 2);
+    assert_eq!(project.calls("import"), 0);
+    project.converges(&[]);
+    assert_eq!(project.live("configmaps/a")["data"]["colour"], "blue");
+}

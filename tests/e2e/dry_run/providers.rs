@@ -1,0 +1,88 @@
+//! The provider's process: where it is found, what it sees, and how it ends.
+
+use std::fs;
+use std::path::PathBuf;
+
+use preapply_tests::Signal;
+
+use super::*;
+use crate::support::{files_under, hcl, project_with_namespace, resource};
+
+/// Overrides the provider with a script that runs `hook` if preapply started it. Only then is
+/// its home not the project's.
+fn override_provider(project: &Project, hook: &str) {
+    let is_provider = |file: &PathBuf| file.to_string_lossy().contains("terraform-provider-");
+    let real = files_under(&project.plugins).into_iter().find(is_provider).unwrap();
+    let lab = project.sandbox.dir().display();
+    let script = format!(
+        "lab='{lab}'\nif [ \"$HOME\" != \"$lab/home\" ]; then\n{hook}\nfi\nexec '{}'",
+        real.display()
+    );
+    project.sandbox.script("dev/terraform-provider-kubernetes", &script);
+    let settings = format!(
+        "provider_installation {{\n dev_overrides {{\n \"hashicorp/kubernetes\" = \"{lab}/dev\"\n }}\n}}\n"
+    );
+    project.sandbox.write("home/.terraformrc", settings);
+}
+
+fn one_write() -> Project<'static> {
+    let project = project_with_namespace();
+    project.configure(hcl![resource("config_map_v1.c", "c")]);
+    project
+}
+
+#[test]
+fn it_sees_no_way_to_the_cluster_and_starts_only_for_a_write() {
+    let mut project = one_write();
+    override_provider(
+        &project,
+        "env > \"$lab/seen\"; ls -ld \"$TMPDIR\" >> \"$lab/seen\"; echo its-log >&2",
+    );
+    project.env.insert("HELM_KUBETOKEN", "secret".into());
+    let run = project.report(&["check", "-vv"]).finds_nothing().never_says("its-log");
+    assert_eq!(run.json()["checked"], 1);
+    let seen = project.read("../seen");
+    assert!(!seen.contains("KUBE") && seen.contains("\ndrwx------"), "{seen}");
+    project.assert_no_temporary_files();
+
+    project.apply(&[]).exits(0);
+    fs::remove_file(project.sandbox.dir().join("seen")).unwrap();
+    project.report(&["check"]).finds_nothing();
+    project.write("main.tf", "");
+    assert_eq!(project.report(&["check"]).finds_nothing().json()["checked"], 1);
+    assert!(!project.sandbox.dir().join("seen").exists());
+}
+
+#[test]
+fn one_that_crashes_or_hangs_leaves_the_write_unchecked() {
+    let project = one_write();
+    for (hook, reason) in [
+        ("exit 2", "did not start"),
+        ("echo '1|6|unix|/nowhere|grpc|'; exit", "did not start"),
+        ("exec sleep 600", "in time"),
+    ] {
+        override_provider(&project, hook);
+        let run = project.report(&["check", "--strict", "--timeout", "1s"]).finds_nothing();
+        assert!(unchecked(&run)["config_map_v1.c"].contains(reason), "{run}");
+    }
+}
+
+#[test]
+fn it_does_not_outlive_a_kill() {
+    let project = one_write();
+    override_provider(
+        &project,
+        "echo \"$$ $HOME\" > \"$lab/new\"; mv \"$lab/new\" \"$lab/started\"; exec sleep 600",
+    );
+    let mut running = project.start(&["check"]);
+    running.until("the provider", || project.sandbox.dir().join("started").exists());
+    running.signal(Signal::KILL);
+    running.finish();
+    let started = project.read("../started");
+    let (process, home) = started.trim_end().split_once(' ').unwrap();
+    eventually("the provider's end", || {
+        let state = Run::of(project.command("ps").args(["-o", "stat=", "-p", process])).stdout;
+        let is_gone = state.trim().is_empty() || state.trim().starts_with('Z');
+        (is_gone && !PathBuf::from(home).exists()).then_some(())
+    });
+}
