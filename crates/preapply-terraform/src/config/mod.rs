@@ -1,6 +1,7 @@
 //! The configuration, read from its files: a plan's own account of it has no lines, no locals
 //! and no `moved` blocks, and a plan that fails has none at all.
 
+mod clock;
 mod edit;
 mod expression;
 mod graph;

@@ -7,6 +7,7 @@ use preapply_core::unstable::{Automount, ResourceConfig, provider_of};
 use preapply_core::{Address, ObjectId, ResourceType};
 use serde_json::Value;
 
+use super::clock::Clock;
 use super::graph::{self, Graph};
 use super::reads::{self, Reads};
 use super::syntax::Block;
@@ -15,6 +16,7 @@ use super::{Modules, edit, expression, provider};
 pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
     let graph = Graph::new(modules);
     let secret_name_reads = reads::of(&graph, "default_secret_name");
+    let clock = Clock::new(&graph);
     let blocks = modules.iter().flat_map(|(path, module)| {
         module.blocks.iter().filter_map(move |block| Some((graph::address(path, block)?, block)))
     });
@@ -33,6 +35,10 @@ pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
             has_condition: in_lifecycle("precondition") || in_lifecycle("postcondition"),
             replace_triggers: graph
                 .behind_paths(address.module(), lifecycle_paths(block, "replace_triggered_by")),
+            timestamped: clock
+                .as_ref()
+                .map(|clock| clock.paths(address.module(), block))
+                .unwrap_or_default(),
             ignore_changes: ignored_paths(block),
             secret_name_read_at: reads.map(|reads| reads.first.clone()),
             secret_name_readers: reads.map(Reads::readers).unwrap_or_default(),
