@@ -104,15 +104,17 @@ impl Package {
     }
 }
 
-/// A folder for `init -plugin-dir` with one provider version, laid out for every engine.
-pub(crate) fn plugin_dir(version: &'static str) -> Result<PathBuf> {
-    let prefix = Package::new("terraform-provider-kubernetes", version).install()?;
-    cached(&format!("plugins-{version}"), |root| {
-        let provider = find_provider(&prefix)?.context("the package holds no provider")?;
+/// A folder for `init -plugin-dir` with one version of a provider, such as `hashicorp/helm`, laid
+/// out for every engine.
+pub(crate) fn plugin_dir(source: &str, version: &'static str) -> Result<PathBuf> {
+    let name = format!("terraform-provider-{}", source.rsplit('/').next().unwrap_or(source));
+    let prefix = Package::new(name.clone().leak(), version).install()?;
+    cached(&format!("plugins-{name}-{version}"), |root| {
+        let provider = find_provider(&prefix, &format!("{name}_v"))?
+            .context("the package holds no provider")?;
         let name = provider.file_name().context("the provider has no name")?;
-        let in_registry = ["registry.terraform.io", "registry.opentofu.org"].map(|host| {
-            root.join(format!("{host}/hashicorp/kubernetes/{version}/{}", go_platform()))
-        });
+        let in_registry = ["registry.terraform.io", "registry.opentofu.org"]
+            .map(|host| root.join(format!("{host}/{source}/{version}/{}", go_platform())));
         for folder in in_registry.iter().map(PathBuf::as_path).chain([root]) {
             fs::create_dir_all(folder)?;
             fs::hard_link(&provider, folder.join(name))?;
@@ -128,15 +130,14 @@ fn go_platform() -> String {
 }
 
 /// Where the package puts the binary has changed over the years.
-fn find_provider(folder: &Path) -> io::Result<Option<PathBuf>> {
+fn find_provider(folder: &Path, start: &str) -> io::Result<Option<PathBuf>> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
-            if let Some(found) = find_provider(&entry.path())? {
+            if let Some(found) = find_provider(&entry.path(), start)? {
                 return Ok(Some(found));
             }
-        } else if entry.file_name().to_string_lossy().starts_with("terraform-provider-kubernetes_v")
-        {
+        } else if entry.file_name().to_string_lossy().starts_with(start) {
             return entry.path().canonicalize().map(Some);
         }
     }

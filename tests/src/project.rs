@@ -34,7 +34,7 @@ pub struct Project<'a> {
 impl<'a> Project<'a> {
     /// An empty project for this engine and this version of the Kubernetes provider.
     pub fn new(cluster: &'a Cluster, engine: Package, provider: &'static str) -> Result<Self> {
-        let (program, plugins) = (engine.program()?, plugin_dir(provider)?);
+        let (program, plugins) = (engine.program()?, plugin_dir("hashicorp/kubernetes", provider)?);
         let sandbox = Sandbox::new()?;
         let [dir, home, tmp, bin] =
             ["infra", "home", "tmp", "bin"].map(|name| sandbox.dir().join(name));
@@ -90,8 +90,19 @@ impl<'a> Project<'a> {
     /// Runs `init`, offline, and asserts that it succeeds.
     #[track_caller]
     pub fn init(&self) {
-        let plugins = format!("-plugin-dir={}", self.plugins.display());
-        self.terraform(&["init", "-no-color", "-input=false", &plugins]).exits(0);
+        self.init_with(&[]);
+    }
+
+    /// Likewise, with more providers, each as its source and version.
+    #[track_caller]
+    pub fn init_with(&self, others: &[(&str, &'static str)]) {
+        let others = others
+            .iter()
+            .map(|(source, version)| plugin_dir(source, version).expect("the provider installs"));
+        let folders = [self.plugins.clone()].into_iter().chain(others);
+        let flags = folders.map(|folder| format!("-plugin-dir={}", folder.display()));
+        Run::of(self.command(&self.engine).args(["init", "-no-color", "-input=false"]).args(flags))
+            .exits(0);
     }
 
     /// Runs `apply` without a prompt.
