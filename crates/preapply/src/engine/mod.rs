@@ -19,6 +19,8 @@ mod ports;
 mod push;
 mod rehearse;
 mod rounds;
+#[cfg(test)]
+mod simulation;
 mod system;
 mod verify;
 

@@ -26,7 +26,14 @@ const SEEDS: u64 = 12;
 fn run(world: &Simulated, dir: &Path) -> Option<Report> {
     let policy = &Policy { adopt: vec!["*_map*".parse().unwrap()], ..Policy::default() };
     let (mut ledger, secrets) = (Ledger::new(dir), &Secrets::default());
-    let run = Run { terraform: world, clusters: world, policy, approved: None, timeout: Duration::ZERO, secrets };
+    let run = Run {
+        terraform: world,
+        clusters: world,
+        policy,
+        approved: None,
+        timeout: Duration::ZERO,
+        secrets,
+    };
     let end = {
         let mut work = pin!(async { repair(&run, &mut ledger, observe(world).await?).await });
         loop {
@@ -58,7 +65,9 @@ fn any_fault_at_any_step_is_survived() {
             let (world, mut dir) = (Simulated::new(&project, Some((step, fault))), folder());
             let report = run(&world, dir.path());
             assert_nothing_is_lost(&project, &world, &case);
-            report.iter().for_each(|report| assert_writes_are_reported(&project, &world, report, &case));
+            report
+                .iter()
+                .for_each(|report| assert_writes_are_reported(&project, &world, report, &case));
 
             // With every other case the next run is on a fresh runner.
             let has_records = project.has_harmful_adoption || (seed + step) % 2 == 0;
@@ -70,7 +79,10 @@ fn any_fault_at_any_step_is_survived() {
             assert_nothing_is_lost(&project, &world, &case);
         }
     }
-    assert!(outcomes.contains(&Outcome::Repaired) && outcomes.contains(&Outcome::Blocked), "{outcomes:?}");
+    assert!(
+        outcomes.contains(&Outcome::Repaired) && outcomes.contains(&Outcome::Blocked),
+        "{outcomes:?}"
+    );
 }
 
 #[track_caller]
@@ -103,7 +115,10 @@ fn assert_writes_are_reported(project: &Project, world: &Simulated, report: &Rep
     assert!(certain <= world.effects.len(), "{lines:?} against {:?}: {case}", world.effects);
 
     let is_reported = |address: &Address, status| {
-        report.findings.iter().any(|finding| finding.address.as_ref() == Some(address) && finding.status == status)
+        report
+            .findings
+            .iter()
+            .any(|finding| finding.address.as_ref() == Some(address) && finding.status == status)
     };
     for declared in &project.declared {
         let address = &declared.address;
@@ -122,12 +137,14 @@ fn assert_writes_are_reported(project: &Project, world: &Simulated, report: &Rep
 #[track_caller]
 fn assert_the_next_run_finishes(project: &Project, world: &Simulated, dir: &Path, case: &str) {
     let report = run(world, dir).unwrap();
-    let (state, rivals) = (world.lock().state.clone(), world.lock().rivals.clone());
+    let state = world.lock().state.clone();
+    let rivals = world.lock().rivals.clone();
     let plan = world.lock().plan(&state);
     if project.has_harmful_adoption || !rivals.is_empty() {
         assert_eq!(report.outcome(), Outcome::Blocked, "{report:?}: {case}");
         assert!(state.get(&project::harmful()).is_none(), "{report:?}: {case}");
-        let mut taken = project.declared.iter().filter(|declared| rivals.contains(&declared.object));
+        let mut taken =
+            project.declared.iter().filter(|declared| rivals.contains(&declared.object));
         assert!(taken.all(|declared| state.get(&declared.address).is_none()), "{report:?}: {case}");
         return;
     }
