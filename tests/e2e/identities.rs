@@ -16,7 +16,7 @@ fn a_null_identity_is_dropped_while_no_plan_works() {
             .with(r#"timeouts { create = "1s" }"#)
             .with(&workload_spec(""))
     ]);
-    project.apply(&[]).exits(1);
+    project.apply(&[]).exits(1).says("rollout");
     project.terraform(&["plan", "-no-color"]).exits(1).says("Unexpected Identity Change");
 
     let state = project.state_file();
