@@ -38,8 +38,14 @@ fn no_output_holds_a_secret_and_backups_are_private() {
 
     let spy = project.spy("");
     let runs = [
-        project.preapply(&["check", "-vv", "--format=text"]).exits(3).says("blocked[already-exists]"),
-        project.preapply(&["check", "-vv", "--format=markdown"]).exits(3).says("**blocked** `already-exists`"),
+        project
+            .preapply(&["check", "-vv", "--format=text"])
+            .exits(3)
+            .says("blocked[already-exists]"),
+        project
+            .preapply(&["check", "-vv", "--format=markdown"])
+            .exits(3)
+            .says("**blocked** `already-exists`"),
         project.report(&["repair", "-vv", "--adopt=*", "--terraform", &spy]).exits(0),
     ];
     for run in runs {

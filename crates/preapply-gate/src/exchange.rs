@@ -27,7 +27,7 @@ pub struct Reply {
     pub status: StatusCode,
     /// The text of each `Warning` header.
     pub warnings: Vec<String>,
-    /// Its body: for a write, JSON or plain text.
+    /// Its body: JSON or plain text, if it is about an object.
     pub body: Bytes,
     pub(crate) content_type: Option<HeaderValue>,
 }

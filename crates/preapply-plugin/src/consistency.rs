@@ -9,8 +9,8 @@ use crate::value::{Value, open, plain};
 /// A place where the result is not what was planned.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inconsistency {
-    /// The keys and indexes that lead to it.
-    pub path: Vec<Json>,
+    /// As Terraform writes it, such as `.spec.ports[0].labels["a"]`.
+    pub path: String,
     /// What was planned; null for a key that has appeared.
     pub planned: Json,
     /// What came back; null for a key that has vanished.
@@ -22,45 +22,44 @@ pub struct Inconsistency {
 /// Sets are not compared, nor are types, so it may miss such a place, but it invents none.
 pub fn inconsistencies(planned: &Value, actual: &Value) -> Vec<Inconsistency> {
     let mut found = Vec::new();
-    compare(planned.parts(), actual.parts(), &mut Vec::new(), &mut found);
+    compare(planned.parts(), actual.parts(), "", &mut found);
     found
 }
 
 type Side<'a> = (&'a Type, &'a Packed);
 
-fn compare(planned: Side, actual: Side, path: &mut Vec<Json>, found: &mut Vec<Inconsistency>) {
+fn compare(planned: Side, actual: Side, path: &str, found: &mut Vec<Inconsistency>) {
     if let Some((of, inner)) = open_if_dynamic(planned) {
         return compare((&of, inner), actual, path, found);
     }
     if let Some((of, inner)) = open_if_dynamic(actual) {
         return compare(planned, (&of, inner), path, found);
     }
-    let mut descend = |step: Json, planned: Side, actual: Side| {
-        path.push(step);
-        compare(planned, actual, path, found);
-        path.pop();
-    };
     match (planned.1, actual.1) {
         (Packed::Ext(..), _) => {}
         _ if matches!(planned.0, Type::Set(_)) => {}
         (Packed::Array(before), Packed::Array(after)) if before.len() == after.len() => {
             for (index, (before, after)) in before.iter().zip(after).enumerate() {
                 if let Some((was, is)) = planned.0.item(index).zip(actual.0.item(index)) {
-                    descend(index.into(), (was, before), (is, after));
+                    compare((was, before), (is, after), &format!("{path}[{index}]"), found);
                 }
             }
         }
         (Packed::Map(before), Packed::Map(after)) => {
             let appeared = after.iter().filter(|(key, _)| before.iter().all(|(k, _)| k != key));
             for key in before.iter().chain(appeared).filter_map(|(key, _)| key.as_str()) {
-                descend(key.into(), field(planned, key), field(actual, key));
+                let path = match planned.0 {
+                    Type::Map(_) => format!("{path}[{}]", Json::from(key)),
+                    _ => format!("{path}.{key}"),
+                };
+                compare(field(planned, key), field(actual, key), &path, found);
             }
         }
         _ => {
             let both = plain(planned.0, planned.1).zip(plain(actual.0, actual.1));
             let differing = both.filter(|(planned, actual)| !is_same(planned, actual));
             found.extend(differing.map(|(planned, actual)| Inconsistency {
-                path: path.clone(),
+                path: path.into(),
                 planned,
                 actual,
             }));
@@ -101,10 +100,10 @@ mod tests {
         assert_eq!(
             Json::from_iter(found),
             json!([
-                [["a", "cpu"], "1000m", "1"],
-                [["a", "off"], false, null],
-                [["a", "new"], null, "x"],
-                [["l"], [1], [1, 2]],
+                [".a.cpu", "1000m", "1"],
+                [".a.off", false, null],
+                [".a.new", null, "x"],
+                [".l", [1], [1, 2]],
             ])
         );
     }

@@ -58,7 +58,7 @@ fn each_manifest_gets_the_verdict_of_its_apply() {
             ledger("thick", json!({"size": 10})),
             ledger("thin", json!({"size": 1})),
             quota("rewritten", ""),
-            quota("computed", "computed_fields = [\"spec.hard.cpu\"]"),
+            quota("computed", r#"computed_fields = ["spec.hard[\"cpu\"]"]"#),
             manifest("plain", "v1", "Secret", json!({"stringData": {"a": "hunter2"}}), ""),
             manifest("coerced", "v1", "Service", ports, ""),
         ],
@@ -68,7 +68,11 @@ fn each_manifest_gets_the_verdict_of_its_apply() {
         ("manifest.taken", "field-conflict blocked", "kubectl-patch owns data.colour"),
         ("manifest.fixed", "refused blocked", "spec.owner"),
         ("manifest.thick", "refused blocked", "too thick"),
-        ("manifest.rewritten", "inconsistent-result blocked", "spec.hard.cpu = \"1\""),
+        (
+            "manifest.rewritten",
+            "inconsistent-result blocked",
+            r#"spec.hard["cpu"] = "1"; or add "spec.hard[\"cpu\"]""#,
+        ),
         ("manifest.plain", "inconsistent-result blocked", "drop stringData"),
     ];
     let run = project.report(&["check"]).exits(3).never_says("hunter2");

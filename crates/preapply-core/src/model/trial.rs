@@ -87,8 +87,8 @@ pub struct Operation {
 /// A place where the apply's result would differ from its plan.
 #[derive(Clone)]
 pub struct Rewrite {
-    /// The keys and indexes that lead to it.
-    pub path: Vec<Value>,
+    /// Within the object, such as `spec.hard["cpu"]`.
+    pub path: String,
     /// Null if the server adds it.
     pub planned: Value,
     /// Null if the server drops it.

@@ -34,7 +34,7 @@ fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> O
         judged.quote(&listing(rewrites.iter().map(|rewrite| describe(rewrite)))),
         judged.subject(),
     );
-    let paths = rewrites.iter().map(|rewrite| hcl_string(&path(rewrite)));
+    let paths = rewrites.iter().map(|rewrite| hcl_string(&rewrite.path));
     let help = judged.quote(&format!(
         "Write {}; or add {} to `computed_fields`, beside metadata.labels and metadata.annotations.",
         listing(rewrites.iter().map(|rewrite| correction(rewrite))),
@@ -46,29 +46,18 @@ fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> O
 
 fn describe(rewrite: &Rewrite) -> String {
     match (&rewrite.planned, &rewrite.actual) {
-        (_, Value::Null) => format!("drop {}", path(rewrite)),
-        (Value::Null, _) => format!("add {}", path(rewrite)),
-        (Value::Array(_), _) => format!("change the length of {}", path(rewrite)),
-        (planned, actual) => format!("turn {} from {planned} into {actual}", path(rewrite)),
+        (_, Value::Null) => format!("drop {}", rewrite.path),
+        (Value::Null, _) => format!("add {}", rewrite.path),
+        (Value::Array(_), _) => format!("change the length of {}", rewrite.path),
+        (planned, actual) => format!("turn {} from {planned} into {actual}", rewrite.path),
     }
 }
 
 /// What the server adds is not quoted: nothing says whether it is sensitive.
 fn correction(rewrite: &Rewrite) -> String {
     match (&rewrite.planned, &rewrite.actual) {
-        (_, Value::Null) => format!("no {}", path(rewrite)),
-        (Value::Null | Value::Array(_), _) => format!("{} as the server has it", path(rewrite)),
-        (_, actual) => format!("{} = {actual}", path(rewrite)),
+        (_, Value::Null) => format!("no {}", rewrite.path),
+        (Value::Null | Value::Array(_), _) => format!("{} as the server has it", rewrite.path),
+        (_, actual) => format!("{} = {actual}", rewrite.path),
     }
-}
-
-/// As `computed_fields` takes it: without the attribute that holds the object.
-fn path(rewrite: &Rewrite) -> String {
-    let step = |step: &Value| match step.as_str() {
-        Some(name) if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
-            format!(".{name}")
-        }
-        _ => format!("[{step}]"),
-    };
-    rewrite.path.iter().skip(1).map(step).collect::<String>().trim_start_matches('.').to_owned()
 }

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, UPGRADE};
-use http::{HeaderValue, Method, Request};
+use http::{Method, Request};
 
 use crate::target::{self, Resource, Route, Target};
 
@@ -90,15 +90,16 @@ pub fn decide(request: &Request<Bytes>, custom: &BTreeSet<Resource>) -> Result<P
     };
 
     let mut query = form_urlencoded::Serializer::new(String::new());
-    let mut forward = Request::builder().method(method);
-    let (known_options, header, body) = if is_read {
-        (&READ_OPTIONS[..], ACCEPT, Bytes::new())
+    let (known_options, body) = if is_read {
+        (&READ_OPTIONS[..], Bytes::new())
     } else {
         query.append_pair("dryRun", "All");
-        forward = forward.header(ACCEPT, HeaderValue::from_static("application/json"));
-        (&WRITE_OPTIONS[..], CONTENT_TYPE, request.body().clone())
+        (&WRITE_OPTIONS[..], request.body().clone())
     };
     query.extend_pairs(options.filter(|(key, _)| known_options.contains(&&**key)));
+    // With no `Accept`, replies about objects are JSON, which the record's readers need.
+    let header = if target.is_some() { CONTENT_TYPE } else { ACCEPT };
+    let mut forward = Request::builder().method(method);
     if let Some(value) = request.headers().get(&header) {
         forward = forward.header(header, value);
     }

@@ -2,7 +2,7 @@
 
 use preapply_core::unstable::{Action, Config, MANIFEST_RESULT, Rewrite, Trial, Tried, Write};
 use preapply_gate::unstable::{Exchange, Target};
-use preapply_plugin::unstable::{Error, Instance, inconsistencies};
+use preapply_plugin::unstable::{Error, Inconsistency, Instance, inconsistencies};
 use serde_json::Value;
 
 use super::server::Server;
@@ -73,10 +73,12 @@ pub(super) async fn attempt(
         // An apply to an object that is there is judged as an update. This one will be new.
         trial.result = server.create(&target, exchange.body).await;
     } else if let Ok(applied) = applied {
-        let found = inconsistencies(&planned.value, &applied.value).into_iter();
-        trial.rewrites = found
-            .map(|it| Rewrite { path: it.path, planned: it.planned, actual: it.actual })
-            .collect();
+        let within = format!(".{MANIFEST_RESULT}.");
+        let rewrite = |Inconsistency { path, planned, actual }| {
+            Some(Rewrite { path: path.strip_prefix(&within)?.into(), planned, actual })
+        };
+        let found = inconsistencies(&planned.value, &applied.value);
+        trial.rewrites = found.into_iter().filter_map(rewrite).collect();
     }
     Ok(trial)
 }
