@@ -38,7 +38,7 @@ fn a_create_that_the_server_fails_leaves_no_entry() {
     });
     let kubeconfig = project.kubeconfig(json!({"server": server.url()}), json!({}));
     project
-        .report(&["repair", "--timeout=1s", "--kubeconfig", &kubeconfig])
+        .report(&["repair", "--no-dry-run", "--timeout=1s", "--kubeconfig", &kubeconfig])
         .exits(1)
         .says("failed calling webhook");
     assert!(project.entries().is_empty());

@@ -28,7 +28,7 @@ fn a_stopped_run_goes_with_the_one_that_finished_it_and_an_earlier_one_by_its_nu
         .report(&["repair", "--terraform", &stopper])
         .exits(1)
         .says("interrupted")
-        .says("changed the state");
+        .says("Changed the state");
     project.report(&["repair"]).exits(0);
 
     let held = || {
