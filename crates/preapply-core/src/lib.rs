@@ -38,6 +38,7 @@ pub mod unstable {
         SensitiveNames, Snapshot, Step, Stored, StoredState, TOKEN_TYPE, Target, Token, Trial,
         Tried, Unknown, Versions, hcl_string, listing, mentions, shell_word,
     };
+    pub use crate::model::{Inventory, Scope, Served};
     pub use crate::providers::{
         Change, Changes, Claims, MANIFEST_RESULT, Role, Style, Write, plural, provider_arguments,
         provider_of, read_entry, sensitive_names,

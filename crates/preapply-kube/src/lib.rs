@@ -15,6 +15,7 @@
 mod api;
 mod connect;
 mod error;
+mod inventory;
 mod limits;
 mod read;
 mod wait;

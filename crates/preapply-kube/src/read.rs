@@ -25,16 +25,16 @@ const PAGE: usize = 2000;
 pub(crate) type Answer = Result<Option<Live>, Denied>;
 
 #[derive(Deserialize)]
-struct Page {
-    items: Option<Vec<Live>>,
-    metadata: PageMetadata,
+pub(crate) struct Page {
+    pub(crate) items: Option<Vec<Live>>,
+    pub(crate) metadata: PageMetadata,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct PageMetadata {
+pub(crate) struct PageMetadata {
     #[serde(rename = "continue")]
-    next: String,
+    pub(crate) next: String,
     resource_version: String,
 }
 
@@ -219,7 +219,7 @@ impl Api {
     }
 }
 
-fn unless_forbidden<T>(result: Result<T, Error>) -> Result<Result<T, Denied>, Error> {
+pub(crate) fn unless_forbidden<T>(result: Result<T, Error>) -> Result<Result<T, Denied>, Error> {
     match result {
         Err(Error::Forbidden(message)) => Ok(Err(Denied(message))),
         other => other.map(Ok),

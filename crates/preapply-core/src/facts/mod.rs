@@ -3,6 +3,7 @@
 pub(crate) mod cause;
 pub(crate) mod holders;
 pub(crate) mod home;
+pub(crate) mod inventory;
 pub(crate) mod lifts;
 pub(crate) mod overwrites;
 pub(crate) mod owner;

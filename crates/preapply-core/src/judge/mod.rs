@@ -29,6 +29,7 @@ pub struct Case<'a> {
 pub enum Edited {
     Adopted(Address),
     Amended(Address),
+    Dropped(Address),
     Moved { from: Address, to: Address, rebuilt: bool },
 }
 
@@ -84,9 +85,10 @@ impl Edited {
     /// Where it leaves the entry.
     pub fn address(&self) -> &Address {
         match self {
-            Self::Adopted(address) | Self::Amended(address) | Self::Moved { to: address, .. } => {
-                address
-            }
+            Self::Adopted(address)
+            | Self::Amended(address)
+            | Self::Dropped(address)
+            | Self::Moved { to: address, .. } => address,
         }
     }
 }
@@ -136,7 +138,7 @@ fn for_destroys(Case { before, after, edits, config, .. }: Case<'_>) -> Option<O
         .filter(|edit| match edit {
             Edited::Moved { from, .. } => destroys(before, from),
             Edited::Adopted(_) => true,
-            Edited::Amended(_) => false,
+            Edited::Amended(_) | Edited::Dropped(_) => false,
         })
         .map(Edited::address)
         .collect();

@@ -4,6 +4,7 @@
 mod address;
 mod config;
 mod finding;
+mod inventory;
 mod live;
 mod object;
 mod plan;
@@ -22,6 +23,7 @@ pub use address::{
 };
 pub use config::{Automount, Config, Insertion, Moved, ResourceConfig};
 pub use finding::{Finding, Location, Status};
+pub use inventory::{Inventory, Scope, Served};
 pub use live::{Live, TOKEN_TYPE};
 pub(crate) use live::{TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID};
 pub use object::ObjectId;

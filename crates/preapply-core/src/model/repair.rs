@@ -27,6 +27,8 @@ pub enum Repair {
     Amend { address: Address, fields: Vec<Field> },
     /// Takes out an entry that a stopped run recorded for an object that it never created.
     Withdraw { address: Address },
+    /// Takes out an entry whose object is gone, or passes to another entry. `undo` puts it back.
+    Drop { address: Address },
     /// Records `entry`, creates `body`, then fills the entry in.
     CreateAhead { entry: NewEntry, body: Value, token: Token },
     /// Creates a token for a live account, and points its entry at it.
@@ -115,7 +117,11 @@ impl Repair {
     /// Whether this edits the state and nothing else.
     pub fn edits_only_state(&self) -> bool {
         match self {
-            Self::Adopt(_) | Self::Move { .. } | Self::Amend { .. } | Self::Withdraw { .. } => true,
+            Self::Adopt(_)
+            | Self::Move { .. }
+            | Self::Amend { .. }
+            | Self::Withdraw { .. }
+            | Self::Drop { .. } => true,
             Self::CreateAhead { .. }
             | Self::CreateToken { .. }
             | Self::MountToken { .. }
@@ -132,6 +138,7 @@ impl Repair {
             Self::Move { rebuilt, .. } => rebuilt.as_ref(),
             Self::Amend { .. }
             | Self::Withdraw { .. }
+            | Self::Drop { .. }
             | Self::CreateAhead { .. }
             | Self::CreateToken { .. }
             | Self::MountToken { .. }

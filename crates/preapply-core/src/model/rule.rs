@@ -56,6 +56,8 @@ rules! {
         "One live object changes address, and the plan would destroy it.";
     NullIdentity, "null-identity",
         "A failed create stored an identity of nulls, and every plan now fails.";
+    UnreadableEntry, "unreadable-entry",
+        "The provider cannot read an entry, so every plan fails.";
     TerminatingNamespace, "terminating-namespace",
         "The plan needs a namespace that is being deleted.";
     LegacyToken, "legacy-token",

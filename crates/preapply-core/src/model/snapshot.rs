@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use regex::Regex;
 use semver::Version;
 
-use super::{Live, ObjectId, ProviderRef};
+use super::{Inventory, Live, ObjectId, ProviderRef, Scope, Served};
 
 /// The cluster behind each provider block that has been asked about.
 pub type Snapshot = BTreeMap<ProviderRef, Result<Cluster, Unknown>>;
@@ -25,6 +25,10 @@ pub struct Cluster {
     pub ignored: Ignored,
     /// Objects by id; `None` if absent.
     pub objects: HashMap<ObjectId, Result<Option<Live>, Denied>>,
+    /// The kinds that API groups serve.
+    pub groups: HashMap<String, Result<Vec<Served>, Denied>>,
+    /// What whole namespaces and kinds hold.
+    pub inventories: HashMap<Scope, Inventory>,
     /// The token Secrets of whole namespaces.
     pub tokens: HashMap<String, Result<Vec<Live>, Denied>>,
 }
@@ -60,6 +64,10 @@ pub enum Query {
     Object(ObjectId),
     /// Which tokens does this namespace hold?
     Tokens(String),
+    /// Which kinds does this API group serve?
+    Group(String),
+    /// What is in this namespace, or of this kind?
+    Inventory(Scope),
 }
 
 /// Why a rule cannot go on.
@@ -89,7 +97,15 @@ impl<T> Optional<T> for Result<T, Unread> {
 impl Cluster {
     /// A cluster of which nothing has been read.
     pub fn new(server: String, version: Version, ignored: Ignored) -> Self {
-        Self { server, version, ignored, objects: HashMap::new(), tokens: HashMap::new() }
+        Self {
+            server,
+            version,
+            ignored,
+            objects: HashMap::new(),
+            groups: HashMap::new(),
+            inventories: HashMap::new(),
+            tokens: HashMap::new(),
+        }
     }
 
     /// Whether Kubernetes gives each account a token Secret, as it did before 1.24.

@@ -19,6 +19,8 @@ pub struct Stored {
     pub(crate) address: Address,
     pub(crate) provider: ProviderRef,
     pub(crate) object: Option<ObjectId>,
+    /// The node that it taints, which it does not hold.
+    pub(crate) node: Option<ObjectId>,
     pub(crate) deposed: bool,
     pub(crate) tainted: bool,
     /// Empty if the create never finished; `None` for types that store none.
@@ -26,7 +28,11 @@ pub struct Stored {
     /// The field manager that was to create the object, if preapply has recorded it ahead.
     pub(crate) creator: Option<String>,
     pub(crate) default_secret_name: String,
+    pub(crate) schema_version: u64,
+    pub(crate) has_identity: bool,
     pub(crate) has_null_identity: bool,
+    /// Whether it is a tainted manifest's, and the server stored another value than was sent.
+    pub(crate) was_rewritten: bool,
     pub(crate) has_sensitive_name: bool,
     /// The stored labels and annotations, as JSON: in a large state, parsed ones would be most of
     /// the memory used.
@@ -85,12 +91,16 @@ impl Stored {
             address,
             provider,
             object: None,
+            node: None,
             deposed: false,
             tainted: false,
             uid: None,
             creator: None,
             default_secret_name: String::new(),
+            schema_version: 0,
+            has_identity: false,
             has_null_identity: false,
+            was_rewritten: false,
             has_sensitive_name: false,
             keys: Box::default(),
         }

@@ -40,6 +40,7 @@ struct Subject {
 struct Entry<'a> {
     status: Option<String>,
     deposed: Option<String>,
+    schema_version: u64,
     #[serde(borrow)]
     attributes: Option<&'a RawValue>,
     attributes_flat: serde_json::Map<String, Value>,
@@ -76,6 +77,8 @@ pub fn read_entry(
     let entry: Entry<'_> = serde_json::from_str(json)?;
     let stored = Stored {
         deposed: entry.deposed.is_some(),
+        schema_version: entry.schema_version,
+        has_identity: entry.identity.is_some(),
         tainted: entry.status.as_deref() == Some("tainted"),
         ..Stored::new(address, ProviderRef { provider: owner, ..provider })
     };

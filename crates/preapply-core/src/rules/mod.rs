@@ -20,6 +20,7 @@ mod renamed;
 mod terminating_namespace;
 mod token_before_account;
 mod token_wait;
+mod unreadable_entry;
 mod would_hang;
 mod wrong_cluster;
 
@@ -86,6 +87,7 @@ impl Logic {
             Rule::TerminatingNamespace => terminating_namespace::LOGIC,
             Rule::TokenBeforeAccount => token_before_account::LOGIC,
             Rule::TokenWait => token_wait::LOGIC,
+            Rule::UnreadableEntry => unreadable_entry::LOGIC,
             Rule::WrongCluster => wrong_cluster::LOGIC,
             Rule::FieldConflict
             | Rule::Forbidden

@@ -16,6 +16,7 @@ pub fn unapproved_work(approved: &Plan, proposals: &[Proposal]) -> Vec<Proposal>
             | Repair::Move { .. }
             | Repair::Amend { .. }
             | Repair::Withdraw { .. }
+            | Repair::Drop { .. }
             | Repair::CreateAhead { .. }
             | Repair::AwaitAccount { .. }
             | Repair::AwaitDeletion { .. } => false,

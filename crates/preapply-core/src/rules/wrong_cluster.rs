@@ -26,6 +26,7 @@ pub(super) fn check_writes(world: &World<'_>, proposals: &[Proposal]) -> Vec<Exa
             }
             Repair::Amend { address, .. }
             | Repair::Withdraw { address }
+            | Repair::Drop { address }
             | Repair::Move { from: address, .. } => world.state.provider(address),
             Repair::AwaitAccount { .. } | Repair::AwaitDeletion { .. } | Repair::Insert(_) => None,
         })

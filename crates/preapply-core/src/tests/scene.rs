@@ -327,6 +327,33 @@ impl Scene {
                 let live = self.objects.get(&(cluster.server.clone(), object.clone())).map(parse);
                 cluster.objects.insert(object, allowed.map(|()| live));
             }
+            Query::Group(group) => {
+                let kinds = self.objects.keys().map(|(_, it)| it).filter(|it| it.group() == group);
+                let served = kinds.map(|it| Served {
+                    api_version: it.api_version.clone(),
+                    kind: it.kind.clone(),
+                    plural: format!("{}s", it.kind.to_lowercase()),
+                });
+                let served = served.collect();
+                cluster.groups.insert(group, allowed.map(|()| served));
+            }
+            Query::Inventory(scope) => {
+                let within = self.objects.iter().filter(|((server, object), _)| {
+                    *server == cluster.server
+                        && match &scope {
+                            Scope::Namespace(name) => object.namespace.as_ref() == Some(name),
+                            Scope::Kind(served) => object.kind == served.kind,
+                        }
+                });
+                let mut inventory = Inventory::default();
+                match allowed {
+                    Ok(()) => inventory
+                        .objects
+                        .extend(within.map(|((_, it), json)| (it.clone(), parse(json)))),
+                    Err(_) => inventory.unlisted.push("secrets".into()),
+                }
+                cluster.inventories.insert(scope, inventory);
+            }
             Query::Tokens(namespace) => {
                 let tokens = self.objects.iter().filter(|((server, object), json)| {
                     *server == cluster.server
@@ -352,6 +379,7 @@ fn describe(repair: &Repair) -> String {
             };
             fields.iter().map(describe).collect::<Vec<_>>().join(" ")
         }
+        Repair::Drop { address } => format!("drop {address}"),
         Repair::Withdraw { address } => format!("withdraw {address}"),
         Repair::CreateAhead { entry, token: Token::None, .. } => {
             format!("create {}", entry.object.path())

@@ -1,13 +1,19 @@
 //! Asks the server what it is and what it serves, through kube's discovery.
 
+use std::collections::{BTreeMap, HashSet};
+
+use futures::{StreamExt, stream};
 use http_body_util::Full;
 use kube::client::Body;
 use kube::core::{ApiResource, GroupVersion};
+use kube::discovery::{Scope, verbs};
+use preapply_core::unstable::{Denied, Served};
 use semver::Version;
 
 use super::reply::{self, FOREIGN_REPLY};
 use super::{Api, Request};
 use crate::Error;
+use crate::read::{CONCURRENCY, unless_forbidden};
 
 impl Api {
     /// The Kubernetes version.
@@ -43,6 +49,83 @@ impl Api {
         };
         let resources = self.through_kube(&action, ask).await?.versioned_resources(version);
         Ok(resources.into_iter().map(|(resource, _)| resource).collect())
+    }
+
+    /// The kinds of one API group at each version that is served, the preferred version first.
+    pub async fn kinds(&self, group: &str) -> Result<Result<Vec<Served>, Denied>, Error> {
+        let all = async {
+            let mut kinds = Vec::new();
+            for version in self.api_versions().await?.remove(group).unwrap_or_default() {
+                kinds.extend(self.resources(version, false).await?);
+            }
+            Ok(kinds)
+        };
+        unless_forbidden(all.await)
+    }
+
+    /// Each kind that is stored in namespaces, once, and the API versions that do not answer.
+    pub(crate) async fn namespaced_kinds(&self) -> Result<(Vec<Served>, Vec<String>), Error> {
+        let Ok(groups) = unless_forbidden(self.api_versions().await)? else {
+            return Ok((Vec::new(), vec!["anything".into()]));
+        };
+        let ask = |version: String| async move {
+            self.briefly().resources(version.clone(), true).await.map_err(|_| version)
+        };
+        let asked: Vec<_> = groups.into_values().flatten().map(ask).collect();
+        let answers: Vec<_> = stream::iter(asked).buffered(CONCURRENCY).collect().await;
+        let (mut kinds, mut silent) = (Vec::new(), Vec::new());
+        for answer in answers {
+            match answer {
+                Ok(found) => kinds.extend(found),
+                Err(version) => silent.push(version),
+            }
+        }
+        let mut seen = HashSet::new();
+        kinds.retain(|it| {
+            let group = it.api_version.rsplit_once('/').map(|(group, _)| group.to_owned());
+            seen.insert((group, it.plural.clone()))
+        });
+        Ok((kinds, silent))
+    }
+
+    /// The versions of each group. The server lists them in its order of preference.
+    async fn api_versions(&self) -> Result<BTreeMap<String, Vec<String>>, Error> {
+        let action = "discover the API groups";
+        let ask = |client: kube::Client| async move { client.list_api_groups().await };
+        let groups = self.through_kube(action, ask).await?.groups;
+        if groups.is_empty() {
+            return Err(self.unavailable(action, FOREIGN_REPLY));
+        }
+        let named = groups.into_iter().map(|group| {
+            (group.name, group.versions.into_iter().map(|it| it.group_version).collect())
+        });
+        Ok(named.chain([(String::new(), vec!["v1".into()])]).collect())
+    }
+
+    /// With `in_namespaces`, only the kinds that deleting a namespace deletes.
+    async fn resources(
+        &self,
+        api_version: String,
+        in_namespaces: bool,
+    ) -> Result<Vec<Served>, Error> {
+        let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
+        let ask = |client| async move {
+            kube::discovery::pinned_group(&client, &GroupVersion::gv(group, version)).await
+        };
+        let found = self.through_kube(&format!("discover {api_version}"), ask).await?;
+        let wanted = found.versioned_resources(version).into_iter().filter(|(_, can)| {
+            !in_namespaces
+                || (can.scope == Scope::Namespaced
+                    && can.supports_operation(verbs::LIST)
+                    && can.supports_operation(verbs::DELETE))
+        });
+        Ok(wanted
+            .map(|(ApiResource { api_version, kind, plural, .. }, _)| Served {
+                api_version,
+                kind,
+                plural,
+            })
+            .collect())
     }
 
     /// Gives `ask` a client whose reads have our deadline, retries and limits.

@@ -24,6 +24,8 @@ const FIRST_CONTACT: Duration = Duration::from_secs(3);
 const WARM_UP: Duration = Duration::from_secs(10);
 /// The longest that one attempt may take, so that a dead connection is not the last one tried.
 const ATTEMPT: Duration = Duration::from_secs(30);
+/// The time for a read that can be done without.
+const BRIEF: Duration = Duration::from_secs(5);
 /// The least time for an answer, so that even `--timeout 0s` looks once.
 pub(crate) const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -77,6 +79,11 @@ impl Api {
     /// The same client, with no request retried past `deadline`.
     pub(crate) fn until(&self, deadline: Instant) -> Self {
         Self { deadline: Some(deadline), ..self.clone() }
+    }
+
+    /// The same client, for a read that can be done without: a broken API is not waited for.
+    pub(crate) fn briefly(&self) -> Self {
+        self.until(after(self.patience.min(BRIEF)))
     }
 
     /// The decoded reply.

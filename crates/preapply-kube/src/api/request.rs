@@ -51,6 +51,10 @@ impl Collection {
         self.request("list", None, |builder| list(builder, params))
     }
 
+    pub(crate) fn list_metadata(&self, params: &ListParams) -> Request {
+        self.request("list", None, |builder| builder.list_metadata(params))
+    }
+
     /// What happens after `version` to the objects that `selection` lists.
     pub(crate) fn watch(&self, selection: &ListParams, version: &str) -> Request {
         let params = WatchParams {

@@ -66,6 +66,14 @@ async fn answer(
                 let tokens = clusters.tokens(&provider, &namespace).await?;
                 cluster.tokens.insert(namespace, tokens);
             }
+            Query::Group(group) => {
+                let kinds = clusters.kinds(&provider, &group).await?;
+                cluster.groups.insert(group, kinds);
+            }
+            Query::Inventory(scope) => {
+                let inventory = clusters.inventory(&provider, &scope).await?;
+                cluster.inventories.insert(scope, inventory);
+            }
             Query::Cluster => {}
         }
     }

@@ -79,6 +79,12 @@ impl Draft {
             match repair {
                 Repair::Amend { address, fields } => self.amend(address, fields)?,
                 Repair::Withdraw { address } => self.withdraw(address),
+                // Two rules may ask for one drop.
+                Repair::Drop { address } if self.state.get(address).is_none() => {}
+                Repair::Drop { address } => {
+                    self.withdraw(address);
+                    self.edits.push(Edit::Dropped { address: address.clone() });
+                }
                 Repair::Move { from, to, rebuilt } => {
                     moves.push(Move {
                         from: from.clone(),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Cluster, Config, Denied, Insertion, Live, NewEntry, Plan, ProviderRef, Trial, Unknown,
-    Versions, Write,
+    Cluster, Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, ProviderRef, Scope,
+    Served, Trial, Unknown, Versions, Write,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_kube::unstable::Creation;
@@ -84,6 +84,16 @@ pub(crate) trait Clusters {
         provider: &ProviderRef,
         objects: &[ObjectId],
     ) -> Result<HashMap<ObjectId, Answer>, Stop>;
+
+    /// The kinds of one API group at each served version, the preferred version first.
+    async fn kinds(
+        &self,
+        provider: &ProviderRef,
+        group: &str,
+    ) -> Result<Result<Vec<Served>, Denied>, Stop>;
+
+    /// The metadata of what is in `scope`, as far as it may be listed.
+    async fn inventory(&self, provider: &ProviderRef, scope: &Scope) -> Result<Inventory, Stop>;
 
     /// The token Secrets of one namespace.
     async fn tokens(

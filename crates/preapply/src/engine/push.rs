@@ -124,8 +124,7 @@ fn refusal(why: Refusal, journal: &Journal) -> Stop {
         ),
         Refusal::NoBackup(address) => (
             address,
-            "This entry was made anew for another type, and there is no backup of the old one."
-                .into(),
+            "This entry was dropped or made anew, and there is no backup of the old one.".into(),
         ),
         Refusal::Edit(error) => return Error::editing(error).into(),
     };

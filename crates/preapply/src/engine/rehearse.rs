@@ -187,6 +187,7 @@ fn is_harmless(repairs: &[&Repair], rest: &[Proposal], real: &Observation) -> bo
         }
         Repair::Move { .. }
         | Repair::Withdraw { .. }
+        | Repair::Drop { .. }
         | Repair::CreateAhead { .. }
         | Repair::CreateToken { .. }
         | Repair::MountToken { .. }

@@ -18,6 +18,9 @@ pub(crate) enum Edit {
         address: Address,
         before: Vec<SavedField>,
     },
+    Dropped {
+        address: Address,
+    },
     Moved {
         moves: Vec<Move>,
     },
@@ -56,7 +59,9 @@ impl Edit {
     /// Where it leaves entries.
     pub(crate) fn addresses(&self) -> Vec<&Address> {
         match self {
-            Self::Adopted { address, .. } | Self::Amended { address, .. } => vec![address],
+            Self::Adopted { address, .. }
+            | Self::Amended { address, .. }
+            | Self::Dropped { address } => vec![address],
             Self::Moved { moves } => moves.iter().map(|moved| &moved.to).collect(),
         }
     }
@@ -66,6 +71,7 @@ impl Edit {
         match self {
             Self::Adopted { address, .. } => vec![Edited::Adopted(address.clone())],
             Self::Amended { address, .. } => vec![Edited::Amended(address.clone())],
+            Self::Dropped { address } => vec![Edited::Dropped(address.clone())],
             Self::Moved { moves } => moves
                 .iter()
                 .cloned()
@@ -78,6 +84,7 @@ impl Edit {
         match self {
             Self::Adopted { replaced, .. } => *replaced,
             Self::Amended { .. } => false,
+            Self::Dropped { .. } => true,
             Self::Moved { moves } => moves.iter().any(|moved| moved.rebuilt),
         }
     }
@@ -107,6 +114,16 @@ impl Edit {
                     .rev()
                     .try_for_each(|field| entry.set(&field.path, field.value.as_ref()))?;
                 state.put(address, &provider, entry)?;
+            }
+            Self::Dropped { address } => {
+                let old = original.and_then(|original| original.get(address));
+                let old = old.ok_or_else(|| Refusal::NoBackup(address.clone().into()))?;
+                // Taking back an adoption in its place has put it back already.
+                if state.get(address).is_some_and(|now| now.entry.as_json() != old.entry.as_json())
+                {
+                    return Err(Refusal::Changed(address.clone().into()));
+                }
+                state.put(address, old.provider, old.entry.clone())?;
             }
             Self::Moved { moves } => {
                 state.rename(

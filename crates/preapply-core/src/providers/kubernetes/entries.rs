@@ -10,6 +10,8 @@ use crate::providers::Entry;
 /// Attributes that every refresh writes whole, and that tell it which keys and versions to read.
 const GUIDES: [&str; 3] = ["metadata", "spec", "binary_data"];
 
+const NODE_TAINT: &str = "kubernetes_node_taint";
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Attributes {
@@ -24,7 +26,14 @@ pub(in crate::providers) fn read_entry(
     stored: Stored,
     entry: &Entry<'_>,
 ) -> serde_json::Result<Option<Stored>> {
+    if stored.address.resource_type() == NODE_TAINT {
+        let node = super::patches::target(NODE_TAINT, &entry.attributes()?, &Value::Null);
+        return Ok(Some(Stored { node, ..stored }));
+    }
     let Some(resource_type) = stored.resource_type() else { return Ok(None) };
+    let was_rewritten = stored.tainted
+        && resource_type.role() == Role::Manifest
+        && was_rewritten(&entry.attributes()?);
     let flat = |name| Some(entry.attributes_flat.get(name)?.as_str()?.to_owned());
     let attributes = entry.attributes::<Option<Attributes>>()?.unwrap_or_else(|| Attributes {
         id: flat("id"),
@@ -43,6 +52,7 @@ pub(in crate::providers) fn read_entry(
     let version = metadata["resource_version"].as_str();
     Ok(Some(Stored {
         object,
+        was_rewritten,
         uid: uid.or_else(|| (resource_type.role() != Role::Manifest).then(String::new)),
         creator: version.filter(|name| name.starts_with(Stored::CREATOR_PREFIX)).map(Into::into),
         default_secret_name: attributes.default_secret_name.unwrap_or_default(),
@@ -83,6 +93,35 @@ pub(crate) fn seed(mut planned: Value, object: &ObjectId) -> Value {
     planned
 }
 
+/// Whether a manifest's object has another text than the one sent. An apply that ends well leaves
+/// none, except in the fields that are declared computed.
+fn was_rewritten(attributes: &Value) -> bool {
+    fn differs(sent: &Value, kept: &Value, path: &str, computed: &[&str]) -> bool {
+        let below =
+            |sent, kept, step: String| differs(sent, kept, &format!("{path}{step}"), computed);
+        match (sent, kept) {
+            _ if path == ".metadata"
+                || computed.iter().any(|field| {
+                    path.get(1..).is_some_and(|it| field.split("[\"").next() == Some(it))
+                }) =>
+            {
+                false
+            }
+            (Value::Object(sent), _) => {
+                sent.iter().any(|(key, sent)| below(sent, &kept[key], format!(".{key}")))
+            }
+            (Value::Array(sent), _) => {
+                sent.iter().enumerate().any(|(at, sent)| below(sent, &kept[at], format!("[{at}]")))
+            }
+            (Value::String(sent), Value::String(kept)) => sent != kept,
+            _ => false,
+        }
+    }
+    let computed = attributes["computed_fields"].as_array().into_iter().flatten();
+    let computed: Vec<&str> = computed.filter_map(Value::as_str).collect();
+    differs(&attributes["manifest"]["value"], &attributes["object"]["value"], "", &computed)
+}
+
 /// Whether one of an entry's `sensitive_attributes` is its name, its namespace or a block around them.
 fn covers_name(path: &Value) -> bool {
     let steps = path.as_array().into_iter().flatten().map(|step| &step["value"]);
@@ -95,6 +134,16 @@ impl Stored {
     /// Its type, if that is one of this provider's.
     pub(crate) fn resource_type(&self) -> Option<ResourceType> {
         ResourceType::parse(self.address.resource_type())
+    }
+
+    /// The oldest release of the provider that can read it, if the entry shows that.
+    pub(crate) fn least_provider(&self) -> Option<&'static str> {
+        self.resource_type()?;
+        if self.has_identity {
+            Some("2.38.0")
+        } else {
+            (self.schema_version == 1).then_some("2.0.0")
+        }
     }
 
     pub(crate) fn is_account(&self) -> bool {

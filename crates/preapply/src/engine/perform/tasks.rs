@@ -37,9 +37,10 @@ impl<'a> Tasks<'a> {
         let mut tasks = Self::default();
         for repair in proposals.into_iter().flat_map(|proposal| &proposal.repairs) {
             match repair {
-                Repair::Adopt(_) | Repair::Move { .. } | Repair::Amend { .. } => {
-                    tasks.live_entries.extend(repair.live_entry())
-                }
+                Repair::Adopt(_)
+                | Repair::Move { .. }
+                | Repair::Amend { .. }
+                | Repair::Drop { .. } => tasks.live_entries.extend(repair.live_entry()),
                 Repair::Withdraw { address } => tasks.withdrawals.push(address),
                 // Several findings can need the same object.
                 Repair::CreateAhead { entry, body, token } => {

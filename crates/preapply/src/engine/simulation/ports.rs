@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Cluster, Config, Denied, Insertion, Live, NewEntry, Plan, Provider, ProviderRef, Unknown,
+    Cluster, Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, Provider, ProviderRef,
+    Scope, Served, Trial, Unknown, Write,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_kube::unstable::Creation;
@@ -115,8 +116,25 @@ impl Clusters for Simulated {
         .await
     }
 
+    async fn kinds(&self, _: &ProviderRef, _: &str) -> Result<Result<Vec<Served>, Denied>, Stop> {
+        unreachable!("no project has a custom kind")
+    }
+
+    async fn inventory(&self, _: &ProviderRef, _: &Scope) -> Result<Inventory, Stop> {
+        self.step(Kind::Other, |_| Inventory::default()).await
+    }
+
     async fn tokens(&self, _: &ProviderRef, _: &str) -> Result<Result<Vec<Live>, Denied>, Stop> {
         unreachable!("no project reads a token")
+    }
+
+    async fn try_out(
+        &self,
+        _: &ProviderRef,
+        _: &Observation,
+        writes: &[Write],
+    ) -> Result<Vec<Trial>, Stop> {
+        self.step(Kind::Other, |_| vec![Trial::not("the cluster is simulated"); writes.len()]).await
     }
 
     async fn import(&self, _: &NewEntry, _: &str) -> Result<Entry, Stop> {

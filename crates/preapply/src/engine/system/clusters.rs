@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Cluster, Config, Denied, Live, NewEntry, ProviderRef, Trial, Unknown, Write,
+    Cluster, Config, Denied, Inventory, Live, NewEntry, ProviderRef, Scope, Served, Trial, Unknown,
+    Write,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_gate::unstable::Upstream;
@@ -153,6 +154,18 @@ impl Clusters for Connections<'_> {
         objects: &[ObjectId],
     ) -> Result<HashMap<ObjectId, Answer>, Stop> {
         self.call(provider, |api| async move { api.read(objects).await }).await
+    }
+
+    async fn kinds(
+        &self,
+        provider: &ProviderRef,
+        group: &str,
+    ) -> Result<Result<Vec<Served>, Denied>, Stop> {
+        self.call(provider, |api| async move { api.kinds(group).await }).await
+    }
+
+    async fn inventory(&self, provider: &ProviderRef, scope: &Scope) -> Result<Inventory, Stop> {
+        self.call(provider, |api| async move { api.inventory(scope).await }).await
     }
 
     async fn tokens(
