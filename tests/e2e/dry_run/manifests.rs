@@ -58,7 +58,7 @@ fn each_manifest_gets_the_verdict_of_its_apply() {
             ledger("thick", json!({"size": 10})),
             ledger("thin", json!({"size": 1})),
             quota("rewritten", ""),
-            quota("computed", r#"computed_fields = ["spec.hard[\"cpu\"]"]"#),
+            quota("computed", r#"computed_fields = ["spec.hard"]"#),
             manifest("plain", "v1", "Secret", json!({"stringData": {"a": "hunter2"}}), ""),
             manifest("coerced", "v1", "Service", ports, ""),
         ],
@@ -71,7 +71,7 @@ fn each_manifest_gets_the_verdict_of_its_apply() {
         (
             "manifest.rewritten",
             "inconsistent-result blocked",
-            r#"spec.hard["cpu"] = "1"; or add "spec.hard[\"cpu\"]""#,
+            r#"spec.hard["cpu"] = "1"; or add "spec.hard""#,
         ),
         ("manifest.plain", "inconsistent-result blocked", "drop stringData"),
     ];

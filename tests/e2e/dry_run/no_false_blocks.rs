@@ -87,19 +87,22 @@ fn an_object_in_a_new_namespace_is_still_validated() {
         fields["metadata"]["namespace"] = json!(MANAGED_NAMESPACE);
         fields
     };
+    let by_id = "${kubernetes_namespace_v1.team.id}";
     let fine = hcl![
         namespace(),
         here("config_map_v1.fine", "fine"),
+        resource("config_map_v1.by_id", "b").namespace(by_id),
         manifest("m", "v1", "ConfigMap", inside(json!({"data": {"a": "b"}})), ""),
     ];
     let ports = inside(json!({"spec": {"ports": [{"port": 80}, {"port": 81}]}}));
     project.configure(hcl![
         fine,
         here("service_v1.s", "a").with(UNNAMED_PORTS),
+        resource("service_v1.by_id", "b").namespace(by_id).with(UNNAMED_PORTS),
         manifest("s", "v1", "Service", ports, ""),
     ]);
-    let invalid =
-        ["service_v1.s", "manifest.s"].map(|at| (at, "refused blocked", "spec.ports[0].name"));
+    let invalid = ["service_v1.s", "service_v1.by_id", "manifest.s"]
+        .map(|at| (at, "refused blocked", "spec.ports[0].name"));
     assert_findings(&project.report(&["check"]).exits(3), &invalid);
     assert!(!project.namespace_exists());
 

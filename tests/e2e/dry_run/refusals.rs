@@ -62,6 +62,9 @@ fn creates_that_the_server_refuses() {
         resource("secret_v1.denied", "a"),
         resource("service_account_v1.hooked", "a"),
         resource("config_map_v1.homeless", "a").namespace("@NS@-gone"),
+        resource("default_service_account_v1.homeless", "default")
+            .namespace("@NS@-gone")
+            .with("timeouts { create = \"1s\" }"),
         resource("pod_disruption_budget.old", "a")
             .with("spec {\n max_unavailable = 1\n selector { match_labels = { a = \"b\" } }\n }"),
         resource("config_map_v1_data.p", "x1").with("data = { a = \"b\" }"),
@@ -79,6 +82,7 @@ fn creates_that_the_server_refuses() {
         ("secret_v1.denied", BLOCKED, "use the vault"),
         ("service_account_v1.hooked", BLOCKED, "gate.example.test"),
         ("config_map_v1.homeless", "missing-namespace blocked", "-gone"),
+        ("default_service_account_v1.homeless", "missing-namespace blocked", "-gone"),
         ("pod_disruption_budget.old", "removed-api blocked", "pod_disruption_budget_v1"),
         ("config_map_v1_data.p", BLOCKED, "x1 does not exist"),
         ("secret_v1_data.p", BLOCKED, "x2 does not exist"),
@@ -89,10 +93,10 @@ fn creates_that_the_server_refuses() {
     ];
     let run = project.report(&["check"]).exits(3);
     assert_findings(&run, &expected);
-    assert_eq!((&run.json()["checked"], unchecked(&run).len()), (&json!(15), 0));
+    assert_eq!((&run.json()["checked"], unchecked(&run).len()), (&json!(16), 0));
 
     let off = project.report(&["check", "--no-dry-run"]).finds_nothing();
-    assert_eq!((&off.json()["checked"], unchecked(&off).len()), (&json!(0), 15));
+    assert_eq!((&off.json()["checked"], unchecked(&off).len()), (&json!(0), 16));
     assert_apply_fails(&project, &expected);
 }
 

@@ -39,7 +39,11 @@ pub(crate) fn of(reply: &Reply) -> Result<Cause, String> {
     let unknown = |reason: &str| Err(reason.into());
     let (code, is_read) = (reply.code, reply.operation.verb == "get");
     Ok(match code {
-        _ if says(&["does not support dry run", "dryRun is not supported", "dryRun feature"]) => {
+        _ if says(&["dry run", "dry-run", "dryRun", "DryRun"])
+            && says(&["support", "disabled", "not allowed"])
+            && !says(&["denied"])
+            && (code != 422 || says(&["Options.meta.k8s.io"])) =>
+        {
             return unknown("the server will not do a dry run of it");
         }
         _ if says(&["ValidatingAdmissionPolicy '", "MutatingAdmissionPolicy '"]) => Cause::Policy,
@@ -71,7 +75,7 @@ pub(crate) fn of(reply: &Reply) -> Result<Cause, String> {
         403 if says(&[" is forbidden: "]) && !is_read => Cause::Other,
 
         404 if reply.lacks_namespace() && !is_read => Cause::MissingNamespace,
-        404 if reply.body["details"]["name"].is_null() => Cause::MissingApi,
+        404 if reply.lacks_api() => Cause::MissingApi,
         404 if reply.body["details"]["kind"] == *reply.operation.plural => Cause::MissingObject,
         404 => Cause::MissingReference,
         409 if says(&["Apply failed with"]) => Cause::FieldConflict,
@@ -81,7 +85,8 @@ pub(crate) fn of(reply: &Reply) -> Result<Cause, String> {
         422 if says(&["immutable", "may not change", "cannot change", "are forbidden"]) => {
             Cause::Immutable
         }
-        400 | 413 | 422 if reply.body["kind"] == "Status" && !is_read => Cause::Invalid,
+        400 if says(&["cannot be handled as", "does not match the"]) => Cause::Invalid,
+        413 | 422 if reply.body["kind"] == "Status" && !is_read => Cause::Invalid,
         _ => return Err(format!("the server answered {code}, which says nothing of the object")),
     })
 }

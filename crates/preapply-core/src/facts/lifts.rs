@@ -18,6 +18,8 @@ const ADMISSION: [&str; 6] = [
     "ValidatingWebhookConfiguration",
 ];
 const RBAC: [&str; 4] = ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"];
+/// What a webhook needs beside its pods.
+const SERVING: [&str; 4] = ["Endpoints", "Release", "Secret", "Service"];
 pub(crate) const WORKLOADS: [&str; 8] = [
     "CronJob",
     "DaemonSet",
@@ -41,16 +43,19 @@ pub(crate) enum Lift {
 /// The steps of one plan, as possible lifts.
 pub(crate) struct Lifts<'a> {
     world: World<'a>,
+    all: Vec<&'a Write>,
     by_kind: HashMap<&'a str, Vec<&'a Write>>,
     custom: Vec<&'a Write>,
     /// Steps that can only be refused too. They excuse no other.
     refused: HashSet<&'a Address>,
-    orders: RefCell<HashMap<Address, Rc<Order>>>,
+    orders: RefCell<HashMap<Address, Rc<Order<'a>>>>,
 }
 
 /// The blocks that Terraform takes before and after one block.
-struct Order {
+struct Order<'a> {
     before: HashSet<Address>,
+    /// The writes of those blocks.
+    earlier: Vec<&'a Write>,
     after: HashSet<Address>,
     /// One before it whose effect on the cluster no plan shows.
     opaque: Option<Address>,
@@ -65,6 +70,7 @@ impl<'a> Lifts<'a> {
         let refused = tried.iter().filter(|(_, trial)| is_refused(trial));
         Self {
             world: *world,
+            all: writes.clone().collect(),
             by_kind,
             custom: writes.filter(|write| write.is_custom()).collect(),
             refused: refused.map(|(write, _)| &write.address).collect(),
@@ -74,6 +80,22 @@ impl<'a> Lifts<'a> {
 
     /// What could make `reply` to `write`, or to one of its pods, turn out otherwise.
     pub(crate) fn of(&self, write: &Write, cause: Cause, reply: &Reply) -> Option<Lift> {
+        // What it replaces is gone by then, and holds no quota, port or host name.
+        let frees = matches!(cause, Cause::Allocated | Cause::Quota | Cause::Webhook);
+        if frees && write.step.action == (Action::Replace { create_first: false }) {
+            return Some(Lift::Likely(write.address.clone()));
+        }
+        // Nothing that can be installed changes how a built-in kind is validated.
+        let is_fixed = !write.is_custom()
+            && write.style != Style::Patch
+            && matches!(cause, Cause::Invalid | Cause::Immutable | Cause::MissingApi);
+        let opaque = self.order(write).opaque.clone().filter(|_| !is_fixed).map(Lift::Likely);
+        let direct = self.direct(write, cause, reply).into_iter().chain(self.sharers(write, cause));
+        opaque.or_else(|| self.first(write, direct)).or_else(|| self.remote(write, cause, reply))
+    }
+
+    /// The writes to the very things that `cause` depends on.
+    fn direct(&self, write: &Write, cause: Cause, reply: &Reply) -> Vec<&'a Write> {
         let namespace = reply.operation.namespace.as_deref();
         let is_near = |other: &&Write| other.namespace().is_none_or(|it| Some(it) == namespace);
         let near = |kinds: &'static [&str]| self.of_kinds(kinds).filter(is_near);
@@ -88,7 +110,7 @@ impl<'a> Lifts<'a> {
         let mutators = || self.of_kinds(&ADMISSION[..3]);
         let is_pod = reply.operation.plural == "pods";
 
-        let mut direct: Vec<&Write> = match cause {
+        match cause {
             Cause::Invalid | Cause::Immutable => {
                 let limits = near(&["LimitRange"]).filter(|_| is_pod);
                 let schemas = self.of_kinds(&["CustomResourceDefinition"]).filter(|crd| {
@@ -119,11 +141,7 @@ impl<'a> Lifts<'a> {
                         .namespace()
                         .is_none_or(|it| reply.message().contains(&format!(".{it}.svc")))
                 };
-                let servers = self.of_kinds(&WORKLOADS).chain(self.of_kinds(&[
-                    "Service",
-                    "Endpoints",
-                    "Secret",
-                ]));
+                let servers = self.of_kinds(&WORKLOADS).chain(self.of_kinds(&SERVING));
                 self.of_kinds(&ADMISSION)
                     .filter(alters)
                     .chain(home())
@@ -147,24 +165,11 @@ impl<'a> Lifts<'a> {
             Cause::Permission | Cause::Escalation => {
                 near(&RBAC).filter(|grant| !self.refused.contains(&grant.address)).collect()
             }
-            Cause::MissingObject
-            | Cause::MissingNamespace
-            | Cause::NameTaken
-            | Cause::FieldConflict => Vec::new(),
-        };
-        // What it replaces is gone by then, and holds no quota, port or host name.
-        let frees = matches!(cause, Cause::Allocated | Cause::Quota | Cause::Webhook);
-        if frees && write.step.action == (Action::Replace { create_first: false }) {
-            return Some(Lift::Likely(write.address.clone()));
+            Cause::NameTaken => peers()
+                .filter(|it| it.removal().map(|(_, old)| old) == write.object.as_ref())
+                .collect(),
+            Cause::MissingObject | Cause::MissingNamespace | Cause::FieldConflict => Vec::new(),
         }
-        direct.extend(self.sharers(write));
-
-        let order = self.order(write);
-        let is_fixed = !write.is_custom()
-            && write.style != Style::Patch
-            && matches!(cause, Cause::Invalid | Cause::Immutable | Cause::MissingApi);
-        let opaque = order.opaque.clone().filter(|_| !is_fixed).map(Lift::Likely);
-        opaque.or_else(|| self.first(write, direct)).or_else(|| self.remote(write, cause))
     }
 
     /// What could bring `object` into being, though no resource is known to declare it.
@@ -193,23 +198,26 @@ impl<'a> Lifts<'a> {
     }
 
     /// Policies have parameters, webhooks may look at anything, and controllers make objects.
-    fn remote(&self, write: &Write, cause: Cause) -> Option<Lift> {
+    fn remote(&self, write: &Write, cause: Cause, reply: &Reply) -> Option<Lift> {
         let order = self.order(write);
-        let all = || self.by_kind.values().flatten().copied();
-        let earlier = || all().filter(|other| order.before.contains(&other.address.block()));
-        let inputs = || self.of_kinds(&["ConfigMap"]).chain(self.custom.iter().copied());
-        let altered = || inputs().filter(|other| other.step.action != Action::Create);
+        let earlier = || order.earlier.iter().copied();
+        let alters = |other: &&Write| other.step.action != Action::Create;
+        let parameters = || {
+            let custom =
+                self.custom.iter().copied().filter(|it| it.kind != write.kind || alters(it));
+            let maps = self.of_kinds(&["ConfigMap"]);
+            custom
+                .chain(maps.filter(|it| alters(it) || reply.message().contains("no params found")))
+        };
         let found: Vec<&Write> = match cause {
-            Cause::Invalid => earlier().filter(|it| ADMISSION[..3].contains(&&*it.kind)).collect(),
-            Cause::Policy => altered()
-                .chain(
-                    inputs()
-                        .filter(|it| order.before.contains(&it.address.block()) && it.is_custom()),
-                )
-                .collect(),
+            Cause::Invalid => {
+                let mutators = self.of_kinds(&ADMISSION[..3]);
+                mutators.filter(|it| alters(it) || order.before.contains(&it.block)).collect()
+            }
+            Cause::Policy => parameters().collect(),
             Cause::Webhook => {
-                let removed = all().filter(|it| it.kind == write.kind && it.step.action.destroys());
-                earlier().chain(altered()).chain(removed).collect()
+                let peers = self.by_kind.get(&*write.kind).into_iter().flatten().copied();
+                earlier().chain(parameters()).chain(peers.filter(alters)).collect()
             }
             Cause::MissingObject => earlier().collect(),
             Cause::MissingNamespace => earlier().filter(|other| other.is_custom()).collect(),
@@ -221,11 +229,12 @@ impl<'a> Lifts<'a> {
     }
 
     /// The other writes to the same object.
-    fn sharers(&self, write: &Write) -> Vec<&'a Write> {
+    fn sharers(&self, write: &Write, cause: Cause) -> Vec<&'a Write> {
         let claims = write.object.iter().flat_map(|object| self.world.claims.on(object));
         // A patch cannot free a name, or make its object.
-        let claims =
-            claims.filter(|it| it.verb != Verb::Patches || write.step.action == Action::Update);
+        let claims = claims.filter(|it| {
+            it.verb != Verb::Patches || !matches!(cause, Cause::NameTaken | Cause::MissingObject)
+        });
         let others: Vec<_> =
             claims.map(|it| &it.address).filter(|it| **it != write.address).collect();
         let same_kind = self.by_kind.get(&*write.kind).filter(|_| !others.is_empty());
@@ -246,11 +255,14 @@ impl<'a> Lifts<'a> {
         let order = self.order(write);
         let mut unordered = None::<&Address>;
         for other in candidates.into_iter().filter(|other| other.address != write.address) {
-            if order.before.contains(&other.address.block()) {
+            if order.before.contains(&other.block) {
                 return Some(Lift::Likely(other.address.clone()));
             }
             // What depends on a resource is destroyed before that is written.
-            if other.step.action.destroys() || !self.follows(write, &other.address) {
+            if other.step.action.destroys()
+                || other.block == write.block
+                || !order.after.contains(&other.block)
+            {
                 unordered = Some(unordered.map_or(&other.address, |it| it.min(&other.address)));
             }
         }
@@ -261,7 +273,7 @@ impl<'a> Lifts<'a> {
         kinds.iter().filter_map(|kind| self.by_kind.get(kind)).flatten().copied()
     }
 
-    fn order(&self, write: &Write) -> Rc<Order> {
+    fn order(&self, write: &Write) -> Rc<Order<'a>> {
         let World { config, plan, .. } = self.world;
         let mut orders = self.orders.borrow_mut();
         let order = orders.entry(write.address.block()).or_insert_with_key(|block| {
@@ -269,8 +281,11 @@ impl<'a> Lifts<'a> {
                 let runs = config.resource(earlier).is_some_and(|it| it.has_provisioner);
                 plan.is_pending(earlier) && (runs || may_do_anything(earlier))
             };
+            let before: HashSet<_> = config.dependencies(block).cloned().collect();
+            let earlier = self.all.iter().copied().filter(|it| before.contains(&it.block));
             Rc::new(Order {
-                before: config.dependencies(block).cloned().collect(),
+                earlier: earlier.collect(),
+                before,
                 after: config.with_dependents([block.clone()]),
                 opaque: config.dependencies(block).find(is_opaque).cloned(),
             })

@@ -4,7 +4,7 @@ use super::World;
 use super::cause::{self, Cause};
 use super::lifts::{Lift, Lifts};
 use crate::model::{
-    Action, Address, Coverage, ObjectId, Reply, Trial, Tried, Unchecked, Unread, listing,
+    Action, Address, Coverage, ObjectId, Optional, Reply, Trial, Tried, Unchecked, Unread, listing,
 };
 use crate::providers::{Style, Verb, Write};
 
@@ -128,7 +128,7 @@ impl<'a> Case<'a, '_> {
     fn verdict(&self) -> Result<Verdict<'a>, Unread> {
         let verdict = match &self.trial.result {
             Tried::Reviewed => Verdict::Passed,
-            Tried::Not(reason) => unchecked(reason),
+            Tried::Not(reason) => self.refused_anywhere().unwrap_or_else(|| unchecked(reason)),
             Tried::ProviderFailed(_) => unchecked("the provider gave up before it sent anything"),
             Tried::Replied(reply) if reply.is_success() => self.accepted(),
             Tried::Replied(reply) => match cause::of(reply) {
@@ -187,6 +187,9 @@ impl<'a> Case<'a, '_> {
                     }
                     lift = self.lifts.undeclared_maker(write, object);
                 }
+                Some(object) if self.is_homeless(object)? => {
+                    return self.refused(Cause::MissingNamespace, reply);
+                }
                 _ => return Ok(unchecked("its object is not there yet")),
             },
             // An apply that may patch but not create is refused with no reason.
@@ -212,15 +215,27 @@ impl<'a> Case<'a, '_> {
         Ok(self.weigh(cause, reply, lift))
     }
 
-    /// Only validation is the same in every namespace.
+    fn is_homeless(&self, object: &ObjectId) -> Result<bool, Unread> {
+        let Some(home) = object.home().filter(|_| comes_with_namespace(object)) else {
+            return Ok(false);
+        };
+        Ok(matches!(self.world.live(&self.write.provider, &home).if_allowed()?, Some(None)))
+    }
+
     fn in_stand_in(&self) -> Result<Verdict<'a>, Unread> {
-        Ok(match self.trial.stand_in.as_ref().map(|reply| (reply, cause::of(reply))) {
-            Some((reply, cause)) if reply.is_success() || cause == Ok(Cause::NameTaken) => {
-                self.accepted()
-            }
-            Some((reply, Ok(Cause::Invalid))) => self.weigh(Cause::Invalid, reply, None),
-            _ => unchecked("its namespace is not there yet"),
+        let passes = |reply: &Reply| reply.is_success() || cause::of(reply) == Ok(Cause::NameTaken);
+        Ok(match self.refused_anywhere() {
+            Some(verdict) => verdict,
+            None if self.trial.stand_in.as_ref().is_some_and(passes) => self.accepted(),
+            None => unchecked("its namespace is not there yet"),
         })
+    }
+
+    /// Only validation, and the ports in use, are the same in every namespace.
+    fn refused_anywhere(&self) -> Option<Verdict<'a>> {
+        let reply = self.trial.stand_in.as_ref()?;
+        let cause = cause::of(reply).ok()?;
+        matches!(cause, Cause::Invalid | Cause::Allocated).then(|| self.weigh(cause, reply, None))
     }
 
     fn weigh(&self, cause: Cause, reply: &'a Reply, lift: Option<Lift>) -> Verdict<'a> {

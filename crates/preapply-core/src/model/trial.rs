@@ -134,6 +134,11 @@ impl Reply {
             && self.operation.namespace.is_some()
     }
 
+    /// Whether it is a 404 that is about no object.
+    pub fn lacks_api(&self) -> bool {
+        self.code == 404 && self.body["details"]["name"].is_null()
+    }
+
     /// The server's reason. It may quote a sensitive value.
     pub(crate) fn message(&self) -> &str {
         self.body["message"].as_str().unwrap_or_default()

@@ -1,5 +1,7 @@
 //! `inconsistent-result`: the server rewrites a planned value, and Terraform would fail and taint.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::facts::World;
@@ -24,7 +26,11 @@ fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> O
     if rewrites.is_empty() {
         return None;
     }
-    let doubt = match verdicts.lifts.of(judged.write, Cause::Invalid, reply) {
+    // A schema's defaults can change, and so can which webhooks mutate in the namespace.
+    let lift = |cause| verdicts.lifts.of(judged.write, cause, reply);
+    let is_added = rewrites.iter().all(|it| it.planned.is_null() || it.planned.is_array());
+    let by_webhook = || lift(Cause::PodSecurity).filter(|_| is_added);
+    let doubt = match lift(Cause::Invalid).or_else(by_webhook) {
         Some(Lift::Likely(_)) => return None,
         Some(Lift::Possible(step)) => Some(Doubt::Step(step)),
         None => None,
@@ -34,7 +40,9 @@ fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> O
         judged.quote(&listing(rewrites.iter().map(|rewrite| describe(rewrite)))),
         judged.subject(),
     );
-    let paths = rewrites.iter().map(|rewrite| hcl_string(&rewrite.path));
+    // The provider does not send a single key of a map that `computed_fields` names.
+    let paths = rewrites.iter().filter_map(|rewrite| rewrite.path.split("[\"").next());
+    let paths: BTreeSet<_> = paths.map(hcl_string).collect();
     let help = judged.quote(&format!(
         "Write {}; or add {} to `computed_fields`, beside metadata.labels and metadata.annotations.",
         listing(rewrites.iter().map(|rewrite| correction(rewrite))),

@@ -11,7 +11,10 @@ impl Write {
     /// The field manager and the body, if the manifest is new and wholly known.
     pub fn as_written(&self, namespace: Option<&str>) -> Option<(&str, Value)> {
         let manager = text(child(&self.step.after["field_manager"], "name")).unwrap_or("Terraform");
-        let is_plain = self.step.action == Action::Create && !is_marked(&self.unknown());
+        // The provider leaves out some of what `computed_fields` names.
+        let is_plain = self.step.action == Action::Create
+            && self.step.after["computed_fields"].is_null()
+            && !is_marked(&self.unknown());
         is_plain.then(|| (manager, self.attributes(namespace)[MANIFEST].take()))
     }
 

@@ -9,7 +9,7 @@ use crate::model::{
     Action, Address, Config, ObjectId, Plan, Provider, ProviderRef, Redaction, Step, StoredState,
     Trial,
 };
-use crate::providers::{provider_of, subjects};
+use crate::providers::{child, provider_of, subjects, text};
 
 pub(super) const MANIFEST: &str = "manifest";
 /// The attribute in which a manifest's provider keeps the object, with the server's defaults.
@@ -34,6 +34,8 @@ pub struct Write {
     pub style: Style,
     /// The object that it writes, or else destroys, if the plan names it.
     pub object: Option<ObjectId>,
+    /// The instance's block.
+    pub(crate) block: Address,
     /// The object that it destroys, alone or for a replacement.
     old: Option<ObjectId>,
     /// The object's kind, even if its name is unknown. It is empty if that is too.
@@ -86,12 +88,14 @@ impl Write {
                 _ if new.iter().chain(&old).any(|subject| subject.is_patched) => Style::Patch,
                 _ => Style::Typed,
             };
-            let (new, old) = (new.map(|it| it.object), old.map(|it| it.object));
+            let new = new.map(|it| it.object).or_else(|| endpoint_slice(name, &step.after));
+            let old = old.map(|it| it.object).or_else(|| endpoint_slice(name, &step.before));
             let object = if step.action == Action::Delete { old.clone() } else { new };
             let kind = object.as_ref().map(|object| &*object.kind);
             let kind = kind.or(step.after[MANIFEST]["kind"].as_str());
             Some(Self {
                 address: address.clone(),
+                block: address.block(),
                 provider: provider.cloned().unwrap_or_default(),
                 step: Arc::clone(step),
                 style,
@@ -124,9 +128,13 @@ impl Write {
             attributes["wait_for"] = Value::Null;
             attributes[MANIFEST_RESULT] = Value::Null;
         }
-        let pointers = ["/metadata/0/namespace", "/manifest/metadata/namespace"];
-        for (namespace, pointer) in namespace.into_iter().flat_map(|n| pointers.map(|p| (n, p))) {
-            attributes.pointer_mut(pointer).into_iter().for_each(|own| *own = namespace.into());
+        let mut metadata = ["/metadata/0", "/manifest/metadata"].into_iter();
+        if let Some(namespace) = namespace
+            && let Some(at) =
+                metadata.find(|at| attributes.pointer(at).is_some_and(Value::is_object))
+            && let Some(metadata) = attributes.pointer_mut(at)
+        {
+            metadata["namespace"] = namespace.into();
         }
         attributes
     }
@@ -138,6 +146,14 @@ impl Write {
             marks.remove(MANIFEST_RESULT);
         }
         unknown
+    }
+
+    /// This create as if its namespace were known, if it is not.
+    pub fn with_any_namespace(&self) -> Option<Self> {
+        let mut step = Step::clone(&self.step);
+        let mark = step.unknown.pointer_mut("/metadata/0/namespace")?.take();
+        let is_homeless = mark == true && self.style == Style::Typed && step.action.creates();
+        is_homeless.then(|| Self { step: step.into(), ..self.clone() })
     }
 
     /// Those of `paths` at which the configuration writes something.
@@ -212,6 +228,14 @@ impl Write {
         }
         redaction
     }
+}
+
+/// The one type that holds a whole object, and is not among those that can be adopted.
+fn endpoint_slice(resource_type: &str, attributes: &Value) -> Option<ObjectId> {
+    let field = |name| text(child(&attributes["metadata"], name));
+    let (namespace, name) = (field("namespace")?, field("name")?);
+    (resource_type == "kubernetes_endpoint_slice_v1")
+        .then(|| ObjectId::new("discovery.k8s.io/v1", "EndpointSlice", Some(namespace), name))
 }
 
 /// `after`, with what is `unknown` taken from `before`.

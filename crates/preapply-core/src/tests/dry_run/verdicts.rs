@@ -140,3 +140,14 @@ fn no_message_carries_a_sensitive_value() {
         }
     }
 }
+
+#[test]
+fn a_type_that_cannot_be_adopted_still_knows_its_own_name() {
+    let at = "kubernetes_endpoint_slice_v1.e";
+    let taken = || refusal("endpointslices", 409, "already exists");
+    Scene::new().plan(at, REPLACE, named("e")).foretells(at, taken(), "checked", "");
+    let scene = Scene::new().create(at, named("e"));
+    scene.foretells(at, taken(), "refused blocked", "another name");
+    let old = "kubernetes_endpoint_slice_v1.old";
+    scene.plan(old, Action::Delete, named("e")).foretells(at, taken(), "refused warning", old);
+}

@@ -70,9 +70,18 @@ impl Run<'_> {
         }
         let mut trial = if write.step.action == Action::Delete {
             Trial::default()
+        } else if let Some(homeless) = write.with_any_namespace() {
+            let unknown = Tried::Not("its namespace will not be known until the apply".into());
+            self.in_stand_in(&homeless, unknown).await
         } else {
             self.in_its_namespace(write).await
         };
+        if let Tried::Replied(reply) = &trial.result
+            && reply.lacks_api()
+            && self.server.serves(&reply.operation).await
+        {
+            trial = Trial::not("the server answered 404 for an API that it serves");
+        }
         self.review(write, &mut trial).await;
         if let Some(class) = write.awaited_class(&trial) {
             trial.class = self.server.storage_class(class).await;
@@ -111,9 +120,13 @@ impl Run<'_> {
             },
         };
         self.absent().extend(key.map(|key| (key, refusal.clone())));
+        self.in_stand_in(write, Tried::Replied(refusal)).await
+    }
+
+    /// `own` is how it went in its own namespace.
+    async fn in_stand_in(&self, write: &Write, own: Tried) -> Trial {
         let mut trial = self.attempt(write, Some(STAND_IN)).await;
-        if let Tried::Replied(reply) = std::mem::replace(&mut trial.result, Tried::Replied(refusal))
-        {
+        if let Tried::Replied(reply) = std::mem::replace(&mut trial.result, own) {
             trial.stand_in = Some(reply);
         }
         trial

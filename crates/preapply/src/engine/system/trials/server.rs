@@ -80,8 +80,7 @@ impl Server {
 
     /// Where `object` is, by the server's own discovery.
     pub(super) async fn locate(&self, object: &ObjectId) -> Option<Target> {
-        let root = if object.group().is_empty() { "api" } else { "apis" };
-        let list = self.document(format!("/{root}/{}", object.api_version)).await?;
+        let list = self.discovery(&object.api_version).await?;
         let (plural, entry) = list["resources"].as_array()?.iter().find_map(|entry| {
             let plural = entry["name"].as_str().filter(|name| !name.contains('/'))?;
             (entry["kind"] == *object.kind).then_some((plural, entry))
@@ -93,6 +92,19 @@ impl Server {
             namespace: (entry["namespaced"] == true).then_some(namespace),
             name: Some(object.name.clone()),
         })
+    }
+
+    /// Whether discovery lists the resource of `operation`.
+    pub(super) async fn serves(&self, operation: &Operation) -> bool {
+        self.discovery(&operation.api_version()).await.is_some_and(|list| {
+            let mut entries = list["resources"].as_array().into_iter().flatten();
+            entries.any(|entry| entry["name"] == *operation.plural)
+        })
+    }
+
+    async fn discovery(&self, api_version: &str) -> Option<Arc<Value>> {
+        let root = if api_version.contains('/') { "apis" } else { "api" };
+        self.document(format!("/{root}/{api_version}")).await
     }
 
     pub(super) async fn storage_class(&self, name: &str) -> Option<Value> {
