@@ -73,8 +73,9 @@ fn each_role_is_enough_for_its_command() {
     let requests = project.cluster.requests();
     let mut by_check = requests.iter().filter(|request| request.user == user.name);
     assert!(
-        by_check.all(|request| ["get", "list", "watch"].contains(&request.verb.as_str())),
-        "check only reads"
+        by_check.all(|request| ["get", "list", "watch"].contains(&request.verb.as_str())
+            || request.uri.contains("?dryRun=All")),
+        "check only reads, and makes dry runs"
     );
     project.report(&["repair"]).exits(1).says("create").says("namespaces");
 

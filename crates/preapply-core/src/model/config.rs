@@ -46,6 +46,8 @@ pub struct ResourceConfig {
     pub arguments: BTreeSet<String>,
     /// Its `dynamic` blocks, likewise.
     pub dynamic_blocks: BTreeSet<String>,
+    /// For each of those that has any, the blocks from which its value may come.
+    pub sources: BTreeMap<String, BTreeSet<Address>>,
     /// What it says about token mounting.
     pub automount: Automount,
     /// Whether its pod spec sets `service_account_name`.
@@ -95,6 +97,12 @@ pub struct Moved {
 }
 
 impl ResourceConfig {
+    /// The blocks from which the attribute or the nested block at `path` may take its value.
+    pub fn sources_of(&self, path: &str) -> impl Iterator<Item = &Address> {
+        let outer = path.match_indices('.').map(|(at, _)| &path[..at]);
+        outer.chain([path, "for_each"]).filter_map(|path| self.sources.get(path)).flatten()
+    }
+
     fn upstream(&self) -> impl Iterator<Item = &Address> {
         self.references.iter().chain(&self.depends_on)
     }

@@ -119,6 +119,14 @@ impl<'a> Graph<'a> {
         )
     }
 
+    /// The resources from which `attribute` may take its value, through a module's `each` too.
+    pub(super) fn sources(&self, scope: &ModulePath, attribute: &Attribute) -> BTreeSet<Address> {
+        let paths = expression::paths(&attribute.expression);
+        let nodes = paths.iter().flat_map(|path| self.resolve(scope, path));
+        let call = (!paths.is_empty()).then(|| Node::Call(scope.clone()));
+        self.resources_behind(nodes.chain(call).map(|node| (node, false)).collect()).references
+    }
+
     pub(super) fn behind_paths(
         &self,
         scope: &ModulePath,

@@ -1,6 +1,6 @@
 //! What the rules need to know of each `resource` and `data` block.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use preapply_core::unstable::entry::AUTOMOUNT;
 use preapply_core::unstable::{Automount, ResourceConfig, provider_of};
@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::clock::Clock;
 use super::graph::{self, Graph};
 use super::reads::{self, Reads};
-use super::syntax::Block;
+use super::syntax::{Attribute, Block};
 use super::{Modules, edit, expression, provider};
 
 pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
@@ -46,7 +46,7 @@ pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
         };
         if let Some(provider) = provider_of(address.resource_type()) {
             config.provider = provider::used_by(modules, address.module(), block, provider);
-            note_arguments(block, "", &mut config);
+            note_arguments(block, "", &|it| graph.sources(address.module(), it), &mut config);
         }
         if let Some(resource_type) = ResourceType::parse(address.resource_type()) {
             let site = resource_type
@@ -62,13 +62,30 @@ pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
     blocks.map(describe).collect()
 }
 
-fn note_arguments(block: &Block, prefix: &str, config: &mut ResourceConfig) {
-    config.arguments.extend(block.attributes.iter().map(|it| format!("{prefix}{}", it.name)));
+fn note_arguments(
+    block: &Block,
+    prefix: &str,
+    sources_of: &impl Fn(&Attribute) -> BTreeSet<Address>,
+    config: &mut ResourceConfig,
+) {
+    let note_sources = |config: &mut ResourceConfig, path: &str, attribute| {
+        for source in sources_of(attribute) {
+            config.sources.entry(path.into()).or_default().insert(source);
+        }
+    };
+    for attribute in &block.attributes {
+        let path = format!("{prefix}{}", attribute.name);
+        note_sources(config, &path, attribute);
+        config.arguments.insert(path);
+    }
     for nested in &block.blocks {
         let path = format!("{prefix}{}", nested.effective_kind());
         let content = nested.nested("content").filter(|_| nested.kind == "dynamic");
-        note_arguments(content.unwrap_or(nested), &format!("{path}."), config);
-        config.dynamic_blocks.extend(content.map(|_| path));
+        note_arguments(content.unwrap_or(nested), &format!("{path}."), sources_of, config);
+        if content.is_some() {
+            nested.attributes.iter().for_each(|each| note_sources(config, &path, each));
+            config.dynamic_blocks.insert(path);
+        }
     }
 }
 
