@@ -1,5 +1,5 @@
 name: preapply
-description: Finds and repairs what would make Terraform's Kubernetes provider fail, before the apply.
+description: Foretells and repairs what would make a Terraform apply on Kubernetes fail.
 branding:
   icon: check-circle
   color: purple
@@ -74,8 +74,17 @@ inputs:
     description: The path of a prebuilt `preapply-action`, to use in place of a download or a build.
 
 outputs:
+  outcome:
+    description: "`ready`, `repairable`, `repaired`, `blocked` or `error`."
+    value: ${{ steps.run.outputs.outcome }}
+  error:
+    description: Why the step could not finish. It can quote Terraform, so keep it out of comments.
+    value: ${{ steps.run.outputs.error }}
+  plan:
+    description: What the last plan would do, as JSON with `add`, `change` and `destroy`. Empty if there was no plan.
+    value: ${{ steps.run.outputs.plan }}
   status:
-    description: "`ready`, `repairable`, `repaired` or `blocked`. Empty after an error."
+    description: The same as `outcome`, but empty after an error.
     value: ${{ steps.run.outputs.status }}
   findings:
     description: The number of findings, warnings included.

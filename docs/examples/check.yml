@@ -20,6 +20,6 @@ jobs:
       - uses: hashicorp/setup-terraform@v4
       # Sign in to the backend and the cluster here, as for a plan.
       - run: terraform -chdir=infra init -input=false
-      - uses: OWNER/preapply@v0.1.0
+      - uses: OWNER/preapply@v0.2.0
         with:
           working-directory: infra

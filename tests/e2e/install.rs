@@ -11,8 +11,14 @@ use crate::action::get_binary::{chosen, get_binary, published_at, release_server
 use crate::support::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 4] =
-    ["preapply-core", "preapply-kube", "preapply-terraform", "preapply-tfstate"];
+const LIBRARIES: [&str; 6] = [
+    "preapply-core",
+    "preapply-gate",
+    "preapply-kube",
+    "preapply-plugin",
+    "preapply-terraform",
+    "preapply-tfstate",
+];
 
 /// The workspace's profile, which a package does not carry. With it, compiled dependencies fit.
 const PROFILE: &str = r#"

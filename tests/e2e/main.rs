@@ -25,6 +25,7 @@ mod pipelines;
 mod promises;
 mod provider_blocks;
 mod renames;
+mod reports;
 mod secrets;
 mod state_files;
 mod support;

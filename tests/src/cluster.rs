@@ -50,11 +50,6 @@ impl Cluster {
         Self::launch(version, false, flags)
     }
 
-    /// The `openssl` program, for certificates that no Rust library would make.
-    pub fn openssl() -> Result<PathBuf> {
-        Package::new("openssl", "3.5.9").program()
-    }
-
     /// The certificate authority, as PEM.
     pub fn authority(&self) -> String {
         self.authority.pem()

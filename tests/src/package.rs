@@ -24,6 +24,8 @@ pub struct Package {
     pub version: &'static str,
     program: &'static str,
     needs_dependencies: bool,
+    /// Packages of the same version that go into the same prefix.
+    companions: &'static [&'static str],
 }
 
 #[expect(missing_docs, reason = "each pin is its own description")]
@@ -33,8 +35,15 @@ impl Package {
     pub const CARGO_DENY: Self = Self::new("cargo-deny", "0.19.0");
     pub const ETCD: Self = Self::new("etcd", "3.4.16");
     pub const KUBECTL: Self = Self::new("kubernetes-client", "1.34.3").running("kubectl");
+    pub const OPENSSL: Self = Self::new("openssl", "3.5.9");
     pub const OPENTOFU: Self = Self::new("opentofu", "1.11.5").running("tofu");
     pub const POSTGRESQL: Self = Self::new("postgresql", "18.6").running("postgres").linked();
+    /// A version for which conda-forge has the standard libraries of macOS and Windows.
+    pub const RUST: Self = Self::new("rust", "1.96.0").running("rustc").beside(&[
+        "rust-std-aarch64-apple-darwin",
+        "rust-std-x86_64-pc-windows-msvc",
+        "rust-std-x86_64-unknown-linux-gnu",
+    ]);
     pub const SHELLCHECK: Self = Self::new("shellcheck", "0.11.0").linked();
     pub const TERRAFORM: Self = Self::terraform("1.15.5");
     pub const TERRAGRUNT: Self = Self::new("terragrunt", "1.0.6");
@@ -64,11 +73,15 @@ impl Package {
     }
 
     pub(crate) const fn new(name: &'static str, version: &'static str) -> Self {
-        Self { name, version, program: name, needs_dependencies: false }
+        Self { name, version, program: name, needs_dependencies: false, companions: &[] }
     }
 
     const fn running(self, program: &'static str) -> Self {
         Self { program, ..self }
+    }
+
+    const fn beside(self, companions: &'static [&'static str]) -> Self {
+        Self { companions, ..self }
     }
 
     const fn linked(self) -> Self {
@@ -91,6 +104,7 @@ impl Package {
             .arg(prefix)
             .args((!self.needs_dependencies).then_some("--no-deps"))
             .arg(&spec)
+            .args(self.companions.iter().map(|name| format!("{name}=={}", self.version)))
             .stdin(Stdio::null())
             .output()?;
         ensure!(

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use preapply::unstable::respell;
 use preapply::{Finding, Status};
 
 use crate::log::{self, Level};
 use crate::repository::RootModule;
+use crate::spelling::as_inputs;
 
 /// GitHub shows no more of each level for a step. The summary and the report hold the rest.
 const MAX_PER_LEVEL: usize = 10;
@@ -46,7 +48,7 @@ fn command(level: Level, finding: &Finding, module: &RootModule) -> String {
         Some(address) => format!("{address}: "),
         None => String::new(),
     };
-    let message = format!("{subject}{}\n{}", finding.message, finding.help);
+    let message = format!("{subject}{}\n{}", finding.message, respell(&finding.help, as_inputs));
     log::command(level, &properties, &message)
 }
 

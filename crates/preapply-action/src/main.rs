@@ -8,6 +8,7 @@ mod log;
 mod repository;
 mod run;
 mod runner;
+mod spelling;
 
 use std::process::ExitCode;
 

@@ -5,12 +5,15 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use preapply::unstable::respell;
 use preapply::{Interrupt, Outcome, Report, markdown_text};
+use serde_json::json;
 
 use crate::comment::{self, Draft};
 use crate::event::Event;
 use crate::inputs::{self, Command, Inputs};
 use crate::repository::RootModule;
+use crate::spelling::as_inputs;
 use crate::{annotations, log, runner};
 
 /// An error can quote Terraform or a credential plugin, and only the log masks secrets reliably.
@@ -18,6 +21,14 @@ const FAILED: &str = "preapply stopped with an error. The job's log has the mess
 
 pub(crate) async fn step() -> Result<ExitCode> {
     log::init();
+    run().await.inspect_err(|error| {
+        // The error to tell of is the first one, even if these cannot be written.
+        let _ = runner::set_output("outcome", &Outcome::Error.to_string());
+        let _ = runner::set_output("error", &format!("{error:#}"));
+    })
+}
+
+async fn run() -> Result<ExitCode> {
     let mut inputs = Inputs::parse(inputs::from_runner)?;
     let event = Event::from_runner()?;
     refuse_early_repair(&inputs, &event)?;
@@ -31,7 +42,7 @@ pub(crate) async fn step() -> Result<ExitCode> {
         Command::Repair => preapply::Command::Repair,
         Command::Wait(wait) => preapply::Command::Wait(wait.clone()),
     };
-    let report = preapply::run(&inputs.options, &command).await;
+    let report = preapply::run(&inputs.options, &command).await.respelled(as_inputs);
     // First, so that what was written is on record even if the runner's files cannot be.
     log::plain(&report.to_text());
 
@@ -52,7 +63,7 @@ pub(crate) async fn step() -> Result<ExitCode> {
 
     publish(&report, &module, &scratch)?;
     if let Some(error) = &report.error {
-        bail!("{error}");
+        bail!("{}", respell(error, as_inputs));
     }
     Ok(match report.outcome() {
         Outcome::Ready | Outcome::Repairable | Outcome::Repaired => ExitCode::SUCCESS,
@@ -92,6 +103,11 @@ fn publish(report: &Report, module: &RootModule, scratch: &Path) -> Result<()> {
     output_file("report", &scratch.join("report.json"), &report.to_json())?;
     if report.error.is_some() {
         return Ok(());
+    }
+    runner::set_output("outcome", &report.outcome().to_string())?;
+    if let Some(plan) = report.plan {
+        let totals = json!({"add": plan.add, "change": plan.change, "destroy": plan.destroy});
+        runner::set_output("plan", &totals.to_string())?;
     }
     runner::set_output("status", &report.outcome().to_string())?;
     runner::set_output("findings", &report.findings.len().to_string())?;

@@ -47,4 +47,10 @@ pub use preapply_core::{
     Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, Unchecked, UnknownRule,
 };
 pub use preapply_kube::Error as ClusterError;
-pub use report::{Outcome, Report, markdown_text};
+pub use report::{Outcome, PlanTotals, Report, markdown_text};
+
+/// What the Action shares with this crate. Not public API: it may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::report::{Respell, respell};
+}

@@ -30,14 +30,18 @@ fn a_check_keeps_one_comment_and_fails_only_when_blocked() {
     project.create("configmaps/settings", json!({}));
     project.write("main.tf", hcl![resource("config_map_v1.settings", "settings")]);
     let job = repository.run("pull_request", &workflow).fails();
-    assert_eq!(job.outputs(["status"]), ["blocked"], "{job}");
-    only_annotation(job.annotations(), "error", "kubernetes_config_map_v1.settings");
+    let totals = r#"{"add":1,"change":0,"destroy":0}"#;
+    assert_eq!(job.outputs(["status", "outcome", "plan"]), ["blocked", "blocked", totals], "{job}");
+    let input = "`adopt: kubernetes_config_map_v1.settings`";
+    only_annotation(job.annotations(), "error", input);
+    assert!(job.summary().contains(input) && !job.printed().contains("--adopt"), "{job}");
     let comment = repository.github.only_comment();
     assert!(comment.contains("settings") && comment.ends_with(&job.summary()), "{comment}");
 
     project.write("main.tf", hcl![resource("config_map_v1.a", "a").with("unheard_of = 1")]);
     let job = repository.run("pull_request", &workflow).fails();
-    assert_eq!(job.outputs(["status"]), [""], "{job}");
+    assert_eq!(job.outputs(["status", "outcome", "plan"]), ["", "error", ""], "{job}");
+    assert!(job.outputs(["error"])[0].contains("unheard_of"), "{job}");
     only_annotation(job.annotations(), "error", "unheard_of");
     assert_eq!(job.report()["outcome"], "error");
     let comment = repository.github.only_comment();

@@ -1,6 +1,6 @@
 //! Certificates that Go accepts and Rust's libraries, left alone, do not.
 
-use preapply_tests::{Cluster, Sandbox};
+use preapply_tests::{Cluster, Package, Sandbox};
 
 use super::*;
 use crate::support::*;
@@ -11,7 +11,7 @@ const AUTHORITY: &str = "-addext basicConstraints=critical,CA:true";
 
 /// Writes `NAME.crt` and `NAME.key`, self-signed unless `options` name an authority.
 fn make(folder: &Sandbox, name: &str, options: &str) {
-    let mut openssl = folder.command(Cluster::openssl().unwrap());
+    let mut openssl = folder.command(Package::OPENSSL.program().unwrap());
     let line = format!(
         "req -config /dev/null -x509 -noenc -subj /O=system:masters/CN={name} -out {name}.crt \
          -keyout {name}.key {options}"
@@ -88,6 +88,6 @@ fn certificates_are_judged_as_kubectl_judges_them() {
             json!({"client-certificate": path(name, "crt"), "client-key": path(name, "key")});
         compare(&project, name, project.kubeconfig(json!({}), user), expect);
     }
-    let mut openssl = folder.command(Cluster::openssl().unwrap());
+    let mut openssl = folder.command(Package::OPENSSL.program().unwrap());
     Run::of(openssl.args(["x509", "-text", "-in", "version-1.crt"])).exits(0).says("Version: 1");
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use octocrab::{GitHubError, Octocrab, Page};
+use reqwest::redirect::Policy;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -57,14 +58,20 @@ impl PullRequest {
             token.bytes().all(|byte| byte.is_ascii_graphic()),
             "input `github-token` is not a token"
         );
+        // This fails only if a provider is there already.
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds without CMake"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // Unlike octocrab's own client, reqwest follows the proxy variables.
+        let client =
+            reqwest::Client::builder().timeout(timeout).redirect(Policy::none()).build()?;
         let connect = |url: &str| {
             Octocrab::builder()
                 .personal_token(token)
-                .set_connect_timeout(Some(timeout))
-                .set_read_timeout(Some(timeout))
-                .set_write_timeout(Some(timeout))
                 .base_uri(url)
-                .and_then(|builder| builder.build())
+                .and_then(|builder| builder.build_with_reqwest(client.clone()))
                 .map_err(Failure::from)
                 .with_context(|| format!("cannot use the API at {url}"))
         };

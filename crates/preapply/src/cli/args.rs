@@ -86,10 +86,11 @@ pub(super) enum Command {
         #[arg(last = true)]
         plan_args: Vec<String>,
     },
-    /// Describe a rule, or list them all
+    /// Describe a rule, by its id or by an error from Terraform; or list the rules
     Explain {
-        /// The rule's id
-        rule: Option<Rule>,
+        /// A rule's id, or the text of an error, or - to read that from standard input
+        #[arg(value_name = "RULE|ERROR")]
+        words: Vec<String>,
     },
     /// Print a completion script
     Completions {

@@ -1,6 +1,7 @@
 //! The command line, for a binary or an xtask of your own to call.
 
 mod args;
+mod explain;
 mod log;
 
 use std::ffi::OsString;
@@ -9,7 +10,6 @@ use std::process::ExitCode;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::{CommandFactory, Parser};
-use preapply_core::Rule;
 
 use crate::{Command as Task, Error, Interrupt, Options, Report, Wait};
 use args::{Cli, Command, Format};
@@ -42,6 +42,23 @@ pub fn command() -> clap::Command {
     Cli::command()
 }
 
+#[derive(Clone, Copy)]
+struct Screen {
+    is_coloured: bool,
+    /// `None` if it is no terminal.
+    width: Option<usize>,
+}
+
+impl Screen {
+    fn of_stdout() -> Self {
+        let size = terminal_size::terminal_size_of(io::stdout());
+        Self {
+            is_coloured: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
+            width: size.map(|(width, _)| usize::from(width.0).min(100)),
+        }
+    }
+}
+
 /// The output, the exit code, and the error that ended the run.
 fn run(
     command: Command,
@@ -49,7 +66,9 @@ fn run(
     format: Format,
 ) -> Result<(String, u8, Option<String>), Error> {
     let (command, options) = match command {
-        Command::Explain { rule } => return Ok((explain(rule), 0, None)),
+        Command::Explain { words } => {
+            return Ok((explain::explain(&words, format, Screen::of_stdout())?, 0, None));
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut self::command(), "preapply", &mut script);
@@ -82,9 +101,8 @@ fn run(
             String::new()
         }
         Format::Text => {
-            let width = terminal_size::terminal_size_of(io::stdout())
-                .map(|(width, _)| usize::from(width.0).min(100));
-            report.render_text(AutoStream::choice(&io::stdout()) != ColorChoice::Never, width)
+            let Screen { is_coloured, width } = Screen::of_stdout();
+            report.render_text(is_coloured, width)
         }
     };
     Ok((output, report.exit_code(), report.error))
@@ -101,13 +119,6 @@ fn block_on(mut options: Options, task: &Task) -> Result<Report, Error> {
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     report
-}
-
-fn explain(rule: Option<Rule>) -> String {
-    match rule {
-        Some(rule) => format!("{rule}: {}\n\n{}", rule.summary(), rule.explanation()),
-        None => Rule::all().map(|rule| format!("{rule:<22} {}\n", rule.summary())).collect(),
-    }
 }
 
 fn print(output: &str) -> Result<(), Error> {

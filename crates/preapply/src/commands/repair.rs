@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use preapply_core::Status;
+use preapply_core::unstable::shell_word;
 
 use super::approved::Approved;
 use super::{Command, run_or_fail};
@@ -59,10 +60,17 @@ pub(super) async fn run(
     if let Some(((shown, out), file)) = options.out.as_ref().zip(out).zip(final_plan) {
         let copy = |to: &mut dyn io::Write| io::copy(&mut fs::File::open(file)?, to).map(drop);
         write_private(&out, copy).map_err(Error::io("save the plan as", &out))?;
-        ledger.rest.notes.push(format!("The plan to apply is saved as {}.", shown.display()));
+        ledger.rest.notes.push(saved_note(module.installation().command, &options.dir, shown));
         ledger.rest.plan_file = Some(out);
     }
     Ok(())
+}
+
+fn saved_note(command: &str, dir: &Path, plan: &Path) -> String {
+    let chdir = (dir != ".").then(|| format!(" -chdir={}", shell_word(dir.display())));
+    let (chdir, plan) = (chdir.unwrap_or_default(), plan.display());
+    let show = format!("{command}{chdir} show {}", shell_word(&plan));
+    format!("The plan to apply is saved as {plan}. `{show}` prints it.")
 }
 
 /// Whether the approved plan can be applied as it is. The rules then judge that very plan.

@@ -46,8 +46,9 @@ pub(super) async fn run(
         others.filter(|other| other.has_edits_in_effect() && other.number() != journal.number())
     {
         let (number, started) = (other.number().unwrap_or_default(), other.started());
+        let undo = other.undo_command();
         ledger.rest.notes.push(format!(
-            "The repair of {started} still stands: `preapply undo --run {number}` takes it back."
+            "The repair of {started} still stands: `{undo} --run {number}` takes it back."
         ));
     }
     Ok(())

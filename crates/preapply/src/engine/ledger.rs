@@ -11,7 +11,7 @@ use preapply_core::{Finding, ObjectId};
 use super::Observation;
 use crate::error::Stop;
 use crate::journal::Journal;
-use crate::{Error, Report};
+use crate::{Error, PlanTotals, Report};
 
 pub(crate) struct Ledger {
     /// The part that lasts: backups, and the record for `undo` and for the next run.
@@ -101,6 +101,7 @@ impl Ledger {
     /// Notes the plan that the apply is to follow.
     pub(crate) fn end_with(&mut self, plan: &Plan) {
         self.rest.has_changes = plan.failure.is_none().then_some(plan.has_changes);
+        self.rest.plan = PlanTotals::of(plan);
     }
 
     /// The report of a run that ended so, and its error if it had one.
@@ -132,9 +133,8 @@ impl Ledger {
         if self.journal.has_edits_in_effect()
             && let Some(folder) = self.journal.location()
         {
-            report
-                .notes
-                .insert(0, format!("`preapply undo` takes back the state edits, from {folder}."));
+            let undo = self.journal.undo_command();
+            report.notes.insert(0, format!("`{undo}` takes back the state edits, from {folder}."));
         }
         (report, error)
     }

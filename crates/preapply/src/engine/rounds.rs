@@ -8,6 +8,7 @@ use super::verify::{recover, verify};
 use super::{
     Clusters, Ledger, MAX_ROUNDS, Observation, Run, Terraform, examine, observe, unsettled,
 };
+use crate::PlanTotals;
 use crate::error::Stop;
 
 /// Repairs from what is `seen` on. Once it succeeds, Terraform's last plan is the one to apply.
@@ -33,6 +34,7 @@ pub(crate) async fn repair<T: Terraform, C: Clusters>(
         if is_blocked || !work.has(Status::Repairable) {
             ledger.open = work.proposals;
             if is_blocked {
+                ledger.rest.plan = PlanTotals::of(&seen.plan);
                 return Err(Stop::Blocked(Vec::new()));
             }
             ledger.end_with(&seen.plan);

@@ -12,6 +12,7 @@ use std::io::{self, BufWriter, Write as _};
 use std::path::{Path, PathBuf};
 
 use preapply_core::Address;
+use preapply_core::unstable::shell_word;
 use preapply_tfstate::State;
 
 pub(crate) use edit::{Edit, Move, Refusal, SavedField};
@@ -47,6 +48,14 @@ impl Journal {
     /// Where the backups are, relative to the root module.
     pub(crate) fn location(&self) -> Option<String> {
         Some(format!("{FOLDER}/{}", folder_name(self.number?)))
+    }
+
+    /// `preapply undo`, as it is to be typed where this run was started.
+    pub(crate) fn undo_command(&self) -> String {
+        match self.root.parent().filter(|dir| *dir != ".") {
+            Some(dir) => format!("preapply undo -C {}", shell_word(dir.display())),
+            None => "preapply undo".into(),
+        }
     }
 
     /// What `undo --run` calls it.

@@ -59,6 +59,6 @@ mod tests {
                     a.b[0] (w); a.b[1] (x); 1 for other reasons, in the JSON report.";
         assert_eq!(report.to_text().lines().last(), Some(line));
         let page = report.to_markdown();
-        assert_eq!(page.lines().last().unwrap().replace('\\', ""), line);
+        assert_eq!(page.lines().last().unwrap().replace('`', ""), line);
     }
 }

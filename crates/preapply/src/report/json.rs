@@ -14,6 +14,8 @@ struct Document<'a> {
     outcome: String,
     /// Why the run could not finish.
     error: Option<&'a str>,
+    /// What the last plan would do, without any repair that is still due.
+    plan: Option<Plan>,
     /// A sentence for each write to the state, a cluster or a `.tf` file, in order.
     writes: &'a [String],
     /// The number of resource instances whose planned write the server judged.
@@ -22,6 +24,18 @@ struct Document<'a> {
     unchecked: Vec<Unchecked<'a>>,
     /// Empty if nothing is wrong.
     findings: Vec<Finding<'a>>,
+}
+
+/// Terraform's own three numbers. A replacement is one to add and one to destroy.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Plan {
+    /// Resource instances to add.
+    add: usize,
+    /// Resource instances to change in place.
+    change: usize,
+    /// Resource instances to destroy, deposed objects included.
+    destroy: usize,
 }
 
 /// One thing that would make the apply fail or do harm.
@@ -104,6 +118,7 @@ impl Report {
             format_version: 1,
             outcome: self.outcome().to_string(),
             error: self.error.as_deref(),
+            plan: self.plan.map(|it| Plan { add: it.add, change: it.change, destroy: it.destroy }),
             writes: &self.writes,
             checked: self.checked,
             unchecked: self

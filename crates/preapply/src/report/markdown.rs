@@ -2,7 +2,9 @@
 
 use preapply_core::Finding;
 
-use super::{Report, help_label, subject};
+use super::groups::{Group, groups};
+use super::markup::{code, code_block, markdown_text, sentence};
+use super::{Report, subject, urgency};
 
 impl Report {
     /// The report as GitHub Markdown.
@@ -13,95 +15,57 @@ impl Report {
     /// The same, leaving out the least urgent findings so as to fit in `max_bytes`. The verdict,
     /// and how much was checked, are always there.
     pub fn to_markdown_within(&self, max_bytes: usize) -> String {
-        let (word, sentence) = self.verdict();
-        let mut page = format!("**{word}:** {}\n", prose(&sentence));
+        let paragraph = |text: String| format!("\n{}\n", sentence(&self.spell(&text)));
+        let (word, verdict) = self.verdict();
+        let mut page = format!("**{word}:** {}\n", sentence(&self.spell(&verdict)));
+        page.extend(self.plan_line().map(paragraph));
         let left_out =
             |count| format!("\n{count} more left out for length. The JSON report has them all.\n");
-        let last = self
-            .coverage_line()
-            .map(|line| format!("\n{}\n", markdown_text(&line)))
-            .unwrap_or_default();
+        let last = self.coverage_line().map(paragraph).unwrap_or_default();
         let room = max_bytes.saturating_sub(left_out(usize::MAX).len() + last.len());
 
-        let mut findings: Vec<&Finding> = self.findings.iter().collect();
-        findings.sort_by_key(|finding| super::urgency(finding.status));
-        let findings = findings.into_iter().map(item);
-        let parts: Vec<String> = findings
-            .chain(self.closing_lines().iter().map(|note| format!("\n{}\n", prose(note))))
-            .collect();
-        for (shown, part) in parts.iter().enumerate() {
+        let mut groups = groups(&self.findings);
+        groups.sort_by_key(|group| urgency(group.first.status));
+        let items = groups.iter().map(|group| (self.item(group), group.size));
+        let notes = self.closing_lines().into_iter().map(|note| (paragraph(note), 1));
+        let mut omitted = 0;
+        for (part, size) in items.chain(notes) {
             if page.len() + part.len() > room {
-                return page + &left_out(parts.len() - shown) + &last;
+                omitted += size;
+            } else {
+                page += &part;
             }
-            page += part;
         }
+        page.extend((omitted > 0).then(|| left_out(omitted)));
         page + &last
     }
-}
 
-/// `text` as Markdown that shows just that: no formatting, HTML, link, mention or emoji.
-pub fn markdown_text(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        let starts_something = chars.peek().is_some_and(|next| !next.is_whitespace());
-        match c {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '!' => escaped.extend(['\\', c]),
-            // GitHub finds these after it has read the escapes, so only a character between stops it.
-            '@' | '#' | ':' if starts_something => {
-                escaped.extend([c].into_iter().chain("&#8203;".chars()))
-            }
-            '.' if escaped.ends_with("www") => escaped.push_str("&#8203;."),
-            '#' | '-' | '+' | '=' if escaped.trim_start().is_empty() => escaped.extend(['\\', c]),
-            _ if c.is_control() => escaped.push(' '),
-            _ => escaped.push(c),
-        }
+    fn item(&self, group: &Group<'_>) -> String {
+        let first = group.first;
+        let mut heading = format!("**{}** {}{}", first.status, code(first.rule.id()), place(first));
+        heading.extend((group.size > 1).then(|| format!(", and {} more", group.size - 1)));
+        let others = group.others.iter().map(|other| {
+            let colon = if other.detail.is_empty() { "" } else { ":" };
+            format!("-{}{colon} {}", place(other.finding), markdown_text(&other.detail))
+        });
+        let others: Vec<_> = others.chain(group.unlisted().map(|it| format!("- {it}"))).collect();
+        let help = format!("*{}:* {}", group.help_label(), passage(&self.spell(&group.help)));
+        let parts = [heading, passage(&self.spell(&first.message)), others.join("\n"), help];
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        format!("\n- {}\n", textwrap::indent(&parts.join("\n\n"), "  ").trim_start())
     }
-    escaped
 }
 
-fn item(finding: &Finding) -> String {
-    let mut text = format!("\n- **{}** {}", finding.status, code(finding.rule.id()));
-    text.extend(subject(finding).map(|subject| format!(" {}", code(&subject))));
-    text.extend(
-        finding.location.as_ref().map(|location| format!(" at {}", code(&location.to_string()))),
-    );
-    text + &passage("", &finding.message)
-        + &passage(&format!("*{}:* ", help_label(finding)), &finding.help)
-        + "\n"
+fn place(finding: &Finding) -> String {
+    let subject = subject(finding).map(|subject| format!(" {}", code(&subject)));
+    let location = finding.location.as_ref().map(|at| format!(" at {}", code(&at.to_string())));
+    subject.into_iter().chain(location).collect()
 }
 
-/// A paragraph of a list item. Any lines after the first are something to copy, and go in a block.
-fn passage(label: &str, text: &str) -> String {
-    let Some((first, rest)) = text.split_once('\n') else {
-        return format!("\n\n  {label}{}", prose(text));
-    };
-    let fence = fence(rest, 3);
-    let block = super::text::inert(rest).replace('\n', "\n  ");
-    format!("\n\n  {label}{}\n\n  {fence}\n  {block}\n  {fence}", prose(first))
-}
-
-/// A sentence in which backticks set off code.
-fn prose(text: &str) -> String {
-    if !text.matches('`').count().is_multiple_of(2) || text.contains("``") {
-        return markdown_text(text);
+/// Any lines after the first are something to copy, and go in a block.
+fn passage(text: &str) -> String {
+    match text.split_once('\n') {
+        Some((first, rest)) => format!("{}\n\n{}", sentence(first), code_block(rest)),
+        None => sentence(text),
     }
-    text.split('`')
-        .enumerate()
-        .map(|(position, piece)| if position % 2 == 0 { markdown_text(piece) } else { code(piece) })
-        .collect()
-}
-
-fn code(text: &str) -> String {
-    let (fence, padding) = (fence(text, 1), if text.contains('`') { " " } else { "" });
-    format!("{fence}{padding}{}{padding}{fence}", super::text::one_line(text))
-}
-
-/// More backticks than `text` has in a row, and at least `least`.
-fn fence(text: &str, least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    "`".repeat(least.max(longest + 1))
 }

@@ -1,11 +1,15 @@
 //! What a run found and did, and its three forms.
 
 mod coverage;
+mod groups;
 mod json;
 mod markdown;
+mod markup;
+mod pieces;
 #[cfg(test)]
 mod tests;
 mod text;
+mod totals;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,9 +18,11 @@ use std::{fmt, fs};
 use encoding_rs::UTF_8;
 use preapply_core::{Finding, Location, Status, Unchecked};
 
-pub use markdown::markdown_text;
+pub use markup::markdown_text;
+pub use pieces::{Respell, respell};
 #[cfg(feature = "cli")]
 pub(crate) use text::inert;
+pub use totals::PlanTotals;
 
 const WRITES_SHOWN: usize = 20;
 
@@ -32,6 +38,9 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     /// The plan that [`Options::out`](crate::Options::out) asked for, as an absolute path.
     pub plan_file: Option<PathBuf>,
+    /// What the last plan would do. While a finding is repairable or blocked, that is without any
+    /// of the repairs that are still due. `None` if the run ended without a plan.
+    pub plan: Option<PlanTotals>,
     /// Whether the last plan would change anything. `None` if the run ended without one.
     pub has_changes: Option<bool>,
     /// Why the run could not finish. Only [`run`](crate::run) returns a report that has one.
@@ -42,6 +51,7 @@ pub struct Report {
     pub(crate) all_clear: Option<String>,
     pub(crate) notes: Vec<String>,
     pub(crate) source_lines: BTreeMap<Location, String>,
+    pub(crate) spelling: Option<Respell>,
 }
 
 /// A report in one word.
@@ -89,6 +99,12 @@ impl Report {
         }
     }
 
+    /// Has text and Markdown spell commands and flags another way. Not public API.
+    #[doc(hidden)]
+    pub fn respelled(self, spelling: Respell) -> Self {
+        Self { spelling: Some(spelling), ..self }
+    }
+
     #[cfg(test)]
     pub(crate) fn new(findings: Vec<Finding>) -> Self {
         Self { findings, ..Self::default() }
@@ -115,6 +131,15 @@ impl Report {
             }
         }
         self
+    }
+
+    fn spell(&self, text: &str) -> String {
+        self.spelling.map_or_else(|| text.into(), |spelling| respell(text, spelling))
+    }
+
+    fn plan_line(&self) -> Option<String> {
+        let is_final = self.findings.iter().all(|it| it.status != Status::Repairable);
+        Some(format!("Plan{}: {}.", if is_final { "" } else { " before the repair" }, self.plan?))
     }
 
     /// What follows the verdict. After an early end, the findings may not account for every write.
@@ -182,11 +207,6 @@ fn subject(finding: &Finding) -> Option<String> {
         .as_ref()
         .map(ToString::to_string)
         .or_else(|| finding.object.as_ref().map(ToString::to_string))
-}
-
-/// What the `help` of a finding is.
-fn help_label(finding: &Finding) -> &'static str {
-    if finding.status == Status::Repaired { "done" } else { "next" }
 }
 
 impl fmt::Display for Outcome {

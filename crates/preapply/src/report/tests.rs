@@ -1,3 +1,4 @@
+use preapply_core::unstable::shell_word;
 use preapply_core::{ObjectId, Rule};
 
 use super::*;
@@ -6,6 +7,16 @@ fn finding(rule: Rule, status: Status, address: &str, message: &str, help: &str)
     let mut finding = Finding::new(rule, status, message, help);
     finding.address = Some(address.parse().unwrap());
     finding.location = Some(Location::new("main.tf", 2));
+    finding
+}
+
+/// An object that exists, and that nobody has allowed to be adopted.
+fn unwanted(address: &str) -> Finding {
+    let object = ObjectId::new("v1", "Secret", Some("team"), &address.replace(['.', '[', ']'], ""));
+    let help = format!("Pass --adopt {}.", shell_word(address));
+    let mut finding =
+        finding(Rule::AlreadyExists, Status::Blocked, address, &format!("{object} exists."), &help);
+    finding.object = Some(object);
     finding
 }
 
@@ -40,7 +51,12 @@ fn sample() -> Report {
     ];
     findings[1].object = Some(ObjectId::new("v1", "Secret", Some("team"), "a"));
     findings[1].location = None;
-    Report { notes: vec!["A note.".into()], ..Report::new(findings) }.with_source_lines(dir.path())
+    findings.extend(["a.b[0]", "a.b[1]", "a.c"].map(unwanted));
+    findings[5].message += " The apply would overwrite its data.k.";
+    findings[5].location = Some(Location::new("other.tf", 9));
+    let plan = Some(PlanTotals { add: 2, change: 0, destroy: 1 });
+    Report { notes: vec!["A note.".into()], plan, ..Report::new(findings) }
+        .with_source_lines(dir.path())
 }
 
 #[test]
@@ -91,10 +107,6 @@ fn users_text_is_no_command_to_a_runner_or_a_terminal() {
 
 #[test]
 fn users_text_is_no_markup() {
-    assert_eq!(
-        markdown_text("# <b>@team</b> [x](https://www.y) #1 *\n`"),
-        r"\# &lt;b&gt;@&#8203;team&lt;/b&gt; \[x\](https:&#8203;//www&#8203;.y) #&#8203;1 \* \`"
-    );
     let page = Report::new(vec![finding(
         Rule::Renamed,
         Status::Blocked,
@@ -112,12 +124,55 @@ fn users_text_is_no_markup() {
 #[test]
 fn a_long_page_loses_its_least_urgent_findings_and_says_so() {
     let mut report = sample();
-    report.findings.extend(vec![report.findings[2].clone(); 1000]);
+    let warning = |n| Finding::new(Rule::WouldHang, Status::Warning, "m", format!("Way {n}."));
+    report.findings.extend((0..1000).map(warning));
     let page = report.to_markdown_within(2000);
     assert!(
         page.len() <= 2000
             && page.contains("kubernetes_secret.new")
             && page.contains("more left out"),
         "{page}"
+    );
+}
+
+#[test]
+fn the_adopt_line_covers_its_group_and_no_other_finding() {
+    let line = |findings: &[Finding]| {
+        let text = Report::new(findings.into()).render_text(false, Some(40));
+        text.lines().map(str::trim).find(|line| line.starts_with("--adopt")).unwrap().to_owned()
+    };
+    let addresses = ["a.b[0]", "a.b[1]", "module.m[0].a.b", "module.m[1].a.b", "a.bc[0]"];
+    let mut findings = Vec::from(addresses.map(unwanted));
+    assert_eq!(line(&findings), "--adopt 'a.b[*]' --adopt 'module.m[*].a.b' --adopt 'a.bc[0]'");
+
+    findings.truncate(2);
+    findings.push(unwanted("a.b[2]"));
+    findings[2].help = "Wait until it is gone.".into();
+    assert_eq!(line(&findings), "--adopt 'a.b[0]' --adopt 'a.b[1]'");
+}
+
+#[test]
+fn a_large_group_stays_short_and_hides_nothing_new() {
+    let mut findings: Vec<_> = (0..500).map(|n| unwanted(&format!("a.b[{n}]"))).collect();
+    findings[400].message += " The apply would remove its label.";
+    let report = Report::new(findings);
+    for page in [report.to_text(), report.to_markdown()] {
+        assert!(page.lines().count() < 50 && page.contains("469 more like these"), "{page}");
+        assert!(page.contains("a.b[400]") && page.contains("remove its label"), "{page}");
+    }
+}
+
+#[test]
+fn blocks_to_paste_are_joined_and_no_command_is_wrapped() {
+    let renamed = |help: &str| finding(Rule::Renamed, Status::Blocked, "a.b", "m", help);
+    let report = Report::new(vec![renamed("Run `terraform state mv a.first a.second`.")]);
+    let text = report.render_text(false, Some(1));
+    assert!(text.contains("`terraform state mv a.first a.second`"), "{text}");
+
+    let block = |to| renamed(&format!("Add:\nmoved {{ to = {to} }}"));
+    let text = Report::new(vec![block("a.b"), block("a.c")]).to_text();
+    assert!(
+        text.contains("Add:\n        moved { to = a.b }\n        moved { to = a.c }\n"),
+        "{text}"
     );
 }

@@ -1,9 +1,13 @@
 //! The report for a terminal or a log.
 
-use anstyle::{AnsiColor, Style};
-use preapply_core::{Finding, Status};
+use std::cmp::Reverse;
 
-use super::{Outcome, Report, help_label, subject};
+use anstyle::{AnsiColor, Style};
+use preapply_core::Status;
+
+use super::groups::{Group, Other, groups};
+use super::pieces::{Piece, pieces};
+use super::{Outcome, Report, subject, urgency};
 
 /// Paints text, or leaves it plain.
 #[derive(Clone, Copy)]
@@ -24,12 +28,10 @@ impl Report {
     pub(crate) fn render_text(&self, is_coloured: bool, width: Option<usize>) -> String {
         let brush = Brush { is_coloured };
         // The most urgent come last, next to the prompt.
-        let mut findings: Vec<&Finding> = self.findings.iter().collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse(super::urgency(finding.status)));
-        let mut text: String = findings
-            .into_iter()
-            .map(|finding| self.finding_text(finding, brush, width) + "\n")
-            .collect();
+        let mut groups = groups(&self.findings);
+        groups.sort_by_key(|group| Reverse(urgency(group.first.status)));
+        let mut text: String =
+            groups.iter().map(|group| self.group_text(group, brush, width) + "\n").collect();
 
         let (word, sentence) = self.verdict();
         let status = match self.outcome() {
@@ -40,18 +42,21 @@ impl Report {
         text += &paragraph(
             &brush.paint(colour(status), &format!("{word}: ")),
             word.len() + 2,
-            &sentence,
+            &self.spell(&sentence),
             width,
         );
-        let notes = self.closing_lines().into_iter().chain(self.coverage_line());
-        text.extend(notes.map(|note| paragraph("", 0, &note, width)));
+        let notes = self.plan_line().into_iter().chain(self.closing_lines());
+        let notes = notes.chain(self.coverage_line());
+        text.extend(notes.map(|note| paragraph("", 0, &self.spell(&note), width)));
         text
     }
 
-    fn finding_text(&self, finding: &Finding, brush: Brush, width: Option<usize>) -> String {
+    fn group_text(&self, group: &Group<'_>, brush: Brush, width: Option<usize>) -> String {
+        let finding = group.first;
         let mut text =
             brush.paint(colour(finding.status), &format!("{}[{}]", finding.status, finding.rule));
         text.extend(subject(finding).map(|subject| brush.paint(BOLD, &format!(" {subject}"))));
+        text.extend((group.size > 1).then(|| format!(" and {} more", group.size - 1)));
         text.push('\n');
         let label = |name: &str| brush.paint(DIM, &format!("{name:>6}  "));
         if let Some(location) = &finding.location {
@@ -66,8 +71,17 @@ impl Report {
                 source.unwrap_or_default()
             );
         }
-        text + &paragraph(&label("what"), 8, &finding.message, width)
-            + &paragraph(&label(help_label(finding)), 8, &finding.help, width)
+        text += &paragraph(&label("what"), 8, &self.spell(&finding.message), width);
+        let others = group.others.iter().map(|Other { finding: other, detail }| {
+            let elsewhere = other.location.as_ref().filter(|_| other.location != finding.location);
+            let parts =
+                [subject(other), elsewhere.map(|at| format!("({at})")), Some(detail.clone())];
+            one_line(parts.into_iter().flatten().collect::<Vec<_>>().join("  ").trim())
+        });
+        for (position, line) in others.chain(group.unlisted()).enumerate() {
+            text += &paragraph(&label(if position == 0 { "also" } else { "" }), 8, &line, width);
+        }
+        text + &paragraph(&label(group.help_label()), 8, &self.spell(&group.help), width)
     }
 }
 
@@ -90,13 +104,21 @@ fn colour(status: Status) -> Style {
 
 /// `text` after a `label` that is `indent` columns wide, with its later lines set in as far.
 fn paragraph(label: &str, indent: usize, text: &str, width: Option<usize>) -> String {
-    // Words are kept whole, so that an address can be copied.
+    // What may be copied is kept whole: words, code, and any lines after the first.
+    let text = inert(text);
+    let (sentence, block) = text.split_at(text.find('\n').unwrap_or(text.len()));
+    let glued = pieces(sentence).into_iter().map(|piece| match piece {
+        Piece::Prose(prose) => prose.into(),
+        Piece::Code(code) => format!("`{}`", code.replace(' ', "\0")),
+        Piece::Flag(flag) => flag.replace(' ', "\0"),
+    });
     let options = textwrap::Options::new(
         width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(30)),
     )
     .break_words(false)
     .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let wrapped = inert(&textwrap::fill(text, options));
+    let wrapped =
+        inert(&(textwrap::fill(&glued.collect::<String>(), options).replace('\0', " ") + block));
     format!("{label}{}\n", wrapped.replace('\n', &format!("\n{:indent$}", "")))
 }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Address, AddressError};
+use super::{Address, AddressError, Key};
 
 /// An address in which `*` stands for any text.
 #[derive(Clone, Debug)]
@@ -12,6 +12,14 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// The text of the pattern for `address` with any keys in place of its own.
+    pub fn for_instances_like(address: &Address) -> String {
+        let any = Key::Index(0);
+        let mut like = address.with_key(address.key.as_ref().map(|_| any.clone()));
+        like.module.0.iter_mut().flat_map(|(_, key)| key).for_each(|key| *key = any.clone());
+        like.to_string().replace("[0]", "[*]")
+    }
+
     /// Whether the pattern spells out `address`, with no wildcard at work.
     pub fn names(&self, address: &Address) -> bool {
         self.exact.as_ref() == Some(address)

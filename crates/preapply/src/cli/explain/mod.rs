@@ -1,0 +1,64 @@
+//! `explain`: a rule's page, by its id or by an error that it foretells.
+
+mod page;
+mod symptoms;
+
+use std::io::{self, Read};
+
+use preapply_core::Rule;
+use serde_json::json;
+
+use super::Screen;
+use super::args::Format;
+use crate::Error;
+
+/// More than the log of any apply that someone would pipe in.
+const MAX_INPUT_MIB: u64 = 16;
+
+pub(super) fn explain(words: &[String], format: Format, screen: Screen) -> Result<String, Error> {
+    let rules = match words {
+        [] if matches!(format, Format::Json) => Rule::all().collect(),
+        [] => return Ok(Rule::all().map(|it| format!("{it:<22} {}\n", it.summary())).collect()),
+        [dash] if dash == "-" => find(&piped()?)?,
+        _ => find(&words.join(" "))?,
+    };
+    let markdown =
+        |rule: &Rule| format!("# {rule}\n\n{}\n\n{}", rule.summary(), rule.explanation());
+    let pages = rules.iter().map(markdown).collect::<Vec<_>>().join("\n");
+    Ok(match format {
+        Format::Text => page::render(&pages, screen),
+        Format::Markdown => pages,
+        Format::Json => {
+            let entry = |rule: &Rule| json!({"rule": rule, "summary": rule.summary(), "explanation": rule.explanation()});
+            format!(
+                "{:#}\n",
+                json!({"format_version": 1, "rules": Vec::from_iter(rules.iter().map(entry))})
+            )
+        }
+    })
+}
+
+fn find(text: &str) -> Result<Vec<Rule>, Error> {
+    let text = text.trim();
+    let rules = text.parse().map_or_else(|_| symptoms::rules_for(text), |rule| vec![rule]);
+    if !rules.is_empty() {
+        return Ok(rules);
+    }
+    // An error is not repeated: it may quote a secret.
+    Err(Error::Input(if text.contains(char::is_whitespace) || text.is_empty() {
+        "no rule knows that error. `preapply check` may still find its cause, and \
+         `preapply explain` lists the rules"
+            .into()
+    } else {
+        format!("invalid value '{text}': no rule is called that; `preapply explain` lists them")
+    }))
+}
+
+fn piped() -> Result<String, Error> {
+    let (mut bytes, limit) = (Vec::new(), MAX_INPUT_MIB << 20);
+    let cannot_read = |cause| Error::Io { action: "read standard input".into(), cause };
+    if io::stdin().take(limit + 1).read_to_end(&mut bytes).map_err(cannot_read)? as u64 > limit {
+        return Err(Error::Input(format!("that is over {MAX_INPUT_MIB} MiB; give only the error")));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into())
+}

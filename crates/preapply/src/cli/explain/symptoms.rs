@@ -1,0 +1,114 @@
+//! Which rule an error of Terraform's belongs to.
+
+use indexmap::IndexSet;
+use preapply_core::Rule;
+use regex::RegexSet;
+
+/// The first that matches an error decides, so the narrow come before the wide.
+const SYMPTOMS: &[(Rule, &str)] = &[
+    (Rule::StateLocked, "acquiring the state lock"),
+    (Rule::ErroredState, r"Failed to (persist|save) state|errored\.tfstate"),
+    (Rule::PlanChanged, "Saved plan is stale"),
+    (Rule::NullIdentity, "Unexpected Identity Change|returned a different identity"),
+    (
+        Rule::Renamed,
+        "Move Resource State|Unable to Move Resource|Resource type mismatch|\
+         Instance cannot be destroyed",
+    ),
+    (Rule::TerminatingNamespace, "object is being deleted: namespaces|it is being terminated"),
+    (
+        Rule::UnreadableEntry,
+        "determine GroupVersionResource for manifest|determine resource GVK|newer provider version|\
+         Unable to Read Previously Saved State",
+    ),
+    (Rule::TokenWait, "Waiting for default secret"),
+    (Rule::LegacyToken, "has been marked invalid|auto-generated secret-based tokens"),
+    (Rule::AutomountDefault, "serviceaccount/token: no such file"),
+    (Rule::DefaultSecretName, "resource name may not be empty|default_secret_name"),
+    (Rule::DefaultAccountRace, r#"service ?accounts? "default" not found"#),
+    (Rule::TokenBeforeAccount, r#"secrets "[^"]*token[^"]*" not found"#),
+    (Rule::MissingNamespace, r#"namespaces? "[^"]*" not found"#),
+    (
+        Rule::FieldConflict,
+        "field manager conflict|Field manager conflict|Apply failed with .* conflict",
+    ),
+    (Rule::InconsistentResult, "produced inconsistent result"),
+    (Rule::RemovedApi, "could not find the requested resource"),
+    (
+        Rule::ClusterUnknown,
+        r"Failed to construct REST client|http://localhost/|no configuration has been provided",
+    ),
+    (Rule::AlreadyExists, "already exists|discover the default service account token"),
+    (Rule::Forbidden, r#"User "[^"]*" cannot |attempting to grant RBAC permissions"#),
+    (
+        Rule::Refused,
+        "is invalid: |is immutable|violates PodSecurity|(exceeded|failed) quota|\
+         denied (the )?request|failed calling webhook|is forbidden: ",
+    ),
+    (
+        Rule::WouldHang,
+        "Waiting for rollout|not finished rolling out|exceeded its progress deadline|\
+         timeout while waiting for state",
+    ),
+    (Rule::FailedCreate, "is tainted"),
+];
+
+/// A rule for each error in `pasted` that has one, each rule once.
+pub(super) fn rules_for(pasted: &str) -> Vec<Rule> {
+    let symptoms = RegexSet::new(SYMPTOMS.iter().map(|(_, it)| it)).expect("they are constant");
+    let text = unwrapped(pasted);
+    // The plan and the warnings around an error can look like other errors.
+    let errors = text.split("Error: ").skip(usize::from(text.contains("Error: ")));
+    let errors = errors.flat_map(|error| error.split(" Warning: ").next());
+    let first_matches = errors.filter_map(|error| symptoms.matches(error).into_iter().next());
+    IndexSet::<_>::from_iter(first_matches.map(|at| SYMPTOMS[at].0)).into_iter().collect()
+}
+
+/// One line, without colours, the box, or the timestamps that a log puts before the box.
+fn unwrapped(pasted: &str) -> String {
+    let plain = anstream::adapter::strip_str(pasted).to_string().replace("\\\"", "\"");
+    let lines = plain.lines().map(|line| match line.split_once('│') {
+        Some((margin, rest)) if !margin.contains("Error: ") => rest,
+        _ => line,
+    });
+    let words = lines.flat_map(str::split_whitespace).filter(|word| !["│", "|"].contains(word));
+    words.collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_error_at_the_head_of_each_page_leads_to_that_page() {
+        for rule in Rule::all() {
+            if let Some(rest) = rule.explanation().strip_prefix("```text\n") {
+                assert_eq!(rules_for(rest.split("```").next().unwrap()), [rule]);
+            }
+        }
+    }
+
+    #[test]
+    fn an_error_is_known_however_it_was_copied() {
+        let lines =
+            ["Error: Waiting for default", "secret of \"a/b\" to appear", "", "  with a.b,"];
+        for (margin, end) in [
+            ("", "\n"),
+            ("│ ", "\r\n"),
+            ("│ ", " "),
+            ("| ", "\n"),
+            ("2026-01-02T03:04:05Z \x1b[31m│\x1b[0m ", "\n"),
+        ] {
+            let pasted: String = lines.iter().map(|line| format!("{margin}{line}{end}")).collect();
+            assert_eq!(rules_for(&format!("╷{end}{pasted}╵")), [Rule::TokenWait], "{pasted}");
+        }
+    }
+
+    #[test]
+    fn each_error_of_a_log_counts_and_nothing_else_in_it() {
+        let log = "# a.b is tainted\nError: secrets \"a\" already exists\nError: unheard of\n\
+                   Warning: default_secret_name\nError: pods \"b\" is forbidden: exceeded quota\n\
+                   Error: secrets \"c\" already exists";
+        assert_eq!(rules_for(log), [Rule::AlreadyExists, Rule::Refused]);
+    }
+}
