@@ -14,12 +14,19 @@ jobs:
     name: Build on ${{ matrix.runner }}
     strategy:
       matrix:
-        # The oldest Ubuntu, so that the binaries ask for an old glibc.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2022]
+        include:
+          # A static glibc still loads the system's name service modules, and musl does not.
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+          - { runner: macos-15, target: aarch64-apple-darwin }
+          - { runner: macos-15-intel, target: x86_64-apple-darwin }
+          - { runner: windows-2022, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     permissions:
       contents: read
+    env:
+      TARGET: ${{ matrix.target }}
     defaults:
       run:
         shell: bash
@@ -29,9 +36,14 @@ jobs:
           persist-credentials: false
       - name: Install Rust
         run: |
-          rustup toolchain install 1.95 --profile minimal --no-self-update
+          rustup toolchain install 1.95 --profile minimal --target "$TARGET" --no-self-update
           rustup default 1.95
-      - run: cargo xtask dist --tag "$GITHUB_REF_NAME"
+      - name: Install a C compiler for musl
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update && sudo apt-get install --yes musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
+      - run: cargo xtask dist --target "$TARGET" --tag "$GITHUB_REF_NAME"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

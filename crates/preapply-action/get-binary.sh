@@ -36,11 +36,11 @@ use_given() {
   use "$(cd -- "$(dirname -- "$path")" && pwd)/$(basename -- "$path")"
 }
 
-# Returns if there is no release that this runner can use.
+# Returns if there is no release for the target $1 that this runner can use.
 use_release() {
   local version archive url expected
   version=$(sed -n 's/^version = "\([^"]*\)".*/\1/p' "$source/Cargo.toml")
-  archive=preapply-$version-$target.tar.gz
+  archive=preapply-$version-$1.tar.gz
   url=$GITHUB_SERVER_URL/$PREAPPLY_REPOSITORY/releases/download/v$version/$archive
   if ! fetch "$url.sha256" "$work/checksum" || ! fetch "$url" "$work/archive"; then
     echo "$archive could not be downloaded."
@@ -103,6 +103,9 @@ work=$(mktemp -d "$(posix_path "$RUNNER_TEMP")/preapply-action.XXXXXX")
 
 # A local action (`uses: ./`) has no repository, and so no release.
 if [[ -n ${PREAPPLY_REPOSITORY:-} ]]; then
-  use_release
+  if [[ $target == *-linux-gnu ]]; then
+    use_release "${target%gnu}musl"
+  fi
+  use_release "$target"
 fi
 use_build

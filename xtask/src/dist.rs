@@ -21,6 +21,9 @@ pub(crate) struct Arguments {
     /// Pack the binaries in this folder, and build nothing
     #[arg(long, value_name = "DIR")]
     binaries: Option<PathBuf>,
+    /// The target to build for [default: this machine's]
+    #[arg(long, value_name = "TUPLE")]
+    target: Option<String>,
     /// Fail unless this is the tag under which the Action will look for this version
     #[arg(long)]
     tag: Option<String>,
@@ -31,9 +34,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         let expected = format!("v{VERSION}");
         ensure!(*tag == expected, "the tag is {tag}, but Cargo.toml asks for {expected}");
     }
+    let target = arguments.target.clone().map_or_else(shell::host, Ok)?;
     let binaries = match &arguments.binaries {
         Some(folder) => folder.clone(),
-        None => shell::build_release(&PROGRAMS)?,
+        None => build(&target)?,
     };
     let staged = tempfile::tempdir()?;
     let programs = PROGRAMS.map(|name| format!("{name}{EXE_SUFFIX}"));
@@ -43,8 +47,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             .with_context(|| format!("cannot copy {}", path.display()))?;
     }
 
-    let host = shell::read(&mut shell::command("rustc", "--print host-tuple"))?;
-    let name = format!("preapply-{VERSION}-{}.tar.gz", host.trim());
+    let name = format!("preapply-{VERSION}-{target}.tar.gz");
     // Bare names only: GNU tar takes `C:\...` for a host. macOS would add `._` files unless told.
     let mut tar = shell::command("tar", "-czf");
     tar.arg(&name).args(&programs).args(LICENSES);
@@ -59,4 +62,18 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     fs::write(out.join(format!("{name}.sha256")), checksum)?;
     println!("{}", out.join(name).display());
     Ok(())
+}
+
+/// On Linux, proves that each program runs, and needs no loader and no library of the system's.
+fn build(target: &str) -> Result<PathBuf> {
+    let folder = shell::build_release(&PROGRAMS, target)?;
+    for name in PROGRAMS.iter().filter(|_| target.contains("-linux-")) {
+        let program = folder.join(name);
+        let headers = shell::read(shell::command("readelf", "--segments --dynamic").arg(&program))?;
+        let is_static = !headers.contains("INTERP") && !headers.contains("NEEDED");
+        ensure!(is_static, "{} is not linked statically", program.display());
+        let version = shell::read(shell::command(&program, "--version").env_clear())?;
+        eprintln!("{} is linked statically", version.trim());
+    }
+    Ok(folder)
 }

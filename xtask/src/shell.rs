@@ -46,9 +46,19 @@ pub(crate) fn read(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// Builds the binary of each package for release, and returns the folder that holds them.
-pub(crate) fn build_release(packages: &[&str]) -> Result<PathBuf> {
+pub(crate) fn host() -> Result<String> {
+    Ok(read(&mut command("rustc", "--print host-tuple"))?.trim().into())
+}
+
+/// Builds the binary of each package as it is released, and returns the folder that holds them.
+pub(crate) fn build_release(packages: &[&str], target: &str) -> Result<PathBuf> {
     let mut build = cargo("build --release --locked --message-format=json-render-diagnostics");
+    // With the target named, the flags do not reach procedural macros, which cannot be static.
+    build.args(["--target", target]);
+    if !target.contains("-apple-") {
+        let flags = env::var("RUSTFLAGS").unwrap_or_default();
+        build.env("RUSTFLAGS", format!("{flags} -C target-feature=+crt-static"));
+    }
     build.args(packages.iter().flat_map(|name| ["--package", name]));
     let folder = read(&mut build)?.lines().find_map(|line| {
         let message: Value = serde_json::from_str(line).ok()?;

@@ -29,7 +29,8 @@ fn a_release_is_used_only_if_it_matches_its_checksum() {
     let (built, assets) = (binary("preapply-action"), sandbox.dir().join("assets"));
     let mut dist = Command::new(binary("xtask"));
     dist.arg("dist").arg("--binaries").arg(built.parent().unwrap()).arg("--out").arg(&assets);
-    let archive = PathBuf::from(Run::of(&mut dist).exits(0).stdout.trim());
+    let musl = format!("{}-unknown-linux-musl", std::env::consts::ARCH);
+    Run::of(&mut dist).exits(0);
     let server = release_server(&assets);
     let download = || Run::of(get_binary(&sandbox).envs(published_at(&server)));
 
@@ -37,7 +38,8 @@ fn a_release_is_used_only_if_it_matches_its_checksum() {
     let downloaded = chosen(&sandbox).unwrap();
     assert!(downloaded != built && fs::read(downloaded).unwrap() == fs::read(built).unwrap());
 
-    // Still an archive that unpacks, so only the checksum can tell.
+    // The one for musl is preferred. It still unpacks, so only the checksum can tell.
+    let archive = PathBuf::from(Run::of(dist.args(["--target", &musl])).exits(0).stdout.trim());
     fs::write(&archive, [fs::read(&archive).unwrap(), vec![0]].concat()).unwrap();
     download().exits(1).says("does not match its checksum");
     assert_eq!(chosen(&sandbox), None);

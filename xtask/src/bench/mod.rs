@@ -67,7 +67,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     ensure!(arguments.scale > 0.0, "--scale must be above 0");
     let binary = match &arguments.binary {
         Some(path) => path.clone(),
-        None => shell::build_release(&["preapply"])?.join("preapply"),
+        None => shell::build_release(&["preapply"], &shell::host()?)?.join("preapply"),
     };
     let binary =
         binary.canonicalize().with_context(|| format!("cannot find {}", binary.display()))?;

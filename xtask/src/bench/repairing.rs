@@ -19,7 +19,8 @@ pub(super) fn small_project(site: &Site) -> Result<Comparison> {
     };
     let plan = |round| site.measure(round, site.terraform(&["plan"]).current_dir(&project.dir));
     let work = format!("`check` of one account among {} namespaces", site.size);
-    Ok(Comparison::new(work, "`terraform plan`", site.compare(site.runs, check, plan)?))
+    let samples = site.compare(site.runs, check, plan)?;
+    Ok(Comparison::new(work, "`terraform plan`", samples).slower_by_at_most(1.5))
 }
 
 pub(super) fn adopt(site: &Site) -> Result<Comparison> {
@@ -53,7 +54,7 @@ pub(super) fn healthy(site: &Site) -> Result<Comparison> {
         |round| site.measure(round, &mut site.terraform(&plan)),
     )?;
     let work = format!("`repair --out` on a healthy project of {} objects", site.size);
-    Ok(Comparison::new(work, "`terraform plan -out`", samples).slower_by_at_most(1.35).count(
+    Ok(Comparison::new(work, "`terraform plan -out`", samples).slower_by_at_most(1.1).count(
         "plans",
         |ours| ours.plans,
         1..=1,
@@ -82,7 +83,7 @@ pub(super) fn import_blocks(site: &Site) -> Result<Comparison> {
     };
     let work = format!("`repair --out` and apply, adopting {} accounts", site.size);
     let samples = site.compare(site.runs, ours, peer)?;
-    Ok(Comparison::new(work, "`import` blocks and apply", samples))
+    Ok(Comparison::new(work, "`import` blocks and apply", samples).slower_by_at_most(1.4))
 }
 
 /// Terraform takes minutes at the large size, and its noise does not reach our own time.

@@ -2,6 +2,7 @@
 
 mod api;
 mod boundaries;
+mod platforms;
 mod workflows;
 
 use anyhow::Result;
@@ -26,6 +27,7 @@ pub(crate) fn run() -> Result<()> {
     shell::run(&mut cargo("check --workspace --all-targets --locked"))?;
     api::check()?;
     shell::run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
+    platforms::check()?;
     let mut doc = cargo("doc --workspace --lib --examples --no-deps --locked");
     shell::run(doc.env("RUSTDOCFLAGS", "-D warnings"))
 }
