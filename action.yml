@@ -29,6 +29,8 @@ inputs:
   fix-config:
     description: Allow edits to `.tf` files.
     default: "false"
+  unstick-after:
+    description: Allow marking a Helm release failed once it has been pending this long, such as `30m`.
   no-dry-run:
     description: Send no dry-run requests, and leave every write unchecked.
     default: "false"
@@ -128,6 +130,7 @@ runs:
         PREAPPLY_INPUT_IMPORT_BLOCKS: ${{ inputs.import-blocks }}
         PREAPPLY_INPUT_CREATE_TOKENS: ${{ inputs.create-tokens }}
         PREAPPLY_INPUT_FIX_CONFIG: ${{ inputs.fix-config }}
+        PREAPPLY_INPUT_UNSTICK_AFTER: ${{ inputs.unstick-after }}
         PREAPPLY_INPUT_NO_DRY_RUN: ${{ inputs.no-dry-run }}
         PREAPPLY_INPUT_SKIP: ${{ inputs.skip }}
         PREAPPLY_INPUT_DENY: ${{ inputs.deny }}

@@ -68,6 +68,7 @@ const RESTRICTED: [(&[&str], &[&str]); 4] = [
             "expect",
             "create-tokens",
             "fix-config",
+            "unstick-after",
             "no-dry-run",
             "skip",
             "deny",
@@ -96,6 +97,7 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         options.import_blocks = self.path("import-blocks");
         options.skip = self.rules("skip")?;
         options.deny = self.rules("deny")?;
+        options.unstick_after = self.duration("unstick-after")?;
         options.no_dry_run = self.flag("no-dry-run")?;
         options.strict = self.flag("strict")?;
         options.plan_args = self.list("plan-args");
@@ -214,6 +216,7 @@ mod tests {
             ("skip", "no-such-rule"),
             ("deny", "no-such-rule"),
             ("no-dry-run", "yes"),
+            ("unstick-after", "soon"),
             ("out", "tfplan"),
             ("namespaces", "a"),
         ] {

@@ -38,11 +38,13 @@ pub mod unstable {
         SensitiveNames, Snapshot, Step, Stored, StoredState, TOKEN_TYPE, Target, Token, Trial,
         Tried, Unknown, Versions, hcl_string, listing, mentions, shell_word,
     };
+    pub use crate::model::{ChartTrial, ChartWrite, Driver, History, Revision};
     pub use crate::model::{Inventory, Scope, Served};
     pub use crate::providers::{
         Change, Changes, Claims, MANIFEST_RESULT, Role, Style, Write, plural, provider_arguments,
         provider_of, read_entry, sensitive_names,
     };
+    pub use crate::providers::{Holding, ownership_marks, release_with_id};
     pub use crate::remedies::{entry, name_overwrites};
     pub use crate::rules::{Undecided, decide, explained, foretell, unapproved_work};
 }

@@ -25,6 +25,7 @@ use crate::upstream::Upstream;
 
 /// Well above the server's own limit, so that the refusal of a large object is the server's.
 const LARGEST_BODY: usize = 64 << 20;
+const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 const TICKET: &str = "preapply-ticket-";
 
 /// A plain HTTP server on loopback that stands for the cluster, until it is dropped.
@@ -37,13 +38,21 @@ pub struct Gate {
 }
 
 /// What a caller hears of a request that is recorded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub enum Answer {
     /// An error that holds a ticket. It stops the caller before it waits for an object that is
     /// not there, and tells apart the requests of callers that share one process.
     Ticket,
     /// The server's own reply, for a caller that must go on.
     Reply,
+    /// What a script says, which also keeps the record.
+    Scripted(Arc<dyn Script>),
+}
+
+/// Chooses what a caller hears. It has no say in what is sent to the server.
+pub trait Script: Send + Sync {
+    /// The status and body to answer with, in place of what became of `exchange`.
+    fn answer(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)>;
 }
 
 struct Shared {
@@ -116,6 +125,12 @@ impl Shared {
             Ok(reply) => respond(reply.status, reply.content_type.clone(), reply.body.clone()),
             Err(failure) => refusal(StatusCode::BAD_REQUEST, &failure.to_string()),
         };
+        if let Answer::Scripted(script) = &self.answer {
+            return script.answer(&exchange).map_or(response, |(status, body)| {
+                let format = if body.starts_with(b"k8s\0") { PROTOBUF } else { "application/json" };
+                respond(status, Some(HeaderValue::from_static(format)), body)
+            });
+        }
         let is_failed_read = exchange.target.is_some() && !response.status().is_success();
         if exchange.method == Method::GET && !is_failed_read {
             return response;
@@ -124,7 +139,7 @@ impl Shared {
         self.record().insert(number, exchange);
         match self.answer {
             Answer::Ticket => refusal(StatusCode::BAD_REQUEST, &format!("{TICKET}{number}.")),
-            Answer::Reply => response,
+            Answer::Reply | Answer::Scripted(_) => response,
         }
     }
 

@@ -18,6 +18,7 @@ mod error;
 mod inventory;
 mod limits;
 mod read;
+mod releases;
 mod wait;
 mod write;
 
@@ -30,5 +31,6 @@ pub mod unstable {
     pub use crate::api::Api;
     pub use crate::connect::{Connection, Environment, Settings};
     pub use crate::read::CONCURRENCY;
+    pub use crate::releases::read_revision;
     pub use crate::write::Creation;
 }

@@ -91,6 +91,35 @@ impl Api {
         Ok(answers)
     }
 
+    /// The same for objects as a manifest names them, which may leave a namespace out or give one
+    /// in vain. Where discovery does not tell which, the answer is a refusal.
+    pub async fn read_as_named(
+        &self,
+        objects: &[ObjectId],
+    ) -> Result<HashMap<ObjectId, Answer>, Error> {
+        let (mut answers, mut meant, mut namespaced) = (HashMap::new(), Vec::new(), HashMap::new());
+        for object in objects {
+            let version = &object.api_version;
+            if !namespaced.contains_key(version) {
+                namespaced.insert(version, self.briefly().resources(version.clone(), true).await);
+            }
+            match &namespaced[version] {
+                Ok(kinds) => {
+                    let is_namespaced = kinds.iter().any(|served| served.kind == object.kind);
+                    let home =
+                        is_namespaced.then(|| object.namespace.as_deref().unwrap_or("default"));
+                    meant.push((object, ObjectId::new(version, &object.kind, home, &object.name)));
+                }
+                Err(error) => drop(answers.insert(object.clone(), Err(Denied(error.to_string())))),
+            }
+        }
+        let found = self.read(&meant.iter().map(|(_, it)| it.clone()).collect::<Vec<_>>()).await?;
+        answers.extend(
+            meant.iter().filter_map(|(named, it)| Some(((*named).clone(), found.get(it)?.clone()))),
+        );
+        Ok(answers)
+    }
+
     /// One object, or `None` if it is absent. A refusal is an error.
     pub async fn get(&self, object: &ObjectId) -> Result<Option<Live>, Error> {
         let answer = self.read(std::slice::from_ref(object)).await?.remove(object);
@@ -197,7 +226,7 @@ impl Api {
     }
 
     /// `None` if the server does not serve the kind, as before its CRD is installed.
-    async fn collection(
+    pub(crate) async fn collection(
         &self,
         object: &ObjectId,
         discovered: &mut HashMap<String, Vec<ApiResource>>,

@@ -1,6 +1,7 @@
 //! The provider's process: shut off from the user's environment, and gone when we are.
 
 use std::env;
+use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
@@ -13,7 +14,7 @@ use crate::error::Error;
 
 /// Not a secret: it only tells a provider that it was not started by hand.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
-/// All that a provider sees of our environment. Any other variable might name a server.
+/// All that a provider sees of our environment, unless its caller adds more. Any other variable might name a server.
 const INHERITED: [&str; 2] = ["PATH", "SYSTEMROOT"];
 const LONGEST_GREETING: u64 = 4096;
 
@@ -39,13 +40,18 @@ pub(crate) enum Protocol {
 }
 
 impl Process {
-    pub(crate) async fn start(binary: &Path, dir: &Path) -> Result<(Self, Greeting), Error> {
+    pub(crate) async fn start(
+        binary: &Path,
+        dir: &Path,
+        variables: &[(OsString, OsString)],
+    ) -> Result<(Self, Greeting), Error> {
         let failed = |error: io::Error| Error::Start(error.to_string());
         let home = private_folder().map_err(failed)?;
         let mut command = Command::new(binary);
         command.current_dir(dir).env_clear();
         command.envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))));
         command.envs(["HOME", "USERPROFILE", "TMPDIR", "TMP"].map(|name| (name, home.path())));
+        command.envs(variables.iter().cloned());
         command.envs([
             ("TF_PLUGIN_MAGIC_COOKIE", COOKIE),
             ("PLUGIN_PROTOCOL_VERSIONS", "5,6"),

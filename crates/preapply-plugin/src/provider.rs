@@ -1,6 +1,7 @@
 //! A running provider, and what can be asked of it.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -35,10 +36,15 @@ pub struct Instance {
 }
 
 impl Provider {
-    /// Runs `binary` in `dir`. It gets `patience` to start, and again for each call.
-    pub async fn start(binary: &Path, dir: &Path, patience: Duration) -> Result<Self, Error> {
+    /// Runs `binary` in `dir`, with `variables` set. It gets `patience` to start, and again for each call.
+    pub async fn start(
+        binary: &Path,
+        dir: &Path,
+        variables: &[(OsString, OsString)],
+        patience: Duration,
+    ) -> Result<Self, Error> {
         let connect = async {
-            let (process, greeting) = Process::start(binary, dir).await?;
+            let (process, greeting) = Process::start(binary, dir, variables).await?;
             Ok((process, Client::connect(greeting, patience).await?))
         };
         let (process, client) = timeout(patience, connect).await.map_err(|_| Error::TimedOut)??;

@@ -10,7 +10,7 @@ use std::net::Ipv4Addr;
 
 use base64::prelude::{BASE64_URL_SAFE, Engine};
 use preapply_core::Address;
-use preapply_core::unstable::{ProviderRef, Unknown, hcl_string};
+use preapply_core::unstable::{Provider, ProviderRef, Unknown, hcl_string};
 use serde_json::{Map, Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -48,16 +48,17 @@ impl Terraform {
         let listener = Listener::bind()
             .await
             .map_err(|cause| Error::Io { action: "listen on loopback".into(), cause })?;
-        self.plant(&mirror, &probe, &listener.url)?;
+        let source = self.plant(&mirror, provider.provider, &probe, &listener.url)?;
 
-        let target = Address::new(provider.module.clone(), true, "kubernetes_secret", NAME);
+        let target = Address::new(provider.module.clone(), true, source, NAME);
         let mut answers = BTreeSet::new();
         let mut flags = Vec::from(shadow.state_flags());
         flags.push(format!("-target={target}"));
-        let errors = self.listen(&mirror, &listener, &flags, &mut answers).await?;
+        let errors =
+            self.listen(&mirror, provider.provider, &listener, &flags, &mut answers).await?;
         if answers.is_empty() && diagnostics::is_about_targeting(&errors) {
             flags.extend(demanded_targets(&errors));
-            self.listen(&mirror, &listener, &flags, &mut answers).await?;
+            self.listen(&mirror, provider.provider, &listener, &flags, &mut answers).await?;
         }
         let decode = |answer: &str| {
             let json = String::from_utf8(BASE64_URL_SAFE.decode(answer).ok()?).ok()?;
@@ -74,7 +75,14 @@ impl Terraform {
         }
     }
 
-    fn plant(&self, mirror: &Mirror<'_>, probe: &Probe, url: &str) -> Result<(), Error> {
+    /// Returns the type of the data source.
+    fn plant(
+        &self,
+        mirror: &Mirror<'_>,
+        provider: Provider,
+        probe: &Probe,
+        url: &str,
+    ) -> Result<&'static str, Error> {
         // With no kubeconfig, a provider that does not know its host would dial localhost.
         let kubeconfig = json!({
             "apiVersion": "v1",
@@ -88,33 +96,50 @@ impl Terraform {
 
         let Probe { local_name, expression, dir } = probe;
         let path = hcl_string(&kubeconfig_path.to_string_lossy());
-        let is_legacy = self.provider.as_ref().is_some_and(|provider| provider.version.major < 2);
-        let load = if is_legacy { "load_config_file = true" } else { "" };
+        let major = self.providers.get(&provider).map_or(u64::MAX, |found| found.version.major);
+        let (start, end) = match (provider, major) {
+            (Provider::Kubernetes, ..2) | (Provider::Kubectl, _) => ("load_config_file = true", ""),
+            (Provider::Kubernetes, _) => ("", ""),
+            (Provider::Helm, ..3) => ("kubernetes {", "}"),
+            (Provider::Helm, _) => ("kubernetes = {", "}"),
+        };
+        let (source, arguments) = match provider {
+            Provider::Kubernetes => ("kubernetes_secret", "metadata {\nname = \"probe\"\n}".into()),
+            Provider::Kubectl => ("kubectl_server_version", String::new()),
+            Provider::Helm => {
+                let chart = mirror.dir().join(format!("{NAME}.chart"));
+                std::fs::create_dir(&chart).map_err(Error::io("create", &chart))?;
+                write(&chart.join("Chart.yaml"), b"{apiVersion: v2, name: probe, version: 0.0.0}")?;
+                let chart = hcl_string(&chart.to_string_lossy());
+                ("helm_template", format!("name = \"probe\"\nchart = {chart}\nvalidate = true"))
+            }
+        };
         let module = format!(
             r#"provider "{local_name}" {{
   alias = "{NAME}"
+  {start}
   host = join("", ["{url}", replace(replace(base64encode(jsonencode({expression})), "+", "-"), "/", "_")])
   config_path = {path}
   config_context = "{NAME}"
   config_context_cluster = "{NAME}"
   config_context_auth_info = "{NAME}"
-  {load}
+  {end}
 }}
-data "kubernetes_secret" "{NAME}" {{
+data "{source}" "{NAME}" {{
   provider = {local_name}.{NAME}
-  metadata {{
-    name = "probe"
-  }}
+  {arguments}
 }}
 "#
         );
-        write(&mirror.mirror_module(self, dir)?.join(format!("{NAME}.tf")), module.as_bytes())
+        write(&mirror.mirror_module(self, dir)?.join(format!("{NAME}.tf")), module.as_bytes())?;
+        Ok(source)
     }
 
     /// Plans, and collects what the listener is told meanwhile. Returns errors that hold the values.
     async fn listen(
         &self,
         mirror: &Mirror<'_>,
+        provider: Provider,
         listener: &Listener,
         flags: &[String],
         answers: &mut BTreeSet<String>,
@@ -124,6 +149,10 @@ data "kubernetes_secret" "{NAME}" {{
         // The values must reach neither a log nor a proxy. Nor is the plan's output ever shown.
         for prefix in ["TF_LOG", "KUBE_PROXY_URL"] {
             remove_variables(&mut command, prefix);
+        }
+        if provider == Provider::Helm {
+            // In provider 3 it beats the kubeconfig that the block names.
+            command.env_remove("KUBE_CONFIG_PATHS");
         }
         tokio::select! {
             exit = self.run(command, Streams::Quiet) => Ok(exit?.stderr),
@@ -169,7 +198,7 @@ impl Listener {
         while lines.next_line().await.ok()?.is_some_and(|header| !header.is_empty()) {}
         // A refusal ends the read at once, with no retry.
         stream
-            .write_all(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+            .write_all(b"HTTP/1.1 403 Forbidden\r\nCache-Control: no-store\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
             .await
             .ok()?;
         let path = request.split(' ').nth(1)?.strip_prefix(&self.prefix)?;

@@ -1,9 +1,11 @@
 //! One binary in one root module, and how its commands are put together.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use preapply_core::unstable::Provider as Known;
 use tokio::process::Command;
 
 use crate::arguments::PlanArgs;
@@ -37,8 +39,8 @@ pub struct Terraform {
     pub workspace: String,
     /// Which engine it is.
     pub engine: Engine,
-    /// The Kubernetes provider, if `init` installed it.
-    pub provider: Option<Provider>,
+    /// Those of the providers that preapply knows which `init` installed.
+    pub providers: BTreeMap<Known, Provider>,
     /// What goes to every plan.
     pub args: PlanArgs,
     pub(crate) lock_timeout: Option<Duration>,
@@ -75,9 +77,13 @@ impl Terraform {
                 "Terraform {version} writes state format 3; upgrade to 0.12.31 and apply once"
             )));
         }
-        let provider = Provider::find(&output, &engine, &dir);
+        let find =
+            |known: Known| Some((known, Provider::find(known.name(), &output, &engine, &dir)?));
+        let providers: BTreeMap<_, _> = Known::ALL.into_iter().filter_map(find).collect();
         tracing::debug!("running {}, version {}", binary.display(), engine.version);
-        provider.iter().for_each(|found| tracing::debug!("the provider is {}", found.version));
+        for (known, found) in &providers {
+            tracing::debug!("the {} provider is {}", known.name(), found.version);
+        }
 
         let (workspace, scratch) = (layout::workspace(&dir), Scratch::new()?);
         args.keep_files(&dir, &scratch, &interrupt).await?;
@@ -85,7 +91,7 @@ impl Terraform {
             dir,
             workspace,
             engine,
-            provider,
+            providers,
             args,
             lock_timeout,
             scratch,

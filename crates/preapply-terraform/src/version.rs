@@ -1,4 +1,4 @@
-//! Which engine and which Kubernetes provider are installed.
+//! Which engine and which providers are installed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub struct Engine {
     pub version: Version,
 }
 
-/// The installed Kubernetes provider.
+/// An installed provider.
 #[derive(Clone, Debug)]
 pub struct Provider {
     /// Its source address. Terraform 0.12 knows none.
@@ -49,11 +49,16 @@ impl Engine {
 }
 
 impl Provider {
-    pub(crate) fn find(version_output: &str, engine: &Engine, dir: &Path) -> Option<Self> {
+    pub(crate) fn find(
+        name: &str,
+        version_output: &str,
+        engine: &Engine,
+        dir: &Path,
+    ) -> Option<Self> {
         let listed = version_output.lines().filter_map(|line| {
             let (source, version) =
                 line.trim().strip_prefix("+ provider")?.trim().split_once(" v")?;
-            let is_ours = source == ".kubernetes" || source.ends_with("/kubernetes");
+            let is_ours = source.rsplit(['/', '.']).next() == Some(name);
             let source = Some(source.to_owned()).filter(|source| source.contains('/'));
             Some(Self { source, version: version.parse().ok().filter(|_| is_ours)? })
         });
@@ -64,12 +69,13 @@ impl Provider {
         };
         listed
             .max_by_key(is_native)
-            .or_else(|| (!engine.is_at_least(0, 13)).then(|| in_plugin_dirs(dir)).flatten())
+            .or_else(|| (!engine.is_at_least(0, 13)).then(|| in_plugin_dirs(name, dir)).flatten())
     }
 }
 
 /// Terraform 0.12 does not list what `init -plugin-dir` chose, but keeps its hash.
-fn in_plugin_dirs(dir: &Path) -> Option<Provider> {
+fn in_plugin_dirs(name: &str, dir: &Path) -> Option<Provider> {
+    let prefix = format!("terraform-provider-{name}_v");
     let platforms = fs::read_dir(layout::data_dir(dir).join("plugins")).ok()?.flatten();
     let locks: String = platforms
         .filter_map(|platform| fs::read_to_string(platform.path().join("lock.json")).ok())
@@ -80,11 +86,7 @@ fn in_plugin_dirs(dir: &Path) -> Option<Provider> {
         folders.iter().flat_map(|folder| fs::read_dir(dir.join(folder))).flatten().flatten();
     files.find_map(|file| {
         let name = file.file_name().into_string().ok()?;
-        let version = name
-            .strip_prefix("terraform-provider-kubernetes_v")?
-            .trim_end_matches(".exe")
-            .split('_')
-            .next()?;
+        let version = name.strip_prefix(&prefix)?.trim_end_matches(".exe").split('_').next()?;
         let hash = format!("{:x}", Sha256::digest(fs::read(file.path()).ok()?));
         Some(Provider {
             source: None,
@@ -98,8 +100,12 @@ mod tests {
     use super::*;
 
     fn provider(output: &str) -> Option<(Option<String>, String)> {
-        let provider =
-            Provider::find(output, &Engine::parse(output).unwrap(), Path::new("/nowhere"))?;
+        let provider = Provider::find(
+            "kubernetes",
+            output,
+            &Engine::parse(output).unwrap(),
+            Path::new("/nowhere"),
+        )?;
         Some((provider.source, provider.version.to_string()))
     }
 

@@ -32,6 +32,8 @@ pub struct Options {
     pub create_tokens: bool,
     /// Whether `.tf` files may be edited.
     pub fix_config: bool,
+    /// How long a Helm release must have been pending before it may be marked failed. Default: never.
+    pub unstick_after: Option<Duration>,
     /// Whether to send no dry-run requests, which leaves every write unchecked.
     pub no_dry_run: bool,
     /// Where [`repair`](crate::repair) saves a plan of the final state.
@@ -69,6 +71,7 @@ impl Default for Options {
             adopt: Vec::new(),
             create_tokens: false,
             fix_config: false,
+            unstick_after: None,
             no_dry_run: false,
             out: None,
             expect: None,
@@ -104,6 +107,7 @@ impl Options {
             skip: self.skip.clone(),
             deny: self.deny.clone(),
             strict: self.strict,
+            unstick_after: self.unstick_after,
             no_dry_run: self.no_dry_run,
             is_check: false,
             only: None,

@@ -29,6 +29,8 @@ pub(crate) enum Cause {
     Permission,
     /// A role or a binding grants more than its maker holds.
     Escalation,
+    /// A chart and its values make no valid manifest.
+    Unrendered,
     /// Admission said no in words that we do not know.
     Other,
 }

@@ -30,8 +30,13 @@ pub(crate) fn rival<'a>(
                     is_same => is_same?,
                 }
             }
-            // Their connections are not worked out, so a claim counts on every cluster.
-            (None, Provider::Helm | Provider::Kubectl) => true,
+            (None, Provider::Helm | Provider::Kubectl) => {
+                match world.same_object(provider, &claim.provider, object) {
+                    // Where its connection cannot be worked out, a claim counts on every cluster.
+                    Err(Unread::Unknown) => true,
+                    is_same => is_same?,
+                }
+            }
         };
         if is_same {
             return Ok(Some(claim));

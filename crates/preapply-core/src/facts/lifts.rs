@@ -17,6 +17,8 @@ const ADMISSION: [&str; 6] = [
     "ValidatingAdmissionPolicyBinding",
     "ValidatingWebhookConfiguration",
 ];
+/// What may add a kind to the cluster. The last is a manifest whose kind is not known yet.
+const INSTALLERS: [&str; 4] = ["CustomResourceDefinition", "APIService", "Release", ""];
 const RBAC: [&str; 4] = ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"];
 /// What a webhook needs beside its pods.
 const SERVING: [&str; 4] = ["Endpoints", "Release", "Secret", "Service"];
@@ -148,10 +150,7 @@ impl<'a> Lifts<'a> {
                     .chain(servers.filter(hosts))
                     .collect()
             }
-            Cause::MissingApi => self
-                .of_kinds(&["CustomResourceDefinition", "APIService"])
-                .filter(|_| write.is_custom())
-                .collect(),
+            Cause::MissingApi => self.of_kinds(&INSTALLERS).filter(|_| write.is_custom()).collect(),
             Cause::MissingReference => {
                 let kinds =
                     &["ServiceAccount", "PriorityClass", "RuntimeClass", "Role", "ClusterRole"];
@@ -168,7 +167,10 @@ impl<'a> Lifts<'a> {
             Cause::NameTaken => peers()
                 .filter(|it| it.removal().map(|(_, old)| old) == write.object.as_ref())
                 .collect(),
-            Cause::MissingObject | Cause::MissingNamespace | Cause::FieldConflict => Vec::new(),
+            Cause::MissingObject
+            | Cause::MissingNamespace
+            | Cause::FieldConflict
+            | Cause::Unrendered => Vec::new(),
         }
     }
 
@@ -184,6 +186,32 @@ impl<'a> Lifts<'a> {
         let releases = self.of_kinds(&["Release"]).filter(|it| it.namespace() == home.as_deref());
         let opaque = self.order(write).opaque.clone().map(Lift::Likely);
         opaque.or_else(|| self.first(write, unnamed.chain(releases)))
+    }
+
+    /// A step before `write` that may do anything to the cluster.
+    pub(crate) fn preparer(&self, write: &Write) -> Option<Address> {
+        self.order(write).opaque.clone()
+    }
+
+    /// What could add a kind that the chart of `write` needs.
+    pub(crate) fn installer(&self, write: &Write) -> Option<Lift> {
+        let opaque = self.preparer(write).map(Lift::Likely);
+        opaque.or_else(|| self.first(write, self.of_kinds(&INSTALLERS)))
+    }
+
+    /// What could change the files of the chart of `write`, or unless the fault `is_in_the_text`,
+    /// what its templates see of the cluster.
+    pub(crate) fn renderer_input(&self, write: &Write, is_in_the_text: bool) -> Option<Lift> {
+        let World { config, plan, .. } = self.world;
+        let namespaces: Vec<_> =
+            self.of_kinds(&["Namespace"]).map(|it| it.address.block()).collect();
+        let matters = |block: &&Address| {
+            let writes_files = block.resource_type().starts_with("local_")
+                || config.resource(block).is_some_and(|it| it.has_provisioner);
+            plan.is_pending(block)
+                && (writes_files || !(is_in_the_text || namespaces.contains(block)))
+        };
+        config.dependencies(&write.address).find(matters).cloned().map(Lift::Possible)
     }
 
     /// Whether the apply writes, not after `write`, something that an operator may act on.

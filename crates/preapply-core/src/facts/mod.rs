@@ -7,6 +7,7 @@ pub(crate) mod inventory;
 pub(crate) mod lifts;
 pub(crate) mod overwrites;
 pub(crate) mod owner;
+mod releases;
 mod same_cluster;
 pub(crate) mod succession;
 pub(crate) mod tokens;

@@ -1,5 +1,7 @@
 //! What a trial means for the apply.
 
+mod chart;
+
 use super::World;
 use super::cause::{self, Cause};
 use super::lifts::{Lift, Lifts};
@@ -42,6 +44,8 @@ pub(crate) enum Doubt {
     Values(String),
     /// The refusal may be about who asks.
     Unfamiliar,
+    /// A hook of the chart runs first.
+    Hook,
 }
 
 impl<'a> Verdicts<'a> {
@@ -120,12 +124,15 @@ pub(crate) fn comes_with_namespace(object: &ObjectId) -> bool {
 struct Case<'a, 'b> {
     world: &'b World<'a>,
     lifts: &'b Lifts<'a>,
-    write: &'a Write,
+    write: &'b Write,
     trial: &'a Trial,
 }
 
 impl<'a> Case<'a, '_> {
     fn verdict(&self) -> Result<Verdict<'a>, Unread> {
+        if let Some(chart) = &self.trial.chart {
+            return self.chart(chart);
+        }
         let verdict = match &self.trial.result {
             Tried::Reviewed => Verdict::Passed,
             Tried::Not(reason) => self.refused_anywhere().unwrap_or_else(|| unchecked(reason)),

@@ -1,7 +1,9 @@
 //! What a plan asks for beyond the one that was approved.
 
 use super::values::{Leeway, first_difference};
-use crate::model::{Action, Address, Config, Finding, Invocation, Plan, Rule, Status, Step};
+use crate::model::{
+    Action, Address, Config, Finding, Invocation, Plan, Provider, Rule, Status, Step,
+};
 use crate::providers::{Changes, provider_of};
 
 const HELP: &str = "Plan again, and have the new plan approved.";
@@ -10,6 +12,10 @@ pub(super) fn excess(approved: &Plan, plan: &Plan, config: &Config) -> Vec<Findi
     let timestamps = approved.timestamp.as_deref().zip(plan.timestamp.as_deref());
     let steps = plan.steps().filter_map(|(address, step)| {
         let timestamped = config.resource(address).map_or(&[][..], |block| &block.timestamped);
+        // Each upgrade of a release gives these anew, whether or not the plan says so.
+        let is_release = provider_of(address.resource_type()) == Some(Provider::Helm);
+        let renewed = ["id", "metadata"].iter().filter(|_| is_release).map(|&it| vec![it.into()]);
+        let timestamped: &Vec<_> = &timestamped.iter().cloned().chain(renewed).collect();
         let leeway = Leeway { timestamps, timestamped, is_adopted: false };
         Some((Some(address), beyond(address, approved.step(address), step, leeway)?))
     });

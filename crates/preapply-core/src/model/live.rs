@@ -105,6 +105,17 @@ impl Live {
         self.data.contains_key("token") && self.invalid_since().is_none()
     }
 
+    /// Whether this is the same object as `earlier`, and nobody has claimed it since.
+    pub fn is_owned_like(&self, earlier: &Self) -> bool {
+        let marks = |live: &Self| {
+            let all = live.metadata.annotations.clone().into_iter();
+            all.filter(|(key, _)| key.starts_with("meta.helm.sh/")).collect::<Vec<_>>()
+        };
+        self.metadata.uid == earlier.metadata.uid
+            && marks(self) == marks(earlier)
+            && !self.is_terminating()
+    }
+
     /// Whether the field manager of this name has set any of its fields.
     pub fn was_written_by(&self, manager: &str) -> bool {
         self.metadata.managed_fields.iter().any(|fields| fields.manager == manager)

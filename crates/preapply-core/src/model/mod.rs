@@ -2,6 +2,7 @@
 //! knows no resource type.
 
 mod address;
+mod chart;
 mod config;
 mod finding;
 mod inventory;
@@ -10,6 +11,7 @@ mod object;
 mod plan;
 mod policy;
 mod redaction;
+mod release;
 mod repair;
 mod rule;
 mod sensitive;
@@ -21,6 +23,7 @@ mod trial;
 pub use address::{
     Address, AddressError, Key, ModulePath, Pattern, Provider, ProviderRef, Target, Versions,
 };
+pub use chart::{ChartTrial, ChartWrite};
 pub use config::{Automount, Config, Insertion, Moved, ResourceConfig};
 pub use finding::{Finding, Location, Status};
 pub use inventory::{Inventory, Scope, Served};
@@ -31,6 +34,7 @@ pub(crate) use plan::is_marked;
 pub use plan::{Action, Invocation, Plan, Step};
 pub use policy::Policy;
 pub(crate) use redaction::Redaction;
+pub use release::{Driver, History, Revision};
 pub use repair::{Field, NewEntry, Origin, Proposal, Repair, Token};
 pub use rule::{Rule, UnknownRule};
 pub use sensitive::SensitiveNames;

@@ -70,6 +70,12 @@ impl ObjectId {
         Self::new("helm.sh/v3", "Release", Some(namespace), name)
     }
 
+    /// Whether this is a Helm release.
+    #[doc(hidden)]
+    pub fn is_release(&self) -> bool {
+        self.group() == "helm.sh" && self.kind == "Release"
+    }
+
     pub(crate) fn is_default_account(&self) -> bool {
         self.is_core("ServiceAccount") && self.name == "default"
     }

@@ -1,5 +1,7 @@
 //! What the user has allowed.
 
+use std::time::Duration;
+
 use super::{Address, Pattern, Rule};
 
 /// The flags that change what the rules decide.
@@ -11,6 +13,8 @@ pub struct Policy {
     pub create_tokens: bool,
     /// `--fix-config`.
     pub fix_config: bool,
+    /// `--unstick-after`.
+    pub unstick_after: Option<Duration>,
     /// `--skip`.
     pub skip: Vec<Rule>,
     /// `--deny`.

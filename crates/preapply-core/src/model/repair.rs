@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Address, Finding, Insertion, ObjectId, ProviderRef, Status};
+use super::{Address, Finding, Insertion, Live, ObjectId, ProviderRef, Status};
 
 /// A finding and the work that resolves it.
 #[derive(Clone, Debug)]
@@ -39,6 +39,10 @@ pub enum Repair {
     AwaitAccount { provider: ProviderRef, account: ObjectId, with_token: bool },
     /// Waits for a namespace to be gone.
     AwaitDeletion { provider: ProviderRef, namespace: String },
+    /// Marks a release's pending revision failed, if its `record` is still as it was read.
+    Unstick { provider: ProviderRef, record: Box<Live> },
+    /// Marks an object as a release's, if it is still the one that was `seen`.
+    HandOver { provider: ProviderRef, release: ObjectId, object: ObjectId, seen: Box<Live> },
     /// Edits a `.tf` file.
     Insert(Insertion),
 }
@@ -66,6 +70,9 @@ pub struct NewEntry {
 pub enum Origin {
     /// They are whole as they are.
     Mapped,
+    /// They are planned values that no refresh compares. The `sensitive` ones are marked so.
+    #[expect(missing_docs)]
+    Planned { sensitive: Vec<String> },
     /// They are a seed, for the provider to refresh.
     Refresh,
     /// The provider's import, given this id, makes the entry.
@@ -127,6 +134,8 @@ impl Repair {
             | Self::MountToken { .. }
             | Self::AwaitAccount { .. }
             | Self::AwaitDeletion { .. }
+            | Self::Unstick { .. }
+            | Self::HandOver { .. }
             | Self::Insert(_) => false,
         }
     }
@@ -144,6 +153,8 @@ impl Repair {
             | Self::MountToken { .. }
             | Self::AwaitAccount { .. }
             | Self::AwaitDeletion { .. }
+            | Self::Unstick { .. }
+            | Self::HandOver { .. }
             | Self::Insert(_) => None,
         }
     }

@@ -44,6 +44,8 @@ rules! {
         "A provider below 2.13 will wait for a token that Kubernetes 1.24+ never makes.";
     FailedCreate, "failed-create",
         "A create never finished, and left a live object with half an entry.";
+    ReleaseStuck, "release-stuck",
+        "A Helm release is pending, and the plan writes to it.";
     DefaultSecretName, "default-secret-name",
         "An account's default_secret_name is stale, or is read though no token will exist.";
     AutomountDefault, "automount-default",

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use regex::Regex;
 use semver::Version;
 
-use super::{Inventory, Live, ObjectId, ProviderRef, Scope, Served};
+use super::{History, Inventory, Live, ObjectId, ProviderRef, Scope, Served};
 
 /// The cluster behind each provider block that has been asked about.
 pub type Snapshot = BTreeMap<ProviderRef, Result<Cluster, Unknown>>;
@@ -29,6 +29,8 @@ pub struct Cluster {
     pub groups: HashMap<String, Result<Vec<Served>, Denied>>,
     /// What whole namespaces and kinds hold.
     pub inventories: HashMap<Scope, Inventory>,
+    /// The records of releases.
+    pub releases: HashMap<ObjectId, Result<History, Denied>>,
     /// The token Secrets of whole namespaces.
     pub tokens: HashMap<String, Result<Vec<Live>, Denied>>,
 }
@@ -49,6 +51,10 @@ pub enum Unknown {
     ForEach,
     /// Part of the configuration could not be read, and the block may be in it.
     Unread,
+    /// The server rejects its credentials. For the kubernetes provider, that is an error.
+    Unauthorized,
+    /// It cannot be worked out, or nothing answers. For the kubernetes provider, that is an error.
+    Unreachable,
 }
 
 /// A refusal to answer, with the permission that is missing.
@@ -64,6 +70,8 @@ pub enum Query {
     Object(ObjectId),
     /// Which tokens does this namespace hold?
     Tokens(String),
+    /// What do the records of this release say?
+    Release(ObjectId),
     /// Which kinds does this API group serve?
     Group(String),
     /// What is in this namespace, or of this kind?
@@ -105,6 +113,7 @@ impl Cluster {
             groups: HashMap::new(),
             inventories: HashMap::new(),
             tokens: HashMap::new(),
+            releases: HashMap::new(),
         }
     }
 

@@ -31,6 +31,8 @@ pub struct Stored {
     pub(crate) schema_version: u64,
     pub(crate) has_identity: bool,
     pub(crate) has_null_identity: bool,
+    /// Whether it is a release's, as a failed install left it.
+    pub(crate) is_failed_install: bool,
     /// Whether it is a tainted manifest's, and the server stored another value than was sent.
     pub(crate) was_rewritten: bool,
     pub(crate) has_sensitive_name: bool,
@@ -100,6 +102,7 @@ impl Stored {
             schema_version: 0,
             has_identity: false,
             has_null_identity: false,
+            is_failed_install: false,
             was_rewritten: false,
             has_sensitive_name: false,
             keys: Box::default(),

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Address;
+use super::{Address, ChartTrial, ObjectId};
 
 /// A planned write that the server did not judge.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +44,8 @@ pub struct Trial {
     pub class: Option<Value>,
     /// Sensitive values that the plan does not mark.
     pub secrets: Vec<Value>,
+    /// For a release, all that Helm sent.
+    pub chart: Option<ChartTrial>,
 }
 
 /// How far a write got.
@@ -122,6 +124,32 @@ impl From<Tried> for Trial {
 }
 
 impl Reply {
+    /// What stands for the reply to a write that a client gave up on, as its kind is not served.
+    pub fn unserved(object: &ObjectId) -> Self {
+        let ObjectId { kind, api_version, .. } = object;
+        let message = format!("no matches for kind \"{kind}\" in version \"{api_version}\"");
+        Self { code: 404, ..Self::of_helm(object, &message) }
+    }
+
+    /// What stands for a reply where Helm gave up on `object` with `error`.
+    pub fn of_helm(object: &ObjectId, error: &str) -> Self {
+        let operation = Operation {
+            namespace: object.namespace.clone(),
+            group: object.group().into(),
+            version: object.api_version.rsplit('/').next().unwrap_or_default().into(),
+            plural: object.kind.clone(),
+            verb: "create",
+        };
+        Self { operation, code: 400, body: json!({"message": error}), warnings: Vec::new() }
+    }
+
+    /// The kind that a client could not find in discovery, as an object with no name.
+    pub(crate) fn missing_kind(&self) -> Option<ObjectId> {
+        let (_, rest) = self.message().split_once("no matches for kind \"")?;
+        let (kind, rest) = rest.split_once("\" in version \"")?;
+        Some(ObjectId::new(rest.split_once('"')?.0, kind, None, ""))
+    }
+
     /// Whether the server would go along.
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.code)

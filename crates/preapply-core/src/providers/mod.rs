@@ -3,6 +3,7 @@
 
 mod claims;
 mod helm;
+mod holdings;
 mod kubectl;
 mod kubernetes;
 
@@ -13,7 +14,9 @@ use serde_json::value::RawValue;
 
 pub use claims::Claims;
 pub(crate) use claims::{Claim, Verb};
-pub(crate) use helm::release_of;
+pub(crate) use helm::{may_list, release_of};
+pub use helm::{ownership_marks, release_with_id};
+pub use holdings::Holding;
 pub(crate) use kubernetes::{AUTOMOUNT, Rollout, mounts_claim, seed};
 pub use kubernetes::{
     Change, Changes, MANIFEST_RESULT, ResourceType, Role, Style, Write, plural, provider_arguments,
@@ -65,6 +68,27 @@ pub(crate) fn may_do_anything(block: &Address) -> bool {
     !block.is_data() && !is_harmless && provider_of(name) != Some(Provider::Kubernetes)
 }
 
+/// Whether Kubernetes itself defines the kind of `object`, or once did.
+pub(crate) fn is_built_in(object: &ObjectId) -> bool {
+    const GROUPS: [&str; 13] = [
+        "admissionregistration",
+        "apiextensions",
+        "apiregistration",
+        "certificates",
+        "coordination",
+        "discovery",
+        "events",
+        "flowcontrol.apiserver",
+        "networking",
+        "node",
+        "rbac.authorization",
+        "scheduling",
+        "storage",
+    ];
+    let group = object.group();
+    !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|it| GROUPS.contains(&it))
+}
+
 /// What the rules use of the entry `json`, if the resource at `address` holds an object.
 pub fn read_entry(
     address: Address,
@@ -85,9 +109,11 @@ pub fn read_entry(
     match owner {
         Provider::Kubernetes => kubernetes::read_entry(stored, &entry),
         Provider::Helm | Provider::Kubectl => {
-            let found = subjects(&stored.address, &entry.attributes()?, &Value::Null).pop();
+            let attributes = entry.attributes()?;
+            let found = subjects(&stored.address, &attributes, &Value::Null).pop();
+            let is_failed_install = owner == Provider::Helm && helm::is_failed_install(&attributes);
             let (object, uid) = found.map(|subject| (subject.object, subject.uid)).unzip();
-            Ok(Some(Stored { object, uid: uid.flatten(), ..stored }))
+            Ok(Some(Stored { object, uid: uid.flatten(), is_failed_install, ..stored }))
         }
     }
 }

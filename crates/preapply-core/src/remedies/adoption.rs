@@ -141,7 +141,7 @@ fn refusal(
         return Ok(Some(("It is being deleted.".into(), help.into())));
     }
     if let Some(claim) = holders::rival(world, &change.address, &change.provider, object, live)? {
-        return Ok(Some(conflict(claim)));
+        return Ok(Some(conflict(claim, claim.provider.provider == Provider::Helm)));
     }
     let generated = &live.metadata.generate_name;
     if matches!(change.role(), Role::Account | Role::Namespace) && !generated.is_empty() {
@@ -156,8 +156,9 @@ fn refusal(
     Ok(None)
 }
 
-fn conflict(claim: &Claim) -> (String, String) {
-    let (holder, is_release) = (&claim.address, claim.provider.provider == Provider::Helm);
+/// `is_release` if the claim is on a release that the object is part of.
+pub(super) fn conflict(claim: &Claim, is_release: bool) -> (String, String) {
+    let holder = &claim.address;
     let one_address = if is_release {
         "One object can have only one owner: take it out of the chart, or give this one another name."
     } else {

@@ -189,7 +189,7 @@ fn mapped(world: &World<'_>, change: &Change, object: &ObjectId) -> NewEntry {
     }
 }
 
-fn dependencies(world: &World<'_>, address: &Address) -> Vec<Address> {
+pub(super) fn dependencies(world: &World<'_>, address: &Address) -> Vec<Address> {
     let managed = world.config.dependencies(address).filter(|block| !block.is_data());
     let mut blocks: Vec<Address> = managed.cloned().collect();
     blocks.sort();

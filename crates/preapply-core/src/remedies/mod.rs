@@ -5,7 +5,10 @@ pub(crate) mod ahead;
 pub(crate) mod default_account;
 mod diagnosis;
 pub mod entry;
+pub(crate) mod hand_over;
+pub(crate) mod holding;
 mod refusal;
+pub(crate) mod release;
 
 pub use adoption::name_overwrites;
 pub(crate) use diagnosis::{Diagnosis, Examined};

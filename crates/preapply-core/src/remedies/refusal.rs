@@ -29,6 +29,9 @@ impl Refusal<'_> {
             Some(Doubt::Values(attributes)) => diagnosis
                 .and(format!("It was asked without {attributes}, which the apply may yet supply."))
                 .warning(help),
+            Some(Doubt::Hook) => {
+                diagnosis.and("A hook of the chart runs first, and may lift that.").warning(help)
+            }
             Some(Doubt::Unfamiliar) => {
                 diagnosis.and("That may hold only for this identity.").warning(help)
             }

@@ -4,7 +4,7 @@ use super::Logic;
 use crate::facts::{World, succession};
 use crate::model::{Action, Rule};
 use crate::providers::{Change, Role};
-use crate::remedies::{Examined, adoption};
+use crate::remedies::{Examined, adoption, holding, release};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -20,6 +20,8 @@ fn check(world: &World<'_>) -> Vec<Examined> {
         .filter(|change| change.creates())
         .filter(in_scope)
         .map(|change| examine(world, change))
+        .chain(release::adoptions(world))
+        .chain(holding::overwrites(world))
         .collect()
 }
 

@@ -64,6 +64,7 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Examined {
             ),
             "Give each cluster its own alias, or its own root module.",
         ),
+        Unknown::Unauthorized | Unknown::Unreachable => return Ok(None),
         Unknown::Unread => (
             Status::Warning,
             format!(

@@ -5,7 +5,7 @@ use crate::facts::World;
 use crate::facts::tokens::{self, Account, Choice};
 use crate::model::{Action, Live, ObjectId, Proposal, Repair, Rule, Stored};
 use crate::providers::Role;
-use crate::remedies::{Examined, entry};
+use crate::remedies::{Examined, entry, release};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -14,7 +14,12 @@ fn check(world: &World<'_>) -> Vec<Examined> {
     let is_candidate = |entry: &&Stored| {
         entry.is_unfinished() && (entry.is_account() || (is_namespace(entry) && !entry.tainted))
     };
-    world.entries().filter(is_candidate).map(|entry| examine(world, entry)).collect()
+    world
+        .entries()
+        .filter(is_candidate)
+        .map(|entry| examine(world, entry))
+        .chain(release::untaintings(world))
+        .collect()
 }
 
 fn examine(world: &World<'_>, stored: &Stored) -> Examined {

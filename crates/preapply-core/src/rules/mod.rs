@@ -15,6 +15,7 @@ mod missing_namespace;
 mod null_identity;
 mod plan_changed;
 mod refused;
+mod release_stuck;
 mod removed_api;
 mod renamed;
 mod terminating_namespace;
@@ -34,7 +35,7 @@ use crate::model::{
     Coverage, Denied, Plan, Proposal, ProviderRef, Query, Rule, Status, Trial, Unread,
 };
 use crate::providers::Write;
-use crate::remedies::Examined;
+use crate::remedies::{Examined, hand_over};
 
 /// Why [`decide`] has no answer.
 #[derive(Debug)]
@@ -48,7 +49,8 @@ pub enum Undecided {
 /// A rule that reads the dry run.
 type Foresight = fn(&World<'_>, &Verdicts<'_>) -> Vec<Examined>;
 
-const FORESIGHTS: [(Rule, Foresight); 7] = [
+const FORESIGHTS: [(Rule, Foresight); 8] = [
+    (Rule::AlreadyExists, hand_over::check),
     (Rule::MissingNamespace, missing_namespace::check),
     (Rule::Refused, refused::check),
     (Rule::Forbidden, forbidden::check),
@@ -83,6 +85,7 @@ impl Logic {
             Rule::FailedCreate => failed_create::LOGIC,
             Rule::LegacyToken => legacy_token::LOGIC,
             Rule::NullIdentity => null_identity::LOGIC,
+            Rule::ReleaseStuck => release_stuck::LOGIC,
             Rule::Renamed => renamed::LOGIC,
             Rule::TerminatingNamespace => terminating_namespace::LOGIC,
             Rule::TokenBeforeAccount => token_before_account::LOGIC,

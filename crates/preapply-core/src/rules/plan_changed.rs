@@ -18,6 +18,8 @@ pub fn unapproved_work(approved: &Plan, proposals: &[Proposal]) -> Vec<Proposal>
             | Repair::Withdraw { .. }
             | Repair::Drop { .. }
             | Repair::CreateAhead { .. }
+            | Repair::Unstick { .. }
+            | Repair::HandOver { .. }
             | Repair::AwaitAccount { .. }
             | Repair::AwaitDeletion { .. } => false,
         });

@@ -4,6 +4,7 @@ use crate::facts::World;
 use crate::facts::cause::Cause;
 use crate::facts::verdict::{Judged, Refusal, Verdicts};
 use crate::model::{Action, Proposal, Rule, Tried, shell_word};
+use crate::providers::Style;
 use crate::remedies::Examined;
 
 pub(super) fn check(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
@@ -21,6 +22,7 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Opt
         Cause::MissingObject => {
             format!("{subject} does not exist, so it cannot be patched: {reason}.")
         }
+        Cause::Unrendered => format!("The chart of {subject} does not render: {reason}."),
         _ if judged.write.step.action == Action::Update => {
             format!("The server would refuse to update {subject}: {reason}.")
         }
@@ -33,6 +35,9 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Opt
 fn way_out(judged: &Judged<'_>, cause: Cause) -> Option<String> {
     let write = judged.write;
     let help = match cause {
+        Cause::Immutable if write.style == Style::Release => {
+            "Give that field its old value, or delete that one object so that the upgrade makes it anew."
+        }
         Cause::Immutable if write.step.action == Action::Update => {
             let replace = shell_word(format!("-replace={}", write.address));
             return Some(format!(
@@ -71,6 +76,7 @@ fn way_out(judged: &Judged<'_>, cause: Cause) -> Option<String> {
              and in whatever depends on this resource."
         }
         Cause::NameTaken => "Choose another name, or delete the object that has it.",
+        Cause::Unrendered => "Correct the chart or its values.",
         Cause::Other => "Change the object as the server asks.",
         Cause::MissingNamespace
         | Cause::MissingApi

@@ -7,14 +7,14 @@ use crate::facts::World;
 use crate::facts::succession::{new_address, predecessor};
 use crate::model::{Address, Live, NewEntry, ObjectId, Repair, Rule, Stored, mentions};
 use crate::providers::{Change, ResourceType, Role};
-use crate::remedies::{Examined, entry};
+use crate::remedies::{Examined, entry, holding};
 
 pub(super) const LOGIC: Logic = Logic { check, explains };
 
 fn check(world: &World<'_>) -> Vec<Examined> {
     let retyped = world.entries().map(|entry| retype(world, entry));
     let recreated = world.changes.managed().map(|change| recreate(world, change));
-    retyped.chain(recreated).collect()
+    retyped.chain(recreated).chain(holding::moves(world)).collect()
 }
 
 /// Moves an entry whose type changes, by a `moved` block or under the same name.

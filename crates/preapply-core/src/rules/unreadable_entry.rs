@@ -7,7 +7,7 @@ use crate::facts::World;
 use crate::facts::inventory::Fate;
 use crate::model::{ObjectId, Proposal, Repair, Rule, Served, Stored, mentions, shell_word};
 use crate::providers::{ResourceType, Role};
-use crate::remedies::{Diagnosis, Examined, entry};
+use crate::remedies::{Diagnosis, Examined, entry, release};
 
 pub(super) const LOGIC: Logic = Logic { check, explains };
 
@@ -19,6 +19,7 @@ const UNSERVED: &[&str] = &[
     "cannot get OpenAPI foundry",
 ];
 const NO_NODE: &[&str] = &["nodes \"", "Node has been deleted"];
+const NO_UPGRADE: &[&str] = &["version 0 upgrade"];
 const TOO_NEW: &[&str] = &["newer provider version"];
 
 fn check(world: &World<'_>) -> Vec<Examined> {
@@ -33,6 +34,9 @@ fn check(world: &World<'_>) -> Vec<Examined> {
     }
     if world.plan.failed_with(UNSERVED) {
         examined.extend(world.entries().map(|stored| manifest(world, stored)));
+    }
+    if world.plan.failed_with(NO_UPGRADE) {
+        examined.extend(release::schema_upgrades(world));
     }
     if world.plan.failed_with(NO_NODE) {
         examined.extend(world.entries().map(|stored| taint(world, stored)));
@@ -143,5 +147,6 @@ fn by_hand(stored: &Stored) -> String {
 }
 
 fn explains(error: &str) -> bool {
-    [UNSERVED, NO_NODE, TOO_NEW].iter().any(|phrases| mentions(error, phrases))
+    mentions(error, NO_UPGRADE)
+        || [UNSERVED, NO_NODE, TOO_NEW].iter().any(|phrases| mentions(error, phrases))
 }

@@ -21,9 +21,10 @@ pub(super) fn check_writes(world: &World<'_>, proposals: &[Proposal]) -> Vec<Exa
             Repair::Adopt(entry)
             | Repair::CreateAhead { entry, .. }
             | Repair::Move { rebuilt: Some(entry), .. } => Some(&entry.provider),
-            Repair::CreateToken { provider, .. } | Repair::MountToken { provider, .. } => {
-                Some(provider)
-            }
+            Repair::Unstick { provider, .. }
+            | Repair::HandOver { provider, .. }
+            | Repair::CreateToken { provider, .. }
+            | Repair::MountToken { provider, .. } => Some(provider),
             Repair::Amend { address, .. }
             | Repair::Withdraw { address }
             | Repair::Drop { address }

@@ -18,6 +18,7 @@ mod judge;
 mod layers;
 mod legacy_token;
 mod null_identity;
+mod releases;
 mod renamed;
 mod scene;
 mod terminating_namespace;

@@ -25,6 +25,7 @@ pub(super) struct Scene {
     current: ProviderRef,
     servers: BTreeMap<ProviderRef, Result<String, Unknown>>,
     objects: BTreeMap<(String, ObjectId), Value>,
+    releases: BTreeMap<ObjectId, History>,
     forbidden: BTreeSet<Query>,
     ignored: Ignored,
 }
@@ -44,6 +45,7 @@ impl Scene {
             current: ProviderRef::default(),
             servers: BTreeMap::new(),
             objects: BTreeMap::new(),
+            releases: BTreeMap::new(),
             forbidden: BTreeSet::new(),
             ignored: Ignored::default(),
         }
@@ -174,6 +176,11 @@ impl Scene {
         self
     }
 
+    pub(super) fn history(mut self, release: ObjectId, history: History) -> Self {
+        self.releases.insert(release, history);
+        self
+    }
+
     pub(super) fn absent(mut self, object: ObjectId) -> Self {
         self.objects.retain(|(_, other), _| *other != object);
         self
@@ -237,7 +244,10 @@ impl Scene {
         let (plan, state) = (self.to_plan(), self.to_state());
         let (changes, claims) =
             (Changes::new(&plan, &self.config), Claims::new(&plan, &state, &self.config));
-        let versions = Versions::from([(Provider::Kubernetes, self.provider_version.clone())]);
+        let versions = Versions::from([
+            (Provider::Kubernetes, self.provider_version.clone()),
+            (Provider::Helm, Version::new(3, 1, 2)),
+        ]);
         let (mut snapshot, mut asked) = (Snapshot::new(), BTreeSet::new());
         loop {
             let world = World {
@@ -311,8 +321,9 @@ impl Scene {
         let connect =
             |server| Cluster::new(server, self.kubernetes_version.clone(), self.ignored.clone());
         let entry = snapshot.entry(provider.clone());
-        let Ok(cluster) = entry.or_insert_with(|| self.servers[provider].clone().map(connect))
-        else {
+        let Ok(cluster) = entry.or_insert_with(|| {
+            self.servers.get(provider).cloned().unwrap_or(Err(Unknown::Unreachable)).map(connect)
+        }) else {
             return;
         };
         let allowed = if self.forbidden.contains(&query) {
@@ -323,6 +334,10 @@ impl Scene {
         let parse = |json: &Value| serde_json::from_str::<Live>(&json.to_string()).unwrap();
         match query {
             Query::Cluster => {}
+            Query::Release(release) => {
+                let history = self.releases.get(&release).cloned().unwrap_or(History::Absent);
+                cluster.releases.insert(release, allowed.map(|()| history));
+            }
             Query::Object(object) => {
                 let live = self.objects.get(&(cluster.server.clone(), object.clone())).map(parse);
                 cluster.objects.insert(object, allowed.map(|()| live));
@@ -380,6 +395,8 @@ fn describe(repair: &Repair) -> String {
             fields.iter().map(describe).collect::<Vec<_>>().join(" ")
         }
         Repair::Drop { address } => format!("drop {address}"),
+        Repair::Unstick { record, .. } => format!("unstick {}", record.metadata.name),
+        Repair::HandOver { object, .. } => format!("hand over {object}"),
         Repair::Withdraw { address } => format!("withdraw {address}"),
         Repair::CreateAhead { entry, token: Token::None, .. } => {
             format!("create {}", entry.object.path())

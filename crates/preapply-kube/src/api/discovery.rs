@@ -103,7 +103,7 @@ impl Api {
     }
 
     /// With `in_namespaces`, only the kinds that deleting a namespace deletes.
-    async fn resources(
+    pub(crate) async fn resources(
         &self,
         api_version: String,
         in_namespaces: bool,

@@ -70,6 +70,13 @@ impl Collection {
         self.request("create", None, |builder| builder.create(&params, object.to_string().into()))
     }
 
+    pub(crate) fn replace(&self, name: &str, object: &Value) -> Request {
+        let params = PostParams { field_manager: Some(MANAGER.into()), ..PostParams::default() };
+        self.request("update", Some(name), |it| {
+            it.replace(name, &params, object.to_string().into())
+        })
+    }
+
     pub(crate) fn patch(&self, name: &str, patch: &Value) -> Request {
         let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
         self.request("patch", Some(name), |it| it.patch(name, &params, &Patch::Merge(patch)))

@@ -15,11 +15,13 @@ use super::{Configuration, Modules, expression};
 
 /// How many locals may lead to one another before Terraform is asked, which also ends a cycle.
 const MAX_HOPS: u8 = 4;
+/// The blocks within a provider block that matter. The last two are helm provider 2's.
+const NESTED: [&str; 3] = ["exec", "kubernetes", "registry"];
 
 /// Which arguments of a provider block are wanted. The fewer, the likelier they are literals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arguments {
-    /// `ignore_annotations` and `ignore_labels`.
+    /// Those that are not about the connection, such as `ignore_labels` and `helm_driver`.
     Ignored,
     /// Those, and the ones that name kubeconfig files.
     Files,
@@ -44,11 +46,16 @@ pub(crate) struct Probe {
 }
 
 impl Arguments {
-    fn include(self, name: &str) -> bool {
+    /// Whether the argument `name` is one of them.
+    pub fn include(self, name: &str) -> bool {
         match name {
             "alias" | "version" | "for_each" => false,
-            "ignore_annotations" | "ignore_labels" => true,
-            "config_path" | "config_paths" | "load_config_file" => self != Self::Ignored,
+            "ignore_annotations" | "ignore_labels" | "helm_driver" => true,
+            "registry" | "registries" | "registry_config_path" | "plugins_path" => true,
+            "repository_cache" | "repository_config_path" => true,
+            "config_path" | "config_paths" | "load_config_file" | "kubernetes" => {
+                self != Self::Ignored
+            }
             _ => self == Self::All,
         }
     }
@@ -186,9 +193,12 @@ impl Scope<'_> {
             .filter(|attribute| wanted.include(&attribute.name))
             .map(value)
             .collect::<Option<_>>()?;
-        for exec in exec_blocks(block, wanted) {
-            let fields = self.arguments(exec, wanted).filter(|_| exec.kind != "dynamic")?;
-            values.insert("exec".into(), Value::Array(vec![fields.into()]));
+        for kind in NESTED {
+            for (inner, wanted) in nested(block, kind, wanted) {
+                let fields = self.arguments(inner, wanted).filter(|_| inner.kind != "dynamic")?;
+                let list = values.entry(kind).or_insert_with(|| Value::Array(Vec::new()));
+                list.as_array_mut()?.push(fields.into());
+            }
         }
         Some(values)
     }
@@ -218,11 +228,15 @@ impl Scope<'_> {
     }
 }
 
-fn exec_blocks(block: &Block, wanted: Arguments) -> impl Iterator<Item = &Block> {
-    block
-        .blocks
-        .iter()
-        .filter(move |block| block.effective_kind() == "exec" && wanted.include("exec"))
+/// The blocks of one `kind`, if that is wanted, each with what is wanted of it.
+fn nested<'a>(
+    block: &'a Block,
+    kind: &'a str,
+    wanted: Arguments,
+) -> impl Iterator<Item = (&'a Block, Arguments)> {
+    let within = if kind == "kubernetes" { wanted } else { Arguments::All };
+    let blocks = block.blocks.iter().filter(move |block| block.effective_kind() == kind);
+    blocks.filter(move |_| wanted.include(kind)).map(move |block| (block, within))
 }
 
 /// The wanted arguments of `block`, as one object in HCL.
@@ -232,20 +246,23 @@ fn object(block: &Block, wanted: Arguments) -> String {
     let mut fields: Vec<String> = attributes
         .map(|attribute| format!("{} = (\n{}\n)", attribute.name, attribute.text))
         .collect();
-    let execs: Vec<String> = exec_blocks(block, wanted).filter_map(exec_list).collect();
-    if !execs.is_empty() {
-        fields.push(format!("exec = flatten([{}])", execs.join(", ")));
+    for kind in NESTED {
+        let lists: Vec<String> =
+            nested(block, kind, wanted).filter_map(|(inner, wanted)| list(inner, wanted)).collect();
+        if !lists.is_empty() {
+            fields.push(format!("{kind} = flatten([{}])", lists.join(", ")));
+        }
     }
     format!("{{\n{}\n}}", fields.join("\n"))
 }
 
-fn exec_list(block: &Block) -> Option<String> {
+fn list(block: &Block, wanted: Arguments) -> Option<String> {
     if block.kind != "dynamic" {
-        return Some(object(block, Arguments::All));
+        return Some(object(block, wanted));
     }
-    let iterator = block.attribute("iterator").map_or("exec", |iterator| &iterator.text);
+    let iterator = block.attribute("iterator").map_or(block.name(), |iterator| &iterator.text);
     let (collection, content) =
-        (&block.attribute("for_each")?.text, object(block.nested("content")?, Arguments::All));
+        (&block.attribute("for_each")?.text, object(block.nested("content")?, wanted));
     Some(format!(
         "[for {iterator} in [for k, v in (\n{collection}\n) : {{ key = k, value = v }}] : {content}]"
     ))

@@ -110,6 +110,9 @@ pub(super) struct Rules {
     /// Allow edits to .tf files
     #[arg(long)]
     fix_config: bool,
+    /// Allow marking a Helm release failed once it has been pending this long, and past its timeout
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    unstick_after: Option<Duration>,
     /// Send no dry-run requests, and leave every write unchecked
     #[arg(long)]
     no_dry_run: bool,
@@ -187,6 +190,7 @@ impl Rules {
             adopt,
             create_tokens,
             fix_config,
+            unstick_after,
             no_dry_run,
             expect,
             skip,
@@ -198,6 +202,7 @@ impl Rules {
             adopt,
             create_tokens,
             fix_config,
+            unstick_after,
             no_dry_run,
             expect,
             skip,

@@ -1,4 +1,6 @@
-use preapply_core::unstable::{Action, Policy, ProviderRef};
+use preapply_core::unstable::{
+    Action, History, Holding, Policy, Provider, ProviderRef, release_with_id,
+};
 use preapply_core::{Address, ObjectId, ResourceType};
 use preapply_terraform::unstable::Planned;
 
@@ -9,7 +11,7 @@ use crate::engine::{
 use crate::error::Stop;
 use crate::{Error, Options, Report};
 
-/// Puts one live object into state at `address`, where `terraform import` fails.
+/// Puts one live object or Helm release into state at `address`, where `terraform import` fails.
 ///
 /// `id` is as for `terraform import`. Naming the address is consent, even for an object that has
 /// another owner. The configuration must declare that object at that address.
@@ -24,7 +26,10 @@ pub(super) async fn run(
     address: &Address,
     id: &str,
 ) -> Result<(), Stop> {
-    let (_, object) = &identify(address, id)?;
+    let object = &match release_with_id(address, id) {
+        Some(release) => release,
+        None => identify(address, id)?.1,
+    };
     let policy = &restrict(options.policy()?, address);
     let mut module = RootModule::open(options, Some(options.lock_timeout)).await?;
     // A targeted plan is not held up by other resources.
@@ -69,6 +74,19 @@ pub(super) async fn require_live(
         Err(_) => format!(
             "the connection of provider {provider} is not known, so {object} was not looked for; pass --kubeconfig"
         ),
+        Ok(cluster) if object.is_release() => match clusters.history(provider, object).await?? {
+            History::Latest(_) => return Ok(()),
+            History::Absent => format!(
+                "{object} does not exist on {}, so there is nothing to adopt; check the id, the cluster and helm_driver",
+                cluster.server
+            ),
+            History::Unreadable(record, why) => {
+                format!("{record} cannot be read: {why}; restore it")
+            }
+            History::Elsewhere => format!(
+                "the records of {object} are not kept in the cluster; use `terraform import`"
+            ),
+        },
         Ok(_) if clusters.get(provider, object).await?.is_some() => return Ok(()),
         Ok(cluster) => format!(
             "{object} does not exist on {}, so there is nothing to adopt; check the id and the cluster",
@@ -85,23 +103,26 @@ fn needs_entry(
     object: &ObjectId,
 ) -> Result<Option<ProviderRef>, Error> {
     let change = seen.changes.get(address).filter(|change| !change.step.after.is_null());
-    let why = match change.map(|change| (change.object.as_ref(), change)) {
+    let change = change.map(|it| (it.object.clone(), &it.provider, it.step.action));
+    let mut releases = Holding::all(&seen.plan, &seen.config, Provider::Helm);
+    let release = releases.find(|release| release.address == address);
+    let why = match change.or(release.map(|it| (Some(it.object), it.provider, it.step.action))) {
         None => format!(
             "the configuration does not declare {address}; write its block first, and mind the \
              instance key"
         ),
-        Some((None, _)) => format!(
+        Some((None, ..)) => format!(
             "the name or namespace of {address} is not known yet; adopt what it refers to first, \
              or use `repair --adopt`"
         ),
-        Some((Some(declared), _)) if declared != object => format!(
+        Some((Some(declared), ..)) if declared != *object => format!(
             "{address} declares {declared}, not {object}, so the apply would replace it; correct \
              one of them"
         ),
-        Some((_, change)) => {
-            let is_missing = change.step.action == Action::Create
+        Some((_, provider, action)) => {
+            let is_missing = action == Action::Create
                 || seen.stored.object(address).is_some_and(|held| held != object);
-            return Ok(is_missing.then(|| change.provider.clone()));
+            return Ok(is_missing.then(|| provider.clone()));
         }
     };
     Err(Error::Input(why))
@@ -110,7 +131,7 @@ fn needs_entry(
 pub(super) fn identify(address: &Address, id: &str) -> Result<(ResourceType, ObjectId), Error> {
     let resource_type = ResourceType::parse(address.resource_type()).filter(|_| !address.is_data());
     let resource_type = resource_type.ok_or_else(|| {
-        Error::Input(format!("{address} is not an importable resource of the Kubernetes provider"))
+        Error::Input(format!("{address} is not an importable resource of the Kubernetes provider, or a helm_release with the id NAMESPACE/NAME"))
     })?;
     let object = resource_type.object_with_id(id).ok_or_else(|| {
         Error::Input(format!(

@@ -102,6 +102,10 @@ impl ImportBlocks {
 }
 
 fn import(address: &Address, object: &ObjectId) -> Option<String> {
-    let id = ResourceType::parse(address.resource_type())?.import_id(object);
-    Some(format!("import {{\n  to = {address}\n  id = {}\n}}", hcl_string(&id)))
+    let (id, caution) = if object.is_release() {
+        (object.path(), "  # The plan of this import prints the release's live values.\n")
+    } else {
+        (ResourceType::parse(address.resource_type())?.import_id(object), "")
+    };
+    Some(format!("import {{\n{caution}  to = {address}\n  id = {}\n}}", hcl_string(&id)))
 }

@@ -94,7 +94,8 @@ pub(super) async fn run(
     }
     let repairs: Vec<_> = proposals.iter().flat_map(|proposal| &proposal.repairs).collect();
     let mut draft = Draft::new({ seen }.state);
-    draft.apply(&repairs, &Default::default(), &Config::default(), source.as_deref())?;
+    let sources = source.map(|source| (Provider::Kubernetes, source)).into_iter().collect();
+    draft.apply(&repairs, &Default::default(), &Config::default(), &sources)?;
     save(&mut file, name, draft, ledger)?;
     ledger.add_repaired(proposals);
     Ok(())

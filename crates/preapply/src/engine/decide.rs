@@ -74,6 +74,10 @@ async fn answer(
                 let inventory = clusters.inventory(&provider, &scope).await?;
                 cluster.inventories.insert(scope, inventory);
             }
+            Query::Release(release) => {
+                let history = clusters.history(&provider, &release).await?;
+                cluster.releases.insert(release, history);
+            }
             Query::Cluster => {}
         }
     }

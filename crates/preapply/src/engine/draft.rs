@@ -8,7 +8,7 @@ use preapply_tfstate::{Entry, State};
 use serde_json::json;
 
 use super::pending_moves;
-use super::ports::Rehearsal;
+use super::ports::{Rehearsal, Sources};
 use crate::Error;
 use crate::journal::{Edit, Journal, Move, Refusal, SavedField, Standing};
 
@@ -64,13 +64,13 @@ impl Draft {
         self.seeds.iter().collect()
     }
 
-    /// Makes the state edits among `repairs`. `source` is the provider's address.
+    /// Makes the state edits among `repairs`.
     pub(crate) fn apply(
         &mut self,
         repairs: &[&Repair],
         imported: &Imported,
         config: &Config,
-        source: Option<&str>,
+        sources: &Sources,
     ) -> Result<(), Error> {
         // Amendments name the addresses from before any move.
         let (mut moves, mut rebuilt_entries, mut adoptions) =
@@ -100,6 +100,8 @@ impl Draft {
                 | Repair::MountToken { .. }
                 | Repair::AwaitAccount { .. }
                 | Repair::AwaitDeletion { .. }
+                | Repair::Unstick { .. }
+                | Repair::HandOver { .. }
                 | Repair::Insert(_) => {}
             }
         }
@@ -119,10 +121,10 @@ impl Draft {
             self.edits.push(Edit::Moved { moves });
         }
         for entry in rebuilt_entries {
-            self.rebuild(entry, imported, source)?;
+            self.rebuild(entry, imported, sources)?;
         }
         for entry in adoptions.into_values() {
-            let replaced = self.put(entry, imported, source)?.is_some();
+            let replaced = self.put(entry, imported, sources)?.is_some();
             self.edits.push(Edit::Adopted { address: entry.address.clone(), replaced });
         }
         Ok(())
@@ -154,7 +156,7 @@ impl Draft {
         &mut self,
         new: &NewEntry,
         imported: &Imported,
-        source: Option<&str>,
+        sources: &Sources,
     ) -> Result<Option<Entry>, Error> {
         let mapped = || {
             Entry::from_value(
@@ -165,10 +167,15 @@ impl Draft {
             imported.get(&new.address).cloned().map_or_else(mapped, Ok).map_err(Error::editing)?;
         let dependencies = Some(json!(new.dependencies)).filter(|_| !new.dependencies.is_empty());
         entry.set(&["dependencies"], dependencies.as_ref()).map_err(Error::editing)?;
+        if let Origin::Planned { sensitive } = &new.origin {
+            let paths = sensitive.iter().map(|name| json!([{"type": "get_attr", "value": name}]));
+            entry.set(&[SENSITIVE], Some(&paths.collect())).map_err(Error::editing)?;
+        }
         if new.origin == Origin::Refresh {
             self.seeds.insert(new.address.clone());
         }
         self.touched.insert(new.address.clone());
+        let source = sources.get(&new.provider.provider).map(String::as_str);
         self.state.put(&new.address, &new.provider.to_state(source), entry).map_err(Error::editing)
     }
 
@@ -236,9 +243,9 @@ impl Draft {
         &mut self,
         new: &NewEntry,
         imported: &Imported,
-        source: Option<&str>,
+        sources: &Sources,
     ) -> Result<(), Error> {
-        let old = self.put(new, imported, source)?;
+        let old = self.put(new, imported, sources)?;
         let kept = ["status", "create_before_destroy"]
             .map(|name| (vec![name.to_owned()], old.as_ref().and_then(|old| old.get(&[name]))));
         self.set(&new.address, &kept).map(drop)

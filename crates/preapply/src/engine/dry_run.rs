@@ -8,6 +8,7 @@ use preapply_core::unstable::{
 use preapply_core::{Rule, Status};
 
 use super::decide::consult;
+use super::draft::Imported;
 use super::rehearse::{Worklist, find_work};
 use super::{Clusters, Ledger, Observation, Run, Terraform};
 use crate::error::Stop;
@@ -28,7 +29,12 @@ pub(crate) async fn examine<T: Terraform, C: Clusters>(
         let (found, coverage) = dry_run(run, real, seen, writes).await?;
         // `adopt` is no step of an apply, and minds only what rules out its one adoption.
         let is_whole = run.policy.only.is_none();
-        work.proposals.extend(found.into_iter().filter(|found| is_whole || found.is_blocked()));
+        let found: Vec<_> = found.into_iter().filter(|it| is_whole || it.is_blocked()).collect();
+        // Only a dry run shows which objects move into a chart. Their entries go with this push.
+        let edits = found.iter().filter(|it| it.edits_only_state()).flat_map(|it| &it.repairs);
+        let sources = &run.terraform.installation().sources;
+        work.draft.apply(&Vec::from_iter(edits), &Imported::new(), &real.config, sources)?;
+        work.proposals.extend(found);
         ledger.rest.cover(if is_whole { coverage } else { Coverage::default() });
     }
     for Proposal { finding, .. } in &mut work.proposals {
@@ -83,6 +89,10 @@ async fn dry_run<T: Terraform, C: Clusters>(
         let not = |reason| vec![Trial::not(reason); writes.len()];
         let trials = match &cluster {
             Err(Unknown::UntilApply) => not("its cluster will not be known until the apply"),
+            Err(Unknown::Unauthorized) => {
+                not("the server rejected its provider's credentials (401)")
+            }
+            Err(Unknown::Unreachable) => not("its provider's cluster cannot be reached from here"),
             Err(Unknown::ForEach | Unknown::Unread) => not("its cluster is not known"),
             Ok(_) if run.policy.no_dry_run => not("the dry run is turned off"),
             Ok(_) => run.clusters.try_out(&provider, seen, &writes).await?,

@@ -35,6 +35,8 @@ pub(crate) enum Written {
     State(Option<String>),
     Created(ObjectId),
     Patched(ObjectId),
+    /// With the name of the release's record.
+    Unstuck(String),
     File(String),
 }
 
@@ -166,6 +168,7 @@ impl fmt::Display for Written {
             Self::State(None) => write!(f, "changed the state"),
             Self::Created(object) => write!(f, "created {object}"),
             Self::Patched(object) => write!(f, "patched {object}"),
+            Self::Unstuck(record) => write!(f, "marked the release record {record} failed"),
             Self::File(name) => write!(f, "edited {name}"),
         }
     }

@@ -1,12 +1,12 @@
 //! All that the engine asks of the world. `system` has the real answers, `simulation` made-up ones.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Cluster, Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, ProviderRef, Scope,
-    Served, Trial, Unknown, Versions, Write,
+    Cluster, Config, Denied, History, Insertion, Inventory, Live, NewEntry, Plan, Provider,
+    ProviderRef, Scope, Served, Trial, Unknown, Versions, Write,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_kube::unstable::Creation;
@@ -53,11 +53,13 @@ pub(crate) struct Installation {
     pub(crate) command: &'static str,
     pub(crate) workspace: String,
     pub(crate) versions: Versions,
-    /// The kubernetes provider's source address. Terraform 0.12 knows none.
-    pub(crate) source: Option<String>,
+    pub(crate) sources: Sources,
     /// Whether no plaintext of the state may be stored.
     pub(crate) is_encrypted: bool,
 }
+
+/// Each provider's source address. Terraform 0.12 knows none.
+pub(crate) type Sources = BTreeMap<Provider, String>;
 
 /// A plan of a state that is not pushed.
 pub(crate) struct Rehearsal {
@@ -128,6 +130,25 @@ pub(crate) trait Clusters {
         provider: &ProviderRef,
         account: &ObjectId,
         resource_version: &str,
+    ) -> Result<bool, Stop>;
+
+    /// What Helm's records say of a release.
+    async fn history(
+        &self,
+        provider: &ProviderRef,
+        release: &ObjectId,
+    ) -> Result<Result<History, Denied>, Stop>;
+
+    /// Marks a pending revision failed. False if its `record` has changed since it was read.
+    async fn unstick(&self, provider: &ProviderRef, record: &Live) -> Result<bool, Stop>;
+
+    /// Marks an object as a release's. False if it is no longer the one that was `seen`.
+    async fn hand_over(
+        &self,
+        provider: &ProviderRef,
+        object: &ObjectId,
+        seen: &Live,
+        release: &ObjectId,
     ) -> Result<bool, Stop>;
 
     /// Returns a finding for each account that is not there after `patience`.

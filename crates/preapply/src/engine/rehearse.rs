@@ -90,7 +90,7 @@ async fn explore<T: Terraform, C: Clusters>(
 
         let repairs: Vec<&Repair> = edits.iter().flat_map(|proposal| &proposal.repairs).collect();
         let imported = import(run.clusters, &repairs).await?;
-        work.draft.apply(&repairs, &imported, &real.config, installation.source.as_deref())?;
+        work.draft.apply(&repairs, &imported, &real.config, &installation.sources)?;
         let can_skip =
             work.expected.is_none() && run.approved.is_none() && is_harmless(&repairs, &rest, real);
         let was_working = seen.plan.failure.is_none();
@@ -193,6 +193,8 @@ fn is_harmless(repairs: &[&Repair], rest: &[Proposal], real: &Observation) -> bo
         | Repair::MountToken { .. }
         | Repair::AwaitAccount { .. }
         | Repair::AwaitDeletion { .. }
+        | Repair::Unstick { .. }
+        | Repair::HandOver { .. }
         | Repair::Insert(_) => false,
     };
     repairs.iter().all(is_whole)

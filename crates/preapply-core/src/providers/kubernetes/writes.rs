@@ -9,7 +9,7 @@ use crate::model::{
     Action, Address, Config, ObjectId, Plan, Provider, ProviderRef, Redaction, Step, StoredState,
     Trial,
 };
-use crate::providers::{child, provider_of, subjects, text};
+use crate::providers::{child, helm, provider_of, subjects, text};
 
 pub(super) const MANIFEST: &str = "manifest";
 /// The attribute in which a manifest's provider keeps the object, with the server's defaults.
@@ -51,6 +51,10 @@ pub enum Style {
     Manifest,
     /// It reads an object that is not its own, and sets some fields.
     Patch,
+    /// It has Helm install or upgrade a chart.
+    Release,
+    /// It does what `kubectl apply` does.
+    Kubectl,
     /// In a way that no dry run covers.
     Unsupported,
 }
@@ -74,16 +78,19 @@ impl Write {
             if address.is_data() || !is_ours || !writes {
                 return None;
             }
-            let new = subjects(address, &step.after, &step.unknown).into_iter().next();
-            let old = subjects(address, &step.before, &Value::Null).into_iter().next();
+            let new = subjects(address, &step.after, &step.unknown).pop();
+            let old = subjects(address, &step.before, &Value::Null).pop();
+            if step.action == Action::Delete && old.as_ref().is_some_and(|it| it.is_kept) {
+                return None;
+            }
             let declared = config.resource(address).map(|block| &block.provider);
             let provider =
                 state.provider(address).filter(|_| step.action == Action::Delete).or(declared);
             let typed = ResourceType::parse(name);
             let style = match typed.map(ResourceType::role) {
-                _ if owner != Some(Provider::Kubernetes) || provider.is_none() => {
-                    Style::Unsupported
-                }
+                _ if owner.is_none() || provider.is_none() => Style::Unsupported,
+                _ if owner == Some(Provider::Helm) => Style::Release,
+                _ if owner == Some(Provider::Kubectl) => Style::Kubectl,
                 Some(Role::Manifest) => Style::Manifest,
                 _ if new.iter().chain(&old).any(|subject| subject.is_patched) => Style::Patch,
                 _ => Style::Typed,
@@ -107,6 +114,17 @@ impl Write {
         plan.steps().filter_map(write).collect()
     }
 
+    /// All the values that a release's configuration gives, as one text.
+    pub fn configured_values(&self) -> String {
+        ["values", "set", "set_list"].map(|name| self.step.after[name].to_string()).concat()
+    }
+
+    /// The write of one `object` of this release's chart.
+    pub(crate) fn part(&self, object: &ObjectId) -> Self {
+        let (kind, object) = (object.kind.clone(), Some(object.clone()));
+        Self { style: Style::Manifest, kind, object, old: None, ..self.clone() }
+    }
+
     /// This create as it will be planned once an entry with `before` is in state, if it still writes.
     pub fn into_update_of(self, before: &Value) -> Option<Self> {
         let after = completed(&self.step.after, &self.step.unknown, before);
@@ -127,6 +145,14 @@ impl Write {
             attributes["wait"] = json!([]);
             attributes["wait_for"] = Value::Null;
             attributes[MANIFEST_RESULT] = Value::Null;
+        } else if self.style == Style::Release {
+            helm::make_harmless(&mut attributes);
+        } else if self.style == Style::Kubectl {
+            attributes["wait_for_rollout"] = false.into();
+            attributes["wait_for"] = json!([]);
+            if let Some(namespace) = namespace {
+                attributes["override_namespace"] = namespace.into();
+            }
         }
         let mut metadata = ["/metadata/0", "/manifest/metadata"].into_iter();
         if let Some(namespace) = namespace
@@ -180,7 +206,7 @@ impl Write {
     }
 
     /// Whether the new object has the name of the one that it replaces.
-    pub(crate) fn keeps_name(&self) -> bool {
+    pub fn keeps_name(&self) -> bool {
         self.old.is_some() && self.old == self.object
     }
 
@@ -207,6 +233,7 @@ impl Write {
     pub(crate) fn force_argument(&self) -> &'static str {
         match self.style {
             Style::Manifest => "field_manager { force_conflicts = true }",
+            Style::Kubectl => "force_conflicts = true",
             _ => "force = true",
         }
     }
@@ -214,8 +241,11 @@ impl Write {
     /// Hides its sensitive values. All that a Secret holds is one, marked or not.
     pub(crate) fn redaction(&self, trial: &Trial) -> Redaction {
         let (mut redaction, step) = (Redaction::default(), &self.step);
-        redaction.add_marked(&step.before, &step.before_sensitive);
-        redaction.add_marked(&step.after, &step.after_sensitive);
+        // There the whole body is marked, and the trial has the values within it.
+        if self.style != Style::Kubectl {
+            redaction.add_marked(&step.before, &step.before_sensitive);
+            redaction.add_marked(&step.after, &step.after_sensitive);
+        }
         trial.secrets.iter().for_each(|secret| redaction.add(secret));
         if self.kind == "Secret" {
             let roots =

@@ -19,8 +19,10 @@ const SYMPTOMS: &[(Rule, &str)] = &[
     (
         Rule::UnreadableEntry,
         "determine GroupVersionResource for manifest|determine resource GVK|newer provider version|\
-         Unable to Read Previously Saved State",
+         Unable to Read Previously Saved State|version 0 upgrade",
     ),
+    (Rule::ReleaseStuck, r"another operation \(install/upgrade/rollback\)"),
+    (Rule::AlreadyExists, "cannot re-use a name|invalid ownership metadata"),
     (Rule::TokenWait, "Waiting for default secret"),
     (Rule::LegacyToken, "has been marked invalid|auto-generated secret-based tokens"),
     (Rule::AutomountDefault, "serviceaccount/token: no such file"),

@@ -16,6 +16,7 @@ use super::tasks::{Create, Tasks};
 use super::{tokens, waits};
 use crate::Error;
 use crate::engine::draft::Imported;
+use crate::engine::ports::Sources;
 use crate::engine::push::update;
 use crate::engine::{Clusters, Draft, Ledger, Run, Terraform, Written};
 use crate::error::Stop;
@@ -24,7 +25,7 @@ use crate::error::Stop;
 pub(super) struct Ahead<'a> {
     tasks: &'a Tasks<'a>,
     /// The provider's source address.
-    source: Option<&'a str>,
+    sources: &'a Sources,
     manager: String,
     created: BTreeMap<&'a Address, Live>,
     /// Those of which the cluster will not say whether they were made. Their entries stay.
@@ -37,15 +38,15 @@ impl<'a> Ahead<'a> {
     pub(super) fn record(
         tasks: &'a Tasks<'a>,
         draft: &mut Draft,
-        source: Option<&'a str>,
+        sources: &'a Sources,
     ) -> Result<Self, Error> {
         let manager = format!("{}{}", Stored::CREATOR_PREFIX, uuid::Uuid::new_v4().simple());
         for (address, create) in &tasks.creates {
-            draft.put(create.entry, &Imported::new(), source)?;
+            draft.put(create.entry, &Imported::new(), sources)?;
             draft.set(address, &[entry::creator(&manager)])?;
         }
         let (created, in_doubt, token_names) = Default::default();
-        Ok(Self { tasks, source, manager, created, in_doubt, token_names })
+        Ok(Self { tasks, sources, manager, created, in_doubt, token_names })
     }
 
     /// Returns the addresses whose objects someone else created first. `original` is the state
@@ -192,7 +193,7 @@ impl<'a> Ahead<'a> {
                 (Some(true), None) => draft.restore(address, original)?,
                 (_, Some(live)) => {
                     // Another run may have taken this one for stopped, and withdrawn the entry.
-                    draft.put(create.entry, &Imported::new(), self.source)?;
+                    draft.put(create.entry, &Imported::new(), self.sources)?;
                     draft.set(address, &entry::completion(&create.entry.object, live, token))?;
                 }
             }

@@ -1,13 +1,14 @@
 //! The step that writes: carries out one worklist, in an order that is safe to stop at any point.
 
 mod ahead;
+mod releases;
 mod tasks;
 mod tokens;
 mod waits;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use preapply_core::unstable::{NewEntry, Proposal};
+use preapply_core::unstable::{History, NewEntry, Proposal, Repair};
 use preapply_terraform::unstable::Pushed;
 
 pub(super) use tasks::Tasks;
@@ -45,6 +46,10 @@ pub(super) async fn perform<T: Terraform, C: Clusters>(
         Tasks::of(&proposals).withdrawals.into_iter().for_each(|address| draft.withdraw(address));
     } else if Tasks::of(&proposals).come_first() {
         ledger.open.clone_from(&proposals);
+        let is_unsticking = |repair: &Repair| matches!(repair, Repair::Unstick { .. });
+        if releases::write(run.clusters, ledger, is_unsticking).await? == Round::Overtaken {
+            return Ok(Round::Overtaken);
+        }
         return change_the_plan(run, ledger, &Tasks::of(&proposals)).await.map(|()| Round::Done);
     } else if expected.as_ref().unwrap_or(seen).plan.failure.is_some() {
         // Edits are pushed only once a plan can bear them out.
@@ -55,7 +60,7 @@ pub(super) async fn perform<T: Terraform, C: Clusters>(
     ledger.open.clone_from(&proposals);
     let tasks = Tasks::of(&proposals);
 
-    let ahead = Ahead::record(&tasks, &mut draft, run.terraform.installation().source.as_deref())?;
+    let ahead = Ahead::record(&tasks, &mut draft, &run.terraform.installation().sources)?;
     if !are_still_there(run.clusters, &tasks.live_entries).await?
         || (draft.is_changed() && commit(run.terraform, ledger, draft).await? == Pushed::LostRace)
     {
@@ -74,6 +79,11 @@ pub(super) async fn perform<T: Terraform, C: Clusters>(
         !creates.keys().any(|address| taken.contains(address))
             && !mounts.iter().any(|(_, account, _)| changed.contains(account))
     });
+
+    // After the push: an object that is the release's must no longer be doomed in the state.
+    let is_hand_over = |repair: &Repair| matches!(repair, Repair::HandOver { .. });
+    releases::write(run.clusters, ledger, is_hand_over).await?;
+    ledger.open.retain(|proposal| !proposal.repairs.iter().any(is_hand_over));
 
     // If a wait runs out, the report must still say what was done.
     finish(ledger, |tasks| tasks.waits.is_empty());
@@ -110,7 +120,14 @@ async fn change_the_plan<T: Terraform, C: Clusters>(
 async fn are_still_there(clusters: &impl Clusters, entries: &[&NewEntry]) -> Result<bool, Stop> {
     let mut by_provider = BTreeMap::<_, Vec<&NewEntry>>::new();
     for entry in entries {
-        by_provider.entry(&entry.provider).or_default().push(entry);
+        if !entry.object.is_release() {
+            by_provider.entry(&entry.provider).or_default().push(entry);
+            continue;
+        }
+        let history = clusters.history(&entry.provider, &entry.object).await??;
+        if !matches!(history, History::Latest(it) if it.record.metadata.uid == entry.uid) {
+            return Ok(false);
+        }
     }
     for (provider, entries) in by_provider {
         let objects: Vec<_> = entries.iter().map(|entry| entry.object.clone()).collect();

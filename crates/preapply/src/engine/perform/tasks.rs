@@ -19,6 +19,7 @@ pub(in crate::engine) struct Tasks<'a> {
     pub(super) tokens: BTreeMap<&'a Address, (&'a ProviderRef, &'a ObjectId)>,
     /// Each account with the resource version at which it was read.
     pub(super) mounts: Vec<(&'a ProviderRef, &'a ObjectId, &'a str)>,
+    has_unsticking: bool,
     pub(super) waits: Vec<Wanted<'a>>,
 }
 
@@ -63,6 +64,8 @@ impl<'a> Tasks<'a> {
                 Repair::AwaitDeletion { provider, namespace } => {
                     tasks.deletions.push((provider, namespace))
                 }
+                Repair::Unstick { .. } => tasks.has_unsticking = true,
+                Repair::HandOver { .. } => {}
                 Repair::Insert(insertion) => tasks.insertions.push(insertion),
             }
         }
@@ -71,6 +74,6 @@ impl<'a> Tasks<'a> {
 
     /// Whether these change what the plan will say, so that all else must wait for the next one.
     pub(super) fn come_first(&self) -> bool {
-        !(self.deletions.is_empty() && self.insertions.is_empty())
+        self.has_unsticking || !(self.deletions.is_empty() && self.insertions.is_empty())
     }
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Cluster, Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, Provider, ProviderRef,
-    Scope, Served, Trial, Unknown, Write,
+    Cluster, Config, Denied, History, Insertion, Inventory, Live, NewEntry, Plan, Provider,
+    ProviderRef, Scope, Served, Trial, Unknown, Write,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_kube::unstable::Creation;
@@ -169,6 +169,28 @@ impl Clusters for Simulated {
             true
         };
         self.step(Kind::Other, patch).await
+    }
+
+    async fn history(
+        &self,
+        _: &ProviderRef,
+        _: &ObjectId,
+    ) -> Result<Result<History, Denied>, Stop> {
+        Ok(Ok(History::Absent))
+    }
+
+    async fn unstick(&self, _: &ProviderRef, _: &Live) -> Result<bool, Stop> {
+        unreachable!("no simulated project has a release")
+    }
+
+    async fn hand_over(
+        &self,
+        _: &ProviderRef,
+        _: &ObjectId,
+        _: &Live,
+        _: &ObjectId,
+    ) -> Result<bool, Stop> {
+        unreachable!("no simulated project has a release")
     }
 
     async fn await_accounts(

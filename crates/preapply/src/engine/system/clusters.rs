@@ -1,12 +1,12 @@
 //! The real clusters. Each is connected to only when a rule asks about it, or the plan writes to it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Cluster, Config, Denied, Inventory, Live, NewEntry, ProviderRef, Scope, Served, Trial, Unknown,
-    Write,
+    Cluster, Config, Denied, History, Inventory, Live, NewEntry, Provider, ProviderRef, Scope,
+    Served, Trial, Unknown, Write,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_gate::unstable::Upstream;
@@ -20,7 +20,7 @@ use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
 use super::link::{Dialler, Inputs, Link};
-use super::trials::{Importer, Launch, Server, try_all};
+use super::trials::{Importer, Launch, Server, leaves, try_all, try_releases};
 use super::{Contexts, RootModule, not_ready};
 use crate::engine::ports::{Accounts, Answer};
 use crate::engine::{Clusters, Observation, Secrets, Terraform};
@@ -30,7 +30,8 @@ use crate::{Error, Options};
 pub(crate) struct Connections<'a> {
     dialler: Dialler<'a>,
     links: Mutex<BTreeMap<ProviderRef, Arc<Link>>>,
-    launch: OnceLock<Launch>,
+    /// The helm and kubectl blocks that led nowhere, each over the state of one serial.
+    dead_ends: Mutex<BTreeMap<(ProviderRef, u64), Unknown>>,
     importers: Mutex<BTreeMap<ProviderRef, Importer>>,
     secrets: &'a Secrets,
 }
@@ -47,7 +48,7 @@ impl<'a> Connections<'a> {
         Ok(Self {
             dialler: Dialler { options, contexts, module },
             links: Mutex::default(),
-            launch: OnceLock::new(),
+            dead_ends: Mutex::default(),
             importers: Mutex::default(),
             secrets,
         })
@@ -100,10 +101,72 @@ impl<'a> Connections<'a> {
         Ok(Upstream::new(self.call(provider, accepted).await?, launch.patience))
     }
 
-    fn launch(&self) -> Result<&Launch, Error> {
+    fn launch(&self, provider: &ProviderRef) -> Result<Launch, Error> {
         let Dialler { module, options, .. } = &self.dialler;
         let module = module.ok_or_else(|| Error::Input("this needs a root module".into()))?;
-        Ok(self.launch.get_or_init(|| Launch::new(&module.binary, options.timeout)))
+        Ok(Launch::new(&module.binary, provider.provider, options.timeout))
+    }
+
+    /// Puts `writes` to the server as dry runs.
+    async fn ask(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+        writes: &[Write],
+    ) -> Result<Vec<Trial>, Stop> {
+        let launch = &self.launch(provider)?;
+        let server = Server::new(self.upstream(provider, launch).await?);
+        let interrupt = &self.dialler.options.interrupt;
+        if let Some(status) = interrupt.guard(server.refuses_everything()).await? {
+            let link = self.link(provider).await?;
+            return Err(Error::Cluster(Settings(format!(
+                "{} answers {status} even for /api, so it is not the API server that the apply \
+                 needs; check the provider's host and credentials",
+                link.connection.api.server()
+            )))
+            .into());
+        }
+        let link = self.link(provider).await?;
+        let mut trials = match (provider.provider, link.driver()) {
+            (Provider::Helm, None) => {
+                vec![Trial::not("its storage driver writes outside the cluster"); writes.len()]
+            }
+            (Provider::Helm, Some(driver)) => {
+                let launch = &launch.for_charts(&link.arguments, driver);
+                let tried = try_releases(&server, launch, &seen.config, driver, writes);
+                let mut trials = interrupt.guard(tried).await?;
+                for (write, trial) in writes.iter().zip(&mut trials) {
+                    self.hide_kept_values(write, trial).await?;
+                }
+                trials
+            }
+            _ => interrupt.guard(try_all(&server, launch, &seen.config, writes)).await?,
+        };
+        if server.has_faltered() {
+            self.call(provider, |api| async move { api.version().await }).await?;
+        }
+        if launch.marks_no_variables {
+            for trial in &mut trials {
+                trial.secrets.extend(seen.plan.variables.values().cloned());
+            }
+        }
+        Ok(trials)
+    }
+
+    /// An upgrade can keep values that only the release's record has, and a refusal can quote them.
+    async fn hide_kept_values(&self, write: &Write, trial: &mut Trial) -> Result<(), Stop> {
+        let has_refusal = trial.chart.as_ref().is_some_and(|chart| {
+            chart.failure.is_some() || chart.writes.iter().any(|it| !it.reply.is_success())
+        });
+        if let Some(release) = write.object.as_ref().filter(|_| has_refusal)
+            && let Ok(History::Latest(latest)) = self.history(&write.provider, release).await?
+        {
+            // Of those that the configuration gives, the plan says which are sensitive.
+            let planned = write.configured_values();
+            let is_kept = |value: &Value| !planned.contains(value.to_string().trim_matches('"'));
+            trial.secrets.extend(leaves(latest.values.into()).into_iter().filter(is_kept));
+        }
+        Ok(())
     }
 
     /// Whether the block names a cluster, or a kubeconfig, that this apply may be what creates.
@@ -126,6 +189,10 @@ impl Clusters for Connections<'_> {
         } else if !seen.config.unread.is_empty() {
             return Ok(Err(Unknown::Unread));
         }
+        let key = (provider.clone(), seen.state.serial());
+        if let Some(why) = self.dead_ends.lock().await.get(&key) {
+            return Ok(Err(*why));
+        }
         let inputs =
             Arc::new(Inputs { variables: seen.plan.variables.clone(), state: seen.state.clone() });
         let twin =
@@ -141,6 +208,20 @@ impl Clusters for Connections<'_> {
                 tracing::info!("taking the cluster to come with this apply: {error}");
                 Ok(Err(Unknown::UntilApply))
             }
+            // A pipeline does not fail because preapply cannot follow one of these.
+            Err(Stop::Failed(error))
+                if provider.provider != Provider::Kubernetes
+                    && !matches!(error, Error::Interrupted) =>
+            {
+                tracing::warn!(
+                    "provider {provider} is left unchecked: {}",
+                    self.secrets.hide(&error.to_string())
+                );
+                let is_rejected = matches!(error, Error::Cluster(Unauthorized { .. }));
+                let why = if is_rejected { Unknown::Unauthorized } else { Unknown::Unreachable };
+                self.dead_ends.lock().await.insert(key, why);
+                Ok(Err(why))
+            }
             dialled => {
                 Ok(dialled?
                     .map(|link| links.entry(provider.clone()).or_insert(link.into()).cluster()))
@@ -153,7 +234,11 @@ impl Clusters for Connections<'_> {
         provider: &ProviderRef,
         objects: &[ObjectId],
     ) -> Result<HashMap<ObjectId, Answer>, Stop> {
-        self.call(provider, |api| async move { api.read(objects).await }).await
+        if provider.provider == Provider::Kubernetes {
+            return self.call(provider, |api| async move { api.read(objects).await }).await;
+        }
+        let read = self.call(provider, |api| async move { api.read_as_named(objects).await }).await;
+        or_else(read, |denied| objects.iter().map(|it| (it.clone(), Err(denied.clone()))).collect())
     }
 
     async fn kinds(
@@ -182,35 +267,18 @@ impl Clusters for Connections<'_> {
         seen: &Observation,
         writes: &[Write],
     ) -> Result<Vec<Trial>, Stop> {
-        let launch = self.launch()?;
-        let server = Server::new(self.upstream(provider, launch).await?);
-        let interrupt = &self.dialler.options.interrupt;
-        if let Some(status) = interrupt.guard(server.refuses_everything()).await? {
-            let link = self.link(provider).await?;
-            return Err(Error::Cluster(Settings(format!(
-                "{} answers {status} even for /api, so it is not the API server that the apply \
-                 needs; check the provider's host and credentials",
-                link.connection.api.server()
-            )))
-            .into());
+        let trials = self.ask(provider, seen, writes).await;
+        if provider.provider == Provider::Kubernetes {
+            return trials;
         }
-        let mut trials = interrupt.guard(try_all(&server, launch, &seen.config, writes)).await?;
-        if server.has_faltered() {
-            self.call(provider, |api| async move { api.version().await }).await?;
-        }
-        if launch.marks_no_variables {
-            for trial in &mut trials {
-                trial.secrets.extend(seen.plan.variables.values().cloned());
-            }
-        }
-        Ok(trials)
+        or_else(trials, |Denied(why)| vec![Trial::not(why); writes.len()])
     }
 
     async fn import(&self, entry: &NewEntry, id: &str) -> Result<Entry, Stop> {
         let failed = |error| {
             Error::Terraform(format!("the provider could not import {}: {error}", entry.object))
         };
-        let (launch, interrupt) = (self.launch()?, &self.dialler.options.interrupt);
+        let (launch, interrupt) = (&self.launch(&entry.provider)?, &self.dialler.options.interrupt);
         let mut importers = self.importers.lock().await;
         if !importers.contains_key(&entry.provider) {
             let start = Importer::start(launch, self.upstream(&entry.provider, launch).await?);
@@ -240,6 +308,35 @@ impl Clusters for Connections<'_> {
     ) -> Result<bool, Stop> {
         self.call(provider, |api| async move { api.mount_token(account, resource_version).await })
             .await
+    }
+
+    async fn history(
+        &self,
+        provider: &ProviderRef,
+        release: &ObjectId,
+    ) -> Result<Result<History, Denied>, Stop> {
+        let Some(driver) = self.link(provider).await?.driver() else {
+            return Ok(Ok(History::Elsewhere));
+        };
+        or_else(
+            self.call(provider, |api| async move { api.history(release, driver).await }).await,
+            Err,
+        )
+    }
+
+    async fn unstick(&self, provider: &ProviderRef, record: &Live) -> Result<bool, Stop> {
+        let Some(driver) = self.link(provider).await?.driver() else { return Ok(false) };
+        self.call(provider, |api| async move { api.unstick(record, driver).await }).await
+    }
+
+    async fn hand_over(
+        &self,
+        provider: &ProviderRef,
+        object: &ObjectId,
+        seen: &Live,
+        release: &ObjectId,
+    ) -> Result<bool, Stop> {
+        self.call(provider, |api| async move { api.hand_over(object, seen, release).await }).await
     }
 
     async fn await_accounts(
@@ -272,4 +369,12 @@ impl Clusters for Connections<'_> {
 
 fn unknown(provider: &ProviderRef) -> Error {
     Error::Input(format!("the connection of provider {provider} is not known; pass --kubeconfig"))
+}
+
+/// For the helm and kubectl providers, a cluster that fails to answer is one that refuses to.
+fn or_else<T>(result: Result<T, Stop>, refused: impl FnOnce(Denied) -> T) -> Result<T, Stop> {
+    match result {
+        Err(Stop::Failed(Error::Cluster(error))) => Ok(refused(Denied(error.to_string()))),
+        result => result,
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use preapply_core::unstable::{Config, Provider, ProviderRef, provider_of};
+use preapply_core::unstable::{Config, ProviderRef, provider_of};
 use preapply_kube::unstable::{Environment, Settings};
 use preapply_terraform::unstable::Arguments;
 
@@ -14,8 +14,8 @@ use crate::Error;
 pub(crate) struct Contexts {
     named: BTreeMap<ProviderRef, String>,
     bare: Option<String>,
-    /// Whether the resources use more than one block, so that one kubeconfig may not fit all.
-    has_several: bool,
+    /// The blocks that resources use. With several of one provider, one kubeconfig may not fit all.
+    used: BTreeSet<ProviderRef>,
 }
 
 /// What the flags say of one block.
@@ -26,19 +26,13 @@ pub(super) struct Choice<'a> {
 
 impl Contexts {
     pub(crate) fn new(flags: &[String], config: &Config) -> Result<Self, Error> {
-        let kubernetes = config
+        let known = config
             .resources
             .iter()
-            .filter(|(block, _)| provider_of(block.resource_type()) == Some(Provider::Kubernetes));
-        let used: BTreeSet<ProviderRef> =
-            kubernetes.map(|(_, block)| block.provider.block()).collect();
-        let mut contexts = Self { has_several: used.len() > 1, ..Self::default() };
-        let declared: BTreeSet<&ProviderRef> = config
-            .providers
-            .keys()
-            .filter(|block| block.provider == Provider::Kubernetes)
-            .chain(&used)
-            .collect();
+            .filter(|(block, _)| provider_of(block.resource_type()).is_some());
+        let used: BTreeSet<ProviderRef> = known.map(|(_, block)| block.provider.block()).collect();
+        let mut contexts = Self { used: used.clone(), ..Self::default() };
+        let declared: BTreeSet<&ProviderRef> = config.providers.keys().chain(&used).collect();
 
         let is_alias = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
         for flag in flags {
@@ -79,7 +73,8 @@ impl Contexts {
 
     pub(super) fn choose<'a>(&'a self, block: &ProviderRef, flag: Option<&'a Path>) -> Choice<'a> {
         // A flag that names no alias is for the default block, or for the only one.
-        let is_default = !self.has_several || *block == ProviderRef::default();
+        let has_several = self.used.iter().filter(|it| it.provider == block.provider).count() > 1;
+        let is_default = !has_several || (block.alias.is_none() && block.module.is_root());
         let context = self.named.get(block).or(self.bare.as_ref().filter(|_| is_default));
         let kubeconfig = flag.filter(|_| is_default || context.is_some());
         if kubeconfig.is_none() && flag.is_some() {

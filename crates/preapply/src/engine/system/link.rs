@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use preapply_core::unstable::{Cluster, Ignored, Provider, ProviderRef, Unknown};
+use preapply_core::unstable::{Cluster, Driver, Ignored, Provider, ProviderRef, Unknown};
 use preapply_kube::unstable::{Connection, Environment, Settings};
 use preapply_tfstate::State;
 use semver::Version;
@@ -18,7 +18,7 @@ pub(super) struct Link {
     pub(super) connection: Arc<Connection>,
     /// What the block was evaluated over, to do so again when its token has expired.
     pub(super) inputs: Arc<Inputs>,
-    arguments: Map<String, Value>,
+    pub(super) arguments: Map<String, Value>,
     settings: Settings,
     version: Version,
 }
@@ -48,7 +48,7 @@ impl Dialler<'_> {
         let Options { dir, kubeconfig, timeout, interrupt, .. } = self.options;
         let block = provider.block();
         let choice = self.contexts.choose(&block, kubeconfig.as_deref());
-        let arguments = match (twin, self.module) {
+        let mut arguments = match (twin, self.module) {
             (Some(twin), _) => twin.arguments.clone(),
             (None, None) => Map::new(),
             (None, Some(module)) => {
@@ -66,11 +66,21 @@ impl Dialler<'_> {
 
         let environment =
             Environment::current(&std::path::absolute(dir).map_err(Error::io("use", dir))?);
-        let installed = self
-            .module
-            .and_then(|module| module.installation().versions.get(&Provider::Kubernetes));
-        let read = if provider.for_manifests { Settings::manifests } else { Settings::provider };
-        let settings = choice.over(read(&arguments, installed, &environment), &environment);
+        let installed =
+            self.module.and_then(|module| module.installation().versions.get(&provider.provider));
+        // In helm provider 3 the connection is one argument, which is evaluated whole.
+        if let Some(Value::Object(inner)) = arguments.get_mut("kubernetes") {
+            inner.retain(|name, _| choice.arguments().include(name));
+        }
+        let own = match provider.provider {
+            Provider::Kubernetes if provider.for_manifests => {
+                Settings::manifests(&arguments, installed, &environment)
+            }
+            Provider::Kubernetes => Settings::provider(&arguments, installed, &environment),
+            Provider::Helm => Settings::helm(&arguments, installed, &environment),
+            Provider::Kubectl => Settings::kubectl_provider(&arguments, &environment),
+        };
+        let settings = choice.over(own, &environment);
         let (connection, version) = match twin.filter(|twin| twin.settings == settings) {
             Some(twin) => (twin.connection.clone(), twin.version.clone()),
             None => {
@@ -86,6 +96,12 @@ impl Dialler<'_> {
 }
 
 impl Link {
+    /// Where a helm block keeps its records, unless that is outside the cluster.
+    pub(super) fn driver(&self) -> Option<Driver> {
+        let named = self.arguments.get("helm_driver").and_then(Value::as_str).map(str::to_owned);
+        Driver::named(&named.or_else(|| std::env::var("HELM_DRIVER").ok()).unwrap_or_default())
+    }
+
     /// The cluster, with nothing read of it yet.
     pub(super) fn cluster(&self) -> Cluster {
         let patterns = |name| {

@@ -42,15 +42,14 @@ impl RootModule {
         })
         .await?;
         let files = read_files(&binary)?;
-        let provider = binary.provider.as_ref();
+        let providers = || binary.providers.iter();
         let installation = Installation {
             command: binary.engine.command(),
             workspace: binary.workspace.clone(),
-            versions: provider
-                .map(|found| (Provider::Kubernetes, found.version.clone()))
-                .into_iter()
+            versions: providers().map(|(known, found)| (*known, found.version.clone())).collect(),
+            sources: providers()
+                .filter_map(|(known, it)| Some((*known, it.source.clone()?)))
                 .collect(),
-            source: provider.and_then(|found| found.source.clone()),
             is_encrypted: files.0.is_encrypted,
         };
         let minds_errored_state = !options.skip.contains(&Rule::ErroredState);
@@ -76,7 +75,9 @@ impl RootModule {
     fn require_provider(&self) -> Result<(), Error> {
         let is_used =
             |block: &Address| provider_of(block.resource_type()) == Some(Provider::Kubernetes);
-        if self.binary.provider.is_none() && self.config().resources.keys().any(is_used) {
+        if !self.binary.providers.contains_key(&Provider::Kubernetes)
+            && self.config().resources.keys().any(is_used)
+        {
             let command = self.installation.command;
             return Err(Error::Input(format!(
                 "`{command} version` lists no Kubernetes provider; run `{command} init`"
@@ -154,7 +155,7 @@ fn read_files(binary: &binary::Terraform) -> Result<(Arc<Configuration>, Arc<Con
     let mut configuration = Configuration::load(&binary.dir, &binary.engine)?;
     let mut config = std::mem::take(&mut configuration.config);
     // There a `KUBE_*` variable beats the block for manifests, and the block wins for all else.
-    let version = binary.provider.as_ref().map(|provider| &provider.version);
+    let version = binary.providers.get(&Provider::Kubernetes).map(|provider| &provider.version);
     if version.is_some_and(|version| version.major == 2) {
         config.connect_manifests_apart();
     }

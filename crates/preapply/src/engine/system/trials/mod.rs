@@ -1,8 +1,11 @@
 //! The user's provider and a gate, put together: for dry runs, and for imports.
 
+mod chart;
+mod kubectl;
 mod manifest;
 mod run;
 mod server;
+mod stage;
 mod station;
 mod typed;
 
@@ -13,6 +16,7 @@ use preapply_gate::unstable::{Answer, Upstream};
 use preapply_plugin::unstable::Error;
 use serde_json::{Value, json};
 
+pub(super) use chart::try_releases;
 pub(super) use run::try_all;
 pub(super) use server::Server;
 pub(super) use station::Launch;
@@ -45,5 +49,14 @@ impl Importer {
             entry["private"] = BASE64_STANDARD.encode(instance.private).into();
         }
         Ok(entry)
+    }
+}
+
+/// The strings, numbers and booleans within `document`.
+pub(super) fn leaves(document: Value) -> Vec<Value> {
+    match document {
+        Value::Array(items) => items.into_iter().flat_map(leaves).collect(),
+        Value::Object(fields) => fields.into_values().flat_map(leaves).collect(),
+        leaf => vec![leaf],
     }
 }

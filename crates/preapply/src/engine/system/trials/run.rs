@@ -11,13 +11,13 @@ use preapply_plugin::unstable::Error;
 
 use super::server::{self, Server};
 use super::station::{Launch, OnDemand};
-use super::{manifest, typed};
+use super::{kubectl, manifest, typed};
 
 const AT_ONCE: usize = 16;
 /// How many manifests the provider writes before it slows itself down.
 const MANIFEST_BURST: usize = 10;
 /// Every cluster has it, and unlike `default` it seldom has limits that would change an object.
-const STAND_IN: &str = "kube-public";
+pub(super) const STAND_IN: &str = "kube-public";
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 struct Run<'a> {
@@ -145,6 +145,8 @@ impl Run<'_> {
                 return trial;
             }
             self.manifests.run(|at| async move { manifest::attempt(&at, server, config, write, namespace).await }).await
+        } else if write.style == Style::Kubectl {
+            self.manifests.run(|at| async move { kubectl::attempt(&at, server, config, write, namespace).await }).await
         } else {
             self.typed
                 .run(

@@ -107,6 +107,19 @@ impl Server {
         self.document(format!("/{root}/{api_version}")).await
     }
 
+    /// The API version and kind of `resource`, by the server's own discovery.
+    pub(super) async fn kind_of(&self, resource: &Resource) -> Option<(String, String)> {
+        let Resource { group, version, plural } = resource;
+        let path = if group.is_empty() {
+            format!("/api/{version}")
+        } else {
+            format!("/apis/{group}/{version}")
+        };
+        let list = self.document(path).await?;
+        let entry = list["resources"].as_array()?.iter().find(|entry| entry["name"] == **plural)?;
+        Some((list["groupVersion"].as_str()?.into(), entry["kind"].as_str()?.into()))
+    }
+
     pub(super) async fn storage_class(&self, name: &str) -> Option<Value> {
         let resource = resource("storage.k8s.io", "v1", "storageclasses");
         let class = Target { resource, namespace: None, name: Some(name.into()) };
