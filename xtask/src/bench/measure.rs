@@ -1,17 +1,19 @@
 //! The time and memory of one process.
 
-use std::fs;
 use std::io::{Read, Seek};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{array, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 /// The unit of the times in `/proc/PID/stat`.
 const TICK: Duration = Duration::from_millis(10);
+
+/// The commands of Terraform that a profile tells apart.
+pub(super) const STEPS: [&str; 5] = ["plan", "show", "state pull", "state push", "apply"];
 
 /// What a command cost. `cpu` and `peak_bytes` are its own, without its children.
 #[derive(Clone, Copy, Default)]
@@ -22,6 +24,8 @@ pub(super) struct Sample {
     pub(super) requests: usize,
     pub(super) plans: usize,
     pub(super) pushes: usize,
+    /// The time in each of [`STEPS`], as `preapply -v` logs it.
+    pub(super) steps: [Duration; STEPS.len()],
 }
 
 /// Runs a command that must exit with `code`. `meanwhile` may return a later start for the clock.
@@ -57,6 +61,7 @@ pub(super) fn process(
         wall: wall.with_context(|| format!("{program} ended before what it was to wait for"))?,
         cpu: cpu.context("cannot read /proc/PID/stat")?,
         peak_bytes: peak_bytes.unwrap_or_default(),
+        steps: STEPS.map(|step| time_in(step, &printed)),
         ..Sample::default()
     })
 }
@@ -72,6 +77,7 @@ impl Sample {
             requests: most(|sample| sample.requests),
             plans: most(|sample| sample.plans),
             pushes: most(|sample| sample.pushes),
+            steps: array::from_fn(|at| middle(samples.iter().map(|sample| sample.steps[at]))),
         }
     }
 
@@ -84,8 +90,21 @@ impl Sample {
             requests: self.requests + next.requests,
             plans: self.plans + next.plans,
             pushes: self.pushes + next.pushes,
+            steps: array::from_fn(|at| self.steps[at] + next.steps[at]),
         }
     }
+
+    /// The cost of this command and then of a `terraform apply`.
+    pub(super) fn then_apply(self, apply: Self) -> Self {
+        let steps = STEPS.map(|step| if step == "apply" { apply.wall } else { Duration::ZERO });
+        self.then(Self { steps, ..apply })
+    }
+}
+
+fn time_in(step: &str, log: &str) -> Duration {
+    let marker = format!("`terraform {step}` took ");
+    let times = log.lines().filter_map(|line| Some(line.split_once(&marker)?.1));
+    times.filter_map(|time| humantime::parse_duration(time).ok()).sum()
 }
 
 /// Of an even number, the higher of the two.
@@ -127,6 +146,13 @@ mod tests {
         let stat = "7 (a) b) Z 1 7 7 0 -1 4 10 20 0 0 12 3 500 600 20 0";
         assert_eq!(own_cpu(stat), Some(Duration::from_millis(150)));
         assert_eq!(high_water_mark("VmPeak:\t9 kB\nVmHWM:\t  2 kB\n"), Some(2048));
+    }
+
+    #[test]
+    fn adds_up_the_times_of_one_step() {
+        let log = "a: `terraform plan` took 1.25s\n`terraform show` took 9s\n\
+                   a: `terraform plan` took 250.00ms";
+        assert_eq!(time_in("plan", log), Duration::from_millis(1500));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod dry_run;
 mod editing;
+mod importing;
 mod measure;
 mod repairing;
 mod report;
@@ -60,6 +61,8 @@ enum Benchmark {
     DryRunManifests,
     /// `repair` and apply, beside `import` blocks and apply (base size only)
     ImportBlocks,
+    /// The same for a tenth as many manifests (base size only)
+    ImportManifests,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
@@ -90,8 +93,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let base = measure(&chosen, false)?;
     println!("{}", report::method(arguments.runs)?);
     println!("{}", report::comparisons(&base));
+    println!("{}", report::profile(&base));
     chosen.retain(|benchmark| {
-        !matches!(benchmark, Benchmark::DryRunManifests | Benchmark::ImportBlocks)
+        use Benchmark::{DryRunManifests, ImportBlocks, ImportManifests};
+        !matches!(benchmark, DryRunManifests | ImportBlocks | ImportManifests)
     });
     if !arguments.no_large && !chosen.is_empty() {
         println!("{}", report::growth(&base, &measure(&chosen, true)?));
@@ -110,7 +115,8 @@ impl Benchmark {
             Self::Healthy => repairing::healthy(site),
             Self::DryRun => dry_run::typed(site),
             Self::DryRunManifests => dry_run::manifests(site),
-            Self::ImportBlocks => repairing::import_blocks(site),
+            Self::ImportBlocks => importing::accounts_by_blocks(site),
+            Self::ImportManifests => importing::manifests_by_blocks(site),
         }
     }
 

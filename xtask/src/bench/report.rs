@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use preapply_tests::{KUBERNETES, PROVIDER, Package};
 
-use super::measure::Sample;
+use super::measure::{STEPS, Sample};
 use super::{Benchmark, GROWTH};
 use crate::table::table;
 
@@ -115,6 +115,19 @@ pub(super) fn comparisons(results: &Results) -> String {
         table(["Work", "preapply", "Peer", "Its time", "Ratio", "Targets"], times),
         table(header, costs),
     )
+}
+
+/// For the work in which preapply runs Terraform.
+pub(super) fn profile(results: &Results) -> String {
+    let profiled = results.iter().filter(|(_, it)| !it.ours.steps[0].is_zero());
+    let rows = profiled.map(|(_, it)| {
+        let [plan, show, pull, push, apply] = it.ours.steps.map(time);
+        let rest = it.ours.wall.saturating_sub(it.ours.steps.iter().sum());
+        [it.work.clone(), plan, show, pull, push, apply, time(rest)]
+    });
+    let [plan, show, pull, push, apply] = STEPS;
+    let header = ["Work", plan, show, pull, push, apply, "The rest"];
+    format!("## Where the time goes\n\n{}", table(header, rows))
 }
 
 pub(super) fn growth(base: &Results, large: &Results) -> String {
