@@ -31,6 +31,9 @@ inputs:
     default: "false"
   unstick-after:
     description: Allow marking a Helm release failed once it has been pending this long, such as `30m`.
+  apply-first:
+    description: Allow a targeted apply of what the rest needs first, such as a cluster or a CRD.
+    default: "false"
   no-dry-run:
     description: Send no dry-run requests, and leave every write unchecked.
     default: "false"
@@ -131,6 +134,7 @@ runs:
         PREAPPLY_INPUT_CREATE_TOKENS: ${{ inputs.create-tokens }}
         PREAPPLY_INPUT_FIX_CONFIG: ${{ inputs.fix-config }}
         PREAPPLY_INPUT_UNSTICK_AFTER: ${{ inputs.unstick-after }}
+        PREAPPLY_INPUT_APPLY_FIRST: ${{ inputs.apply-first }}
         PREAPPLY_INPUT_NO_DRY_RUN: ${{ inputs.no-dry-run }}
         PREAPPLY_INPUT_SKIP: ${{ inputs.skip }}
         PREAPPLY_INPUT_DENY: ${{ inputs.deny }}

@@ -1,4 +1,4 @@
-//! A real apply that fails, the repair, and the same apply passing.
+//! Real applies that fail, and what preapply makes of each.
 
 use std::env;
 use std::io::{IsTerminal, stdout};
@@ -14,6 +14,45 @@ const CONFIGURATION: &str = r#"resource "kubernetes_service_account_v1" "default
   }
   image_pull_secret {
     name = "registry"
+  }
+}
+"#;
+
+const REFUSED: &str = r#"resource "kubernetes_service_v1" "shop" {
+  metadata {
+    name      = "shop"
+    namespace = "shop"
+  }
+  spec {
+    port { port = 80 }
+    port { port = 81 }
+  }
+}
+"#;
+
+const CUSTOM: &str = r#"resource "kubernetes_manifest" "crd" {
+  manifest = {
+    apiVersion = "apiextensions.k8s.io/v1"
+    kind       = "CustomResourceDefinition"
+    metadata   = { name = "ledgers.shop.example" }
+    spec = {
+      group = "shop.example"
+      scope = "Namespaced"
+      names = { kind = "Ledger", plural = "ledgers" }
+      versions = [{
+        name   = "v1", served = true, storage = true
+        schema = { openAPIV3Schema = { type = "object", properties = { size = { type = "string" } } } }
+      }]
+    }
+  }
+}
+
+resource "kubernetes_manifest" "books" {
+  manifest = {
+    apiVersion = "shop.example/v1"
+    kind       = "Ledger"
+    metadata   = { name = "books", namespace = "shop" }
+    size       = "small"
   }
 }
 "#;
@@ -48,6 +87,23 @@ pub(crate) fn run() -> Result<()> {
     let secrets = &account.unwrap_or_default()["imagePullSecrets"];
     ensure!(secrets[0]["name"] == "registry", "the apply did not reach the cluster");
     println!("\nThe live account now has imagePullSecrets: {secrets}");
+
+    println!(
+        "\n5. This Service plans cleanly, and the server will refuse it. preapply asks first.\n"
+    );
+    print!("{REFUSED}");
+    project.write("next.tf", REFUSED);
+    show(&project, "preapply", &preapply, &["check"], 3)?;
+
+    println!("\n6. A CRD and a resource of its kind cannot even be planned together.\n");
+    print!("{CUSTOM}");
+    project.write("next.tf", CUSTOM);
+    show(&project, "terraform", &project.engine, &apply, 1)?;
+    println!("\n7. preapply applies the CRD first, and the same apply passes.");
+    show(&project, "preapply", &preapply, &["repair", "--apply-first"], 0)?;
+    show(&project, "terraform", &project.engine, &apply, 0)?;
+    let ledger = cluster.get("/apis/shop.example/v1/namespaces/shop/ledgers/books");
+    ensure!(ledger.is_some(), "the apply did not create the ledger");
     Ok(())
 }
 

@@ -68,6 +68,7 @@ const RESTRICTED: [(&[&str], &[&str]); 4] = [
             "expect",
             "create-tokens",
             "fix-config",
+            "apply-first",
             "unstick-after",
             "no-dry-run",
             "skip",
@@ -92,6 +93,7 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         options.adopt = self.list("adopt");
         options.create_tokens = self.flag("create-tokens")?;
         options.fix_config = self.flag("fix-config")?;
+        options.apply_first = self.flag("apply-first")?;
         options.out = self.path("out");
         options.expect = self.path("expect");
         options.import_blocks = self.path("import-blocks");

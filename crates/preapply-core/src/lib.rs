@@ -30,16 +30,15 @@ pub use providers::ResourceType;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::facts::World;
-    pub use crate::judge::{Case, Edited, Objection, Ruling, judge};
+    pub use crate::judge::{Case, Edited, Objection, Ruling, judge, judge_stage};
     pub use crate::model::{
-        Action, Automount, Cluster, Config, Coverage, Denied, Field, Ignored, Insertion,
+        Action, Automount, Cluster, Config, Coverage, Denied, Field, Ignored, Insertion, Inventory,
         Invocation, Live, ModulePath, Moved, NewEntry, Operation, Origin, Pattern, Plan, Policy,
-        Proposal, Provider, ProviderRef, Query, Repair, Reply, ResourceConfig, Rewrite,
-        SensitiveNames, Snapshot, Step, Stored, StoredState, TOKEN_TYPE, Target, Token, Trial,
-        Tried, Unknown, Versions, hcl_string, listing, mentions, shell_word,
+        Proposal, Provider, ProviderRef, Query, Repair, Reply, ResourceConfig, Rewrite, Scope,
+        SensitiveNames, Served, Snapshot, Stage, Step, Stored, StoredState, TOKEN_TYPE, Target,
+        Token, Trial, Tried, Unknown, Versions, hcl_string, listing, mentions, shell_word,
     };
     pub use crate::model::{ChartTrial, ChartWrite, Driver, History, Revision};
-    pub use crate::model::{Inventory, Scope, Served};
     pub use crate::providers::{
         Change, Changes, Claims, MANIFEST_RESULT, Role, Style, Write, plural, provider_arguments,
         provider_of, read_entry, sensitive_names,

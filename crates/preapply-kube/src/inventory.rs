@@ -18,7 +18,9 @@ impl Api {
     /// What is in `scope`. A list that fails is noted there, and is no error.
     pub async fn inventory(&self, scope: &Scope) -> Result<Inventory, Error> {
         let (kinds, unlisted, namespace, limit) = match scope {
-            Scope::Kind(kind) => (vec![kind.clone()], Vec::new(), None, OF_A_KIND),
+            Scope::Kind(kind, namespace) => {
+                (vec![kind.clone()], Vec::new(), namespace.as_deref(), OF_A_KIND)
+            }
             Scope::Namespace(name) => {
                 let (kinds, silent) = self.namespaced_kinds().await?;
                 (kinds, silent, Some(name.as_str()), IN_A_NAMESPACE)

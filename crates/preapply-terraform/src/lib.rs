@@ -5,6 +5,7 @@
 //!
 //! [preapply]: ../preapply/index.html
 
+mod apply;
 mod arguments;
 mod binary;
 mod config;

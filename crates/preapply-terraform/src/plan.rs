@@ -56,7 +56,7 @@ impl Terraform {
     /// Plans as the user would. A plan that fails is no error here: some repairs cure that.
     pub async fn plan(&self) -> Result<Planned, Error> {
         let mut command = self.plan_command();
-        self.args.pass_all(command.arg(self.lock_flag()));
+        self.plan_args().pass_all(command.arg(self.lock_flag()));
         self.finish_plan(command, self.command("show")).await
     }
 
@@ -71,7 +71,7 @@ impl Terraform {
     ) -> Result<Planned, Error> {
         let shadow = Shadow::new(self, configuration, state).await?;
         let plan = |targets: &[Address]| {
-            let mut args = self.args.clone();
+            let mut args = self.plan_args();
             if args.names_targets() {
                 seeds.iter().for_each(|address| args.target(address));
             }
@@ -123,7 +123,7 @@ impl Terraform {
             plan
         };
         plan.has_changes = exit.code == Some(2);
-        plan.is_targeted = self.args.is_targeted();
+        plan.is_targeted = self.plan_args().is_targeted();
         Ok(Planned { plan, folder })
     }
 

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
+use preapply_core::Address;
 use preapply_core::unstable::Provider as Known;
 use tokio::process::Command;
 
@@ -43,6 +45,8 @@ pub struct Terraform {
     pub providers: BTreeMap<Known, Provider>,
     /// What goes to every plan.
     pub args: PlanArgs,
+    /// The targets of the first stage that is being worked on.
+    pub(crate) focus: Mutex<Vec<Address>>,
     pub(crate) lock_timeout: Option<Duration>,
     pub(crate) scratch: Scratch,
     pub(crate) binary: PathBuf,
@@ -93,6 +97,7 @@ impl Terraform {
             engine,
             providers,
             args,
+            focus: Mutex::default(),
             lock_timeout,
             scratch,
             binary,

@@ -32,6 +32,8 @@ pub struct Options {
     pub create_tokens: bool,
     /// Whether `.tf` files may be edited.
     pub fix_config: bool,
+    /// Whether [`repair`](crate::repair) may apply what the rest of the plan needs first.
+    pub apply_first: bool,
     /// How long a Helm release must have been pending before it may be marked failed. Default: never.
     pub unstick_after: Option<Duration>,
     /// Whether to send no dry-run requests, which leaves every write unchecked.
@@ -71,6 +73,7 @@ impl Default for Options {
             adopt: Vec::new(),
             create_tokens: false,
             fix_config: false,
+            apply_first: false,
             unstick_after: None,
             no_dry_run: false,
             out: None,
@@ -104,6 +107,7 @@ impl Options {
             adopt: adopt.map_err(|error| Error::Input(format!("--adopt: {error}")))?,
             create_tokens: self.create_tokens,
             fix_config: self.fix_config,
+            apply_first: self.apply_first,
             skip: self.skip.clone(),
             deny: self.deny.clone(),
             strict: self.strict,

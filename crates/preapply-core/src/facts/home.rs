@@ -55,7 +55,8 @@ pub(crate) fn referenced_namespaces<'a>(world: &World<'a>, change: &Change) -> V
     // wrong one, the next plan still has the namespace unknown and picks among the rest.
     let here = &change.address;
     let closeness = |other: &Change| {
-        (other.address.module() == here.module(), other.address.key() == here.key())
+        let shared = other.address.keys().filter(|key| here.keys().any(|own| own == *key));
+        (other.address.module() == here.module(), shared.count(), other.address.key() == here.key())
     };
     let closest = found.iter().map(|other| closeness(other)).max();
     found.retain(|other| Some(closeness(other)) == closest);

@@ -51,7 +51,7 @@ impl<'a> World<'a> {
         if !versions.is_empty() {
             return Ok(Fate::Served(versions));
         }
-        let definitions = self.inventory(provider, Scope::Kind(Served::definitions()))?;
+        let definitions = self.inventory(provider, Scope::Kind(Served::definitions(), None))?;
         let mut defined = definitions.objects.iter().filter_map(|(crd, _)| crd.defines());
         let serves_nothing = |(plural, group): (&str, &str)| {
             group == object.group() && served.iter().all(|it| it.plural != plural)

@@ -1,10 +1,12 @@
 //! Questions that several rules ask. Nothing here proposes anything.
 
 pub(crate) mod cause;
+pub(crate) mod failures;
 pub(crate) mod holders;
 pub(crate) mod home;
 pub(crate) mod inventory;
 pub(crate) mod lifts;
+pub(crate) mod openshift;
 pub(crate) mod overwrites;
 pub(crate) mod owner;
 mod releases;

@@ -1,7 +1,7 @@
 //! Which address takes a live object over from one that is going away.
 
-use super::World;
-use crate::model::{Action, Address, Rule, Stored, Unread};
+use super::{World, home};
+use crate::model::{Action, Address, ObjectId, Rule, Stored, Unread};
 use crate::providers::{Change, ResourceType};
 
 /// The entry that holds the object of `change` now, under an address that is going away.
@@ -9,14 +9,51 @@ pub(crate) fn predecessor<'a>(
     world: &World<'a>,
     change: &Change,
 ) -> Result<Option<&'a Stored>, Unread> {
-    let Some(object) = change.object.as_ref().filter(|_| is_new(change)) else { return Ok(None) };
+    match change.object.as_ref().filter(|_| is_new(change) || changes_object(change)) {
+        Some(object) => leaving(world, change, object),
+        None => Ok(None),
+    }
+}
+
+/// The same for a change that takes its namespace from one that is changing hands too, and so
+/// cannot name its object yet.
+pub(crate) fn presumed_predecessor<'a>(
+    world: &World<'a>,
+    change: &Change,
+) -> Result<Option<&'a Stored>, Unread> {
+    let name =
+        change.metadata()["name"].as_str().filter(|_| change.object.is_none() && is_new(change));
+    let Some(name) = name else { return Ok(None) };
+    let [home] = home::referenced_namespaces(world, change)[..] else { return Ok(None) };
+    let Some(home) = predecessor(world, home)?.and_then(Stored::object) else { return Ok(None) };
+    match change.resource_type.object_with_id(&format!("{}/{name}", home.name)) {
+        Some(object) => leaving(world, change, &object),
+        None => Ok(None),
+    }
+}
+
+/// Whether `change` gives up its object for one of another name, as when a `count` shifts.
+pub(crate) fn changes_object(change: &Change) -> bool {
+    let old = change.resource_type.object_in(&change.step.before);
+    matches!(change.step.action, Action::Replace { .. })
+        && old.zip(change.object.as_ref()).is_some_and(|(old, new)| old != *new)
+}
+
+fn leaving<'a>(
+    world: &World<'a>,
+    change: &Change,
+    object: &ObjectId,
+) -> Result<Option<&'a Stored>, Unread> {
     for holder in world
         .claims
         .entries(object)
         .iter()
         .filter(|holder| !holder.deposed && holder.resource_type().is_some())
     {
-        if is_orphan(world, holder)
+        if (is_orphan(world, holder)
+            || world
+                .change_for(holder)
+                .is_some_and(|it| it.address != change.address && changes_object(it)))
             && world.same_object(&change.provider, &holder.provider, object)?
         {
             return Ok(Some(holder));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::World;
+use super::{World, openshift};
 use crate::model::{Cluster, Live, is_marked};
 use crate::providers::{Change, Role};
 
@@ -61,6 +61,7 @@ pub(crate) fn removals(
         let lost = live_keys(live, field).keys().filter(|key| {
             !is_configured(change, field, key)
                 && *key != NAME_LABEL
+                && !openshift::injects_annotation(key)
                 && (is_replaced || is_dropped(key))
         });
         removed.extend(lost.map(|key| format!("{noun} {key}")));
@@ -72,7 +73,11 @@ pub(crate) fn removals(
     ];
     for (block, noun, names) in lists.into_iter().filter(|(block, ..)| !ignores(&[block])) {
         let kept = change.listed(block);
-        let lost = names.iter().filter(|name| *name != token && !kept.contains(&name.as_str()));
+        let lost = names.iter().filter(|name| {
+            *name != token
+                && !openshift::injects_secret(&live.metadata.name, name)
+                && !kept.contains(&name.as_str())
+        });
         removed.extend(lost.map(|name| format!("{noun} {name}")));
     }
 

@@ -2,9 +2,12 @@
 //! stopped one all ask it the same question.
 
 mod approved;
+mod stage;
 mod values;
 
 use std::collections::HashSet;
+
+pub use stage::judge_stage;
 
 use crate::model::{Action, Address, Config, Finding, Plan};
 

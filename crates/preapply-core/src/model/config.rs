@@ -15,6 +15,8 @@ pub struct Config {
     pub removed: Vec<(ModulePath, Target)>,
     /// Where each block of a [`Provider`](super::Provider) is.
     pub providers: BTreeMap<ProviderRef, Location>,
+    /// The blocks that each of those refers to.
+    pub provider_sources: BTreeMap<ProviderRef, BTreeSet<Address>>,
     /// Where reading gave up on a file. Anything may be declared in the part that was not read.
     pub unread: Vec<Location>,
     /// Whether a provider block may give its manifests another connection than its other resources.

@@ -18,8 +18,8 @@ pub struct Served {
 pub enum Scope {
     /// Those of every kind in this namespace.
     Namespace(String),
-    /// Those of this kind in every namespace.
-    Kind(Served),
+    /// Those of this kind in one namespace, or in all.
+    Kind(Served, Option<String>),
 }
 
 /// The metadata of the objects in a [`Scope`], up to a limit.
@@ -34,6 +34,14 @@ pub struct Inventory {
 }
 
 impl Served {
+    pub(crate) fn claims() -> Self {
+        Self {
+            api_version: "v1".into(),
+            kind: "PersistentVolumeClaim".into(),
+            plural: "persistentvolumeclaims".into(),
+        }
+    }
+
     /// The kind that defines custom ones.
     pub(crate) fn definitions() -> Self {
         Self {

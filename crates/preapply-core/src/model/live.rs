@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
+use super::health::{Spec, Status};
+
 /// The type of a Secret that holds an account's token.
 pub const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
 /// The annotation that names a token's account.
@@ -30,7 +32,9 @@ pub struct Live {
     #[serde(deserialize_with = "if_it_fits")]
     pub(crate) binary_data: BTreeMap<String, IgnoredAny>,
     #[serde(deserialize_with = "if_it_fits")]
-    status: NamespaceStatus,
+    pub(super) spec: Spec,
+    #[serde(deserialize_with = "if_it_fits")]
+    pub(super) status: Status,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -62,19 +66,6 @@ pub(crate) struct Reference {
 #[serde(default)]
 struct ManagedFields {
     manager: String,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct NamespaceStatus {
-    conditions: Vec<Condition>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    status: String,
-    message: String,
 }
 
 impl Live {

@@ -15,6 +15,8 @@ pub struct Policy {
     pub fix_config: bool,
     /// `--unstick-after`.
     pub unstick_after: Option<Duration>,
+    /// `--apply-first`.
+    pub apply_first: bool,
     /// `--skip`.
     pub skip: Vec<Rule>,
     /// `--deny`.

@@ -43,8 +43,25 @@ pub enum Repair {
     Unstick { provider: ProviderRef, record: Box<Live> },
     /// Marks an object as a release's, if it is still the one that was `seen`.
     HandOver { provider: ProviderRef, release: ObjectId, object: ObjectId, seen: Box<Live> },
+    /// Applies a part of the plan, and starts over.
+    ApplyFirst(Stage),
     /// Edits a `.tf` file.
     Insert(Insertion),
+}
+
+/// A part of the plan that must be applied before the rest.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// What to give `-target`.
+    pub targets: Vec<Address>,
+    /// The API group and the kind that a cluster is to serve afterwards.
+    pub kind: Option<(ProviderRef, String, String)>,
+}
+
+impl From<Vec<Address>> for Stage {
+    fn from(targets: Vec<Address>) -> Self {
+        Self { targets, kind: None }
+    }
 }
 
 /// A path into an entry and its new value; `None` removes it.
@@ -136,6 +153,7 @@ impl Repair {
             | Self::AwaitDeletion { .. }
             | Self::Unstick { .. }
             | Self::HandOver { .. }
+            | Self::ApplyFirst(_)
             | Self::Insert(_) => false,
         }
     }
@@ -155,6 +173,7 @@ impl Repair {
             | Self::AwaitDeletion { .. }
             | Self::Unstick { .. }
             | Self::HandOver { .. }
+            | Self::ApplyFirst(_)
             | Self::Insert(_) => None,
         }
     }

@@ -56,6 +56,8 @@ rules! {
         "A token Secret may be created before its account, and be deleted for it.";
     Renamed, "renamed",
         "One live object changes address, and the plan would destroy it.";
+    DeclaredTwice, "declared-twice",
+        "Two addresses create or hold one object.";
     NullIdentity, "null-identity",
         "A failed create stored an identity of nulls, and every plan now fails.";
     UnreadableEntry, "unreadable-entry",
@@ -66,6 +68,8 @@ rules! {
         "An account lists a token that Kubernetes will invalidate, or already has.";
     MissingNamespace, "missing-namespace",
         "An object goes into a namespace that does not exist.";
+    MissingCrd, "missing-crd",
+        "A manifest's kind is not served, so the plan fails.";
     Refused, "refused",
         "The server would refuse a write.";
     Forbidden, "forbidden",
@@ -78,6 +82,10 @@ rules! {
         "The type's API version is not served.";
     WouldHang, "would-hang",
         "The provider would wait for what cannot come.";
+    DestroysData, "destroys-data",
+        "The plan deletes something that takes data or other objects with it.";
+    InjectedSecret, "injected-secret",
+        "The plan removes what OpenShift injected, and will inject again.";
     ClusterUnknown, "cluster-unknown",
         "The provider's connection is known only after the apply.";
     WrongCluster, "wrong-cluster",

@@ -104,6 +104,18 @@ impl Unchecked {
     }
 }
 
+impl Coverage {
+    /// Counts these writes as unchecked after all.
+    pub(crate) fn doubt(&mut self, writes: Vec<Unchecked>) {
+        for write in writes {
+            if self.unchecked.iter().all(|other| other.address != write.address) {
+                self.checked = self.checked.saturating_sub(1);
+                self.unchecked.push(write);
+            }
+        }
+    }
+}
+
 impl Trial {
     /// A write that the server was not asked about. `reason` completes "It is unchecked because".
     pub fn not(reason: impl Into<String>) -> Self {

@@ -75,6 +75,11 @@ impl Claims {
         self.by_object.get(object).map_or(&[], Vec::as_slice)
     }
 
+    /// Every claim, in no order.
+    pub(crate) fn all(&self) -> impl Iterator<Item = (&ObjectId, &Claim)> {
+        self.by_object.iter().flat_map(|(object, claims)| claims.iter().map(move |it| (object, it)))
+    }
+
     /// The entries for `object`, deposed or not.
     pub(crate) fn entries(&self, object: &ObjectId) -> &[Stored] {
         self.entries.get(object).map_or(&[], Vec::as_slice)

@@ -23,7 +23,7 @@ pub use kubernetes::{
 };
 
 use crate::model::{
-    Address, ObjectId, Plan, Provider, ProviderRef, SensitiveNames, Stored, StoredState,
+    Address, ObjectId, Plan, Provider, ProviderRef, SensitiveNames, Step, Stored, StoredState,
 };
 
 /// What one set of a resource's attributes, planned or refreshed, is about.
@@ -142,6 +142,16 @@ pub fn sensitive_names(plan: &Plan, state: &StoredState) -> SensitiveNames {
     }
     // Every cluster has it, and half of what the rules say is about it.
     names.into_iter().filter(|name| *name != "default").map(str::to_owned).collect()
+}
+
+/// Whether the resource at `address` writes the data of a ConfigMap or Secret that is not its own.
+pub(crate) fn patches_data(address: &Address) -> bool {
+    matches!(address.resource_type(), "kubernetes_config_map_v1_data" | "kubernetes_secret_v1_data")
+}
+
+/// The objects that the resource at `address` will be about, as far as they are known.
+pub(crate) fn objects_of(address: &Address, step: &Step) -> Vec<ObjectId> {
+    subjects(address, &step.after, &step.unknown).into_iter().map(|it| it.object).collect()
 }
 
 /// `unknown` marks what `attributes` lacks because it is not known yet.

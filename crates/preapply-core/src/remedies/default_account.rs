@@ -1,10 +1,11 @@
 //! Sees to it that a namespace has its `default` account before the apply.
 
+use super::stage::{self, Failure};
 use super::{Diagnosis, Examined, ahead};
 use crate::facts::World;
 use crate::facts::home::{self, Home};
-use crate::model::{ObjectId, ProviderRef, Repair, Unread};
-use crate::providers::{Change, ResourceType};
+use crate::model::{ObjectId, ProviderRef, Repair, Rule, Unread};
+use crate::providers::{Change, ResourceType, Role};
 
 /// Makes sure that the default account of `change`'s namespace exists before the apply.
 pub(crate) fn provide(
@@ -16,13 +17,29 @@ pub(crate) fn provide(
     let account = change.metadata()["namespace"]
         .as_str()
         .map(|namespace| ObjectId::account(namespace, "default"));
+    // Creating it loses to Kubernetes, and an old provider's wait never ends. All else is a race.
+    let creates = world.changes.get(&change.address).is_some_and(|it| it.role() == Role::Account)
+        && !change.address.is_data();
+    let failure = if creates || diagnosis.0.rule == Rule::TokenWait {
+        Failure::Certain
+    } else {
+        Failure::Likely
+    };
     match (home::of(world, change)?, account) {
         (Home::Planned(namespaces), _) => {
             let diagnosis =
                 diagnosis.and("This plan creates the namespace, so waiting alone cannot work.");
-            let Some(mut proposal) =
-                diagnosis.create_ahead(ahead::namespaces(world, &namespaces), fix)
-            else {
+            let ahead = ahead::namespaces(world, &namespaces);
+            if let Err(obstacle) = ahead {
+                let targets: Vec<_> = namespaces.iter().map(|it| it.address.clone()).collect();
+                return Ok(Some(diagnosis.and(obstacle).first_stage(
+                    world,
+                    targets.into(),
+                    failure,
+                    fix,
+                )));
+            }
+            let Some(mut proposal) = diagnosis.create_ahead(ahead, fix) else {
                 return Ok(None);
             };
             if !proposal.repairs.is_empty() {
@@ -40,11 +57,23 @@ pub(crate) fn provide(
             }
             Ok(Some(proposal))
         }
-        (Home::Missing, Some(_)) if waits_for_another_provider(world, change) => Ok(Some(
-            diagnosis
-                .and("The namespace does not exist yet, and this apply may be what creates it.")
-                .warning(fix),
-        )),
+        (Home::Missing, account)
+            if (account.is_some() || creates) && waits_for_another_provider(world, change) =>
+        {
+            let targets = stage::unseen_makers(world, &change.address);
+            let diagnosis = match account {
+                Some(_) => diagnosis.and(
+                    "The namespace does not exist yet, and this apply may be what creates it.",
+                ),
+                None if targets.is_empty() => return Ok(None),
+                None => diagnosis.and("Its namespace is known only during the apply."),
+            };
+            Ok(Some(if targets.is_empty() {
+                diagnosis.warning(fix)
+            } else {
+                diagnosis.first_stage(world, targets.into(), failure, fix)
+            }))
+        }
         (_, Some(account)) if world.terminating_home(&change.provider, &account)?.is_none() => {
             let repairs = vec![wait(world, &change.provider, account)?];
             Ok(Some(diagnosis.repairable(

@@ -9,6 +9,8 @@ pub(crate) mod hand_over;
 pub(crate) mod holding;
 mod refusal;
 pub(crate) mod release;
+pub(crate) mod shift;
+pub(crate) mod stage;
 
 pub use adoption::name_overwrites;
 pub(crate) use diagnosis::{Diagnosis, Examined};

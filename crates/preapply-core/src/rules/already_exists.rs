@@ -39,7 +39,11 @@ fn examine(world: &World<'_>, change: &Change) -> Examined {
     let left_to_another_rule = (world.policy.runs(Rule::TerminatingNamespace)
         && world.terminating_home(&change.provider, object)?.is_some())
         || (world.policy.runs(Rule::Renamed) && succession::predecessor(world, change)?.is_some());
-    if left_to_another_rule || goes_with_its_namespace(world, change) {
+    // The object lives on under a newer API, and only another type can hold it.
+    let is_removed = world.policy.runs(Rule::RemovedApi)
+        && !world.policy.no_dry_run
+        && change.resource_type.is_removed_in(&world.cluster(&change.provider)?.version);
+    if left_to_another_rule || is_removed || goes_with_its_namespace(world, change) {
         return Ok(None);
     }
 

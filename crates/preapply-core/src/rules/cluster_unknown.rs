@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use super::Logic;
 use crate::facts::World;
 use crate::model::{
-    Action, Finding, Provider, ProviderRef, Query, Rule, Status, Unknown, Unread, listing, mentions,
+    Action, Address, Finding, Proposal, Provider, ProviderRef, Query, Rule, Status, Unknown,
+    Unread, listing, mentions,
 };
-use crate::remedies::Examined;
+use crate::providers::provider_of;
+use crate::remedies::stage::{self, Failure};
+use crate::remedies::{Diagnosis, Examined};
 
 pub(super) const LOGIC: Logic = Logic { check, explains };
 
@@ -36,9 +39,15 @@ fn check(world: &World<'_>) -> Vec<Examined> {
             .map(|change| &change.provider)
             .collect()
     };
+    // Releases and kubectl manifests plan without a cluster, and gain from a stage all the same.
+    let others = world.config.resources.iter().filter(|(address, _)| {
+        world.policy.apply_first
+            && world.plan.is_pending(address)
+            && provider_of(address.resource_type()).is_some_and(|it| it != Provider::Kubernetes)
+    });
+    let providers = providers.into_iter().chain(others.map(|(_, block)| &block.provider));
     // A block with two connections gets one finding.
-    let by_block: BTreeMap<_, _> =
-        providers.into_iter().map(|provider| (provider.block(), provider)).collect();
+    let by_block: BTreeMap<_, _> = providers.map(|provider| (provider.block(), provider)).collect();
     by_block.into_values().map(|provider| examine(world, provider)).collect()
 }
 
@@ -55,6 +64,13 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Examined {
     let sequence = "Apply the cluster first (terraform apply -target=...), then run `preapply \
                     repair`, then apply the rest.";
     let has_objects = world.state.has_objects(provider);
+    let location = world.config.providers.get(&provider.block()).cloned();
+    let causes = if why == Unknown::UntilApply { causes(world, provider) } else { Vec::new() };
+    if !causes.is_empty() {
+        let finding = Finding::new(Rule::ClusterUnknown, Status::Warning, until_apply, "");
+        let diagnosis = Diagnosis(Finding { location, ..finding });
+        return Ok(Some(stage_or_stop(world, diagnosis, causes, has_objects)));
+    }
     let (status, message, help) = match why {
         Unknown::ForEach => (
             Status::Warning,
@@ -85,8 +101,52 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Examined {
         Unknown::UntilApply => (Status::Warning, until_apply, sequence),
     };
     let mut finding = Finding::new(Rule::ClusterUnknown, status, message, help);
-    finding.location = world.config.providers.get(&provider.block()).cloned();
+    finding.location = location;
     Ok(Some(finding.into()))
+}
+
+/// What this apply changes among all that the provider block is computed from.
+fn causes(world: &World<'_>, provider: &ProviderRef) -> Vec<Address> {
+    let sources = world.config.provider_sources.get(&provider.block()).into_iter().flatten();
+    let upstream = sources.flat_map(|it| std::iter::once(it).chain(world.config.dependencies(it)));
+    stage::pending(world, upstream)
+}
+
+fn stage_or_stop(
+    world: &World<'_>,
+    mut diagnosis: Diagnosis,
+    causes: Vec<Address>,
+    has_objects: bool,
+) -> Proposal {
+    let is_replaced =
+        |it: &&Address| world.plan.step(it).is_some_and(|step| step.action.destroys());
+    let replaced: Vec<Address> = causes.iter().filter(is_replaced).cloned().collect();
+    if has_objects && !replaced.is_empty() {
+        let why = format!(
+            "It comes from {}, which the plan replaces, and until then the provider talks to \
+             localhost. The state already has objects there.",
+            listing(&replaced)
+        );
+        return diagnosis.and(why).blocked(format!(
+            "If the replacement is not meant, take back the change that forces it. If it is, run \
+             `{}` first: a cluster's objects go with it, and the next apply creates them anew. If \
+             the cluster stays, pass --kubeconfig for it.",
+            stage::command(&replaced)
+        ));
+    }
+    let (mut failure, mut otherwise) = (Failure::Certain, "");
+    if has_objects {
+        diagnosis = diagnosis.and(format!(
+            "It waits for {}. The state already has objects there.",
+            listing(&causes)
+        ));
+        otherwise = "If the cluster stays as it is, pass --kubeconfig for it.";
+    } else if world.plan.failure.is_some() {
+        diagnosis = diagnosis.and("The plan fails without it.");
+    } else {
+        failure = Failure::Likely;
+    }
+    diagnosis.first_stage(world, causes.into(), failure, otherwise)
 }
 
 fn explains(error: &str) -> bool {

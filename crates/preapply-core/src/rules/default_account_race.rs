@@ -4,13 +4,15 @@ use serde_json::json;
 
 use super::Logic;
 use crate::facts::World;
-use crate::model::{Action, Address, ObjectId, ProviderRef, Rule, Step, mentions};
+use crate::model::{Action, Address, ObjectId, ProviderRef, Rule, Step, Unread, mentions};
 use crate::providers::{Change, ResourceType, Role};
 use crate::remedies::{Examined, default_account};
 
 pub(super) const LOGIC: Logic = Logic { check, explains };
 
 const MISSING: &[&str] = &["serviceaccounts \"default\" not found"];
+const MANAGES: &str = "manages";
+const PATCHES: &str = "patches";
 const USE_DEFAULT_TYPE: &str =
     "Manage the account with kubernetes_default_service_account, which waits for it.";
 const WAIT_IN_PROVIDER: &str = "Set wait_for_default_service_account = true on the namespace \
@@ -23,22 +25,35 @@ fn check(world: &World<'_>) -> Vec<Examined> {
     }
     // Looking upstream of every resource is wasted where nothing waits.
     let may_wait = world.changes.managed().any(|change| change.creates() && waits(change));
-    world.changes.all().map(|change| examine(world, change, may_wait)).collect()
+    let patches = world
+        .plan
+        .steps()
+        .filter_map(|(address, step)| Change::of_patched_account(address, step, world.config));
+    let patches = patches.filter(|patch| patch.metadata()["name"] == "default");
+    let patches = patches.map(|patch| provide(world, &patch, PATCHES, may_wait));
+    world.changes.all().map(|change| examine(world, change, may_wait)).chain(patches).collect()
 }
 
 fn examine(world: &World<'_>, change: &Change, may_wait: bool) -> Examined {
-    let Some(need) = need(world, change) else { return Ok(None) };
-    let manages = change.role() == Role::Account && !change.address.is_data();
+    need(world, change).map_or(Ok(None), |need| provide(world, change, need, may_wait))
+}
+
+fn provide(world: &World<'_>, change: &Change, need: &str, may_wait: bool) -> Examined {
+    let manages = need == MANAGES;
     if !manages && may_wait && provider_waits(world, change) {
         return Ok(None);
     }
     let account = change.metadata()["namespace"]
         .as_str()
         .map(|namespace| ObjectId::account(namespace, "default"));
-    if let Some(account) = &account
-        && world.live(&change.provider, account)?.is_some()
-    {
-        return Ok(None);
+    if let Some(account) = &account {
+        let live = match world.live(&change.provider, account) {
+            Err(Unread::Denied(_)) if need == PATCHES => return Ok(None),
+            live => live?,
+        };
+        if live.is_some() {
+            return Ok(None);
+        }
     }
     let message = format!("This {need} the namespace's default account, which does not exist yet.");
     let diagnosis =
@@ -79,7 +94,7 @@ fn need(world: &World<'_>, change: &Change) -> Option<&'static str> {
     };
     match () {
         () if !change.creates() => None,
-        () if names_default => Some("manages"),
+        () if names_default => Some(MANAGES),
         () if change.token_account() == Some("default") => Some("holds a token of"),
         () => is_bare_pod.then_some("runs a pod as"),
     }

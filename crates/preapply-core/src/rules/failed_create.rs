@@ -3,7 +3,7 @@
 use super::Logic;
 use crate::facts::World;
 use crate::facts::tokens::{self, Account, Choice};
-use crate::model::{Action, Live, ObjectId, Proposal, Repair, Rule, Stored};
+use crate::model::{Action, Live, ObjectId, Optional, Proposal, Repair, Rule, Stored};
 use crate::providers::Role;
 use crate::remedies::{Examined, entry, release};
 
@@ -14,10 +14,14 @@ fn check(world: &World<'_>) -> Vec<Examined> {
     let is_candidate = |entry: &&Stored| {
         entry.is_unfinished() && (entry.is_account() || (is_namespace(entry) && !entry.tainted))
     };
+    let has_failed = |entry: &&Stored| {
+        entry.tainted && (entry.is_unfinished() || entry.was_rewritten) && !is_candidate(entry)
+    };
     world
         .entries()
         .filter(is_candidate)
         .map(|entry| examine(world, entry))
+        .chain(world.entries().filter(has_failed).map(|entry| recovered(world, entry)))
         .chain(release::untaintings(world))
         .collect()
 }
@@ -73,6 +77,45 @@ fn examine(world: &World<'_>, stored: &Stored) -> Examined {
         done,
         vec![Repair::Amend { address: stored.address.clone(), fields }],
     )))
+}
+
+/// A create that ran out of time, or whose result the server rewrote, and whose object is well by now.
+fn recovered(world: &World<'_>, stored: &Stored) -> Examined {
+    let (Some(object), Some(change)) = (&stored.object, world.change_for(stored)) else {
+        return Ok(None);
+    };
+    let step = &change.step;
+    if !matches!(step.action, Action::Replace { .. })
+        || step.is_replace_requested
+        || change.object.as_ref() != Some(object)
+    {
+        return Ok(None);
+    }
+    let live = world.live(&stored.provider, object).if_allowed()?.flatten();
+    let is_well = |live: &&Live| {
+        // A Service or an Ingress needs an address only where the provider was to wait for one.
+        let never_waits = matches!(&*object.kind, "Service" | "Ingress") && stored.was_rewritten;
+        !live.is_terminating()
+            && (never_waits || live.is_healthy(&object.kind).unwrap_or(stored.was_rewritten))
+    };
+    let Some(live) = live.filter(is_well) else { return Ok(None) };
+    let mut fields =
+        if stored.was_rewritten { Vec::new() } else { entry::completion(object, live, "") };
+    fields.push(entry::field(&["status"], None));
+    let cause = if stored.was_rewritten {
+        "the server rewrote one of its values"
+    } else {
+        "the wait for it ran out"
+    };
+    let message = format!(
+        "{object} is healthy, but was tainted when {cause}, so the apply would replace it."
+    );
+    let mut diagnosis = world.diagnose(Rule::FailedCreate, &change.address, Some(object), message);
+    if world.config.resource(&change.address).is_some_and(|block| block.has_provisioner) {
+        diagnosis = diagnosis.and("Its provisioners never ran, and will not.");
+    }
+    let amend = Repair::Amend { address: stored.address.clone(), fields };
+    Ok(Some(diagnosis.repairable("untaint it", "Untainted it.", vec![amend])))
 }
 
 /// Left in state, the entry would take whatever gets that name for its own.

@@ -4,13 +4,17 @@ mod already_exists;
 mod automount_default;
 mod automount_mismatch;
 mod cluster_unknown;
+mod declared_twice;
 mod default_account_race;
 mod default_secret_name;
+mod destroys_data;
 mod failed_create;
 mod field_conflict;
 mod forbidden;
 mod inconsistent_result;
+mod injected_secret;
 mod legacy_token;
+mod missing_crd;
 mod missing_namespace;
 mod null_identity;
 mod plan_changed;
@@ -49,7 +53,7 @@ pub enum Undecided {
 /// A rule that reads the dry run.
 type Foresight = fn(&World<'_>, &Verdicts<'_>) -> Vec<Examined>;
 
-const FORESIGHTS: [(Rule, Foresight); 8] = [
+const FORESIGHTS: [(Rule, Foresight); 9] = [
     (Rule::AlreadyExists, hand_over::check),
     (Rule::MissingNamespace, missing_namespace::check),
     (Rule::Refused, refused::check),
@@ -57,6 +61,7 @@ const FORESIGHTS: [(Rule, Foresight); 8] = [
     (Rule::FieldConflict, field_conflict::check),
     (Rule::InconsistentResult, inconsistent_result::check),
     (Rule::RemovedApi, removed_api::check),
+    (Rule::DestroysData, destroys_data::check),
     (Rule::WouldHang, would_hang::check),
 ];
 
@@ -84,6 +89,10 @@ impl Logic {
             Rule::DefaultSecretName => default_secret_name::LOGIC,
             Rule::FailedCreate => failed_create::LOGIC,
             Rule::LegacyToken => legacy_token::LOGIC,
+            Rule::MissingCrd => missing_crd::LOGIC,
+            Rule::MissingNamespace => missing_namespace::LOGIC,
+            Rule::DeclaredTwice => declared_twice::LOGIC,
+            Rule::InjectedSecret => injected_secret::LOGIC,
             Rule::NullIdentity => null_identity::LOGIC,
             Rule::ReleaseStuck => release_stuck::LOGIC,
             Rule::Renamed => renamed::LOGIC,
@@ -93,9 +102,9 @@ impl Logic {
             Rule::UnreadableEntry => unreadable_entry::LOGIC,
             Rule::WrongCluster => wrong_cluster::LOGIC,
             Rule::FieldConflict
+            | Rule::DestroysData
             | Rule::Forbidden
             | Rule::InconsistentResult
-            | Rule::MissingNamespace
             | Rule::Refused
             | Rule::RemovedApi
             | Rule::WouldHang
@@ -112,6 +121,7 @@ impl Logic {
 pub fn decide(world: &World<'_>) -> Result<Vec<Proposal>, Undecided> {
     let rules = Rule::all().filter(|&rule| world.policy.runs(rule)).filter_map(Logic::of);
     let mut proposals = settle(rules.flat_map(|logic| (logic.check)(world)))?;
+    missing_namespace::leave_to_others(&mut proposals);
     if world.policy.runs(Rule::WrongCluster) {
         // On the wrong cluster every other finding is beside the point.
         let alarms = settle(wrong_cluster::check_writes(world, &proposals))?;
@@ -130,7 +140,12 @@ pub fn foretell(
     let (verdicts, unread) = Verdicts::new(world, tried);
     let rules = FORESIGHTS.iter().filter(|(rule, _)| !world.policy.skip.contains(rule));
     let examined = rules.flat_map(|(_, check)| check(world, &verdicts));
-    Ok((settle(unread.into_iter().map(Err).chain(examined))?, verdicts.coverage()))
+    let proposals = settle(unread.into_iter().map(Err).chain(examined))?;
+    let mut coverage = verdicts.coverage();
+    if world.policy.runs(Rule::DestroysData) {
+        coverage.doubt(destroys_data::unchecked(world, &verdicts));
+    }
+    Ok((proposals, coverage))
 }
 
 /// Those of `proposals` that say why `plan` failed. It is empty if the failure is the user's to

@@ -17,6 +17,7 @@ pub fn unapproved_work(approved: &Plan, proposals: &[Proposal]) -> Vec<Proposal>
             | Repair::Amend { .. }
             | Repair::Withdraw { .. }
             | Repair::Drop { .. }
+            | Repair::ApplyFirst(_)
             | Repair::CreateAhead { .. }
             | Repair::Unstick { .. }
             | Repair::HandOver { .. }

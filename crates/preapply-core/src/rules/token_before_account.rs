@@ -2,9 +2,9 @@
 
 use super::Logic;
 use crate::facts::{World, home};
-use crate::model::{ObjectId, Optional, Rule, Unread};
-use crate::providers::Change;
-use crate::remedies::{Examined, ahead};
+use crate::model::{Address, ObjectId, Optional, Proposal, Rule, Unread};
+use crate::providers::{Change, Role, may_do_anything};
+use crate::remedies::{Diagnosis, Examined, ahead};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -41,13 +41,7 @@ fn examine(world: &World<'_>, secret: &Change) -> Examined {
     let diagnosis =
         world.diagnose(Rule::TokenBeforeAccount, &secret.address, secret.object.as_ref(), message);
     let Some(account) = accounts.iter().find(|account| account.creates()) else {
-        let nothing_comes_first = id.is_some()
-            && !world
-                .config
-                .dependencies(&secret.address)
-                .any(|block| world.plan.is_pending(block));
-        return Ok(nothing_comes_first
-            .then(|| diagnosis.warning("Create the account first: this plan does not.")));
+        return Ok(id.and_then(|id| never_created(world, secret, &id, diagnosis)));
     };
     let fix = format!(
         "Take the name in the annotation from {}.metadata[0].name, and drop any secret block that \
@@ -55,6 +49,39 @@ fn examine(world: &World<'_>, secret: &Change) -> Examined {
         account.address
     );
     Ok(diagnosis.create_ahead(ahead::account(world, account)?, &fix))
+}
+
+/// For an absent account that no resource of this provider creates.
+fn never_created(
+    world: &World<'_>,
+    secret: &Change,
+    account: &ObjectId,
+    diagnosis: Diagnosis,
+) -> Option<Proposal> {
+    // A release or an operator may create any account.
+    let is_opaque = |address: &Address| {
+        may_do_anything(address)
+            || world.changes.instances(&address.block()).any(|it| it.role() == Role::Manifest)
+            || world.config.resource(address).is_some_and(|block| block.has_provisioner)
+    };
+    if world
+        .config
+        .dependencies(&secret.address)
+        .any(|it| world.plan.is_pending(it) && is_opaque(it))
+    {
+        return None;
+    }
+    let may_come = world.plan.is_targeted
+        || !world.claims.on(account).is_empty()
+        || world.changes.unnamed().any(|other| other.resource_type.is_account())
+        || world.config.resources.keys().any(|block| {
+            world.plan.is_pending(block)
+                && is_opaque(block)
+                && !world.config.waits_for(block, &secret.address)
+                && *block != secret.address.block()
+        });
+    let help = "Create the account first: this plan does not.";
+    Some(if may_come { diagnosis.warning(help) } else { diagnosis.blocked(help) })
 }
 
 /// The resources that may hold the token's account, though a namespace is not known yet.

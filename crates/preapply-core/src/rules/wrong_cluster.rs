@@ -29,7 +29,10 @@ pub(super) fn check_writes(world: &World<'_>, proposals: &[Proposal]) -> Vec<Exa
             | Repair::Withdraw { address }
             | Repair::Drop { address }
             | Repair::Move { from: address, .. } => world.state.provider(address),
-            Repair::AwaitAccount { .. } | Repair::AwaitDeletion { .. } | Repair::Insert(_) => None,
+            Repair::AwaitAccount { .. }
+            | Repair::AwaitDeletion { .. }
+            | Repair::ApplyFirst(_)
+            | Repair::Insert(_) => None,
         })
         .collect();
     providers.into_iter().map(|provider| examine(world, provider)).collect()

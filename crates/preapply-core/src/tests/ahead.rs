@@ -108,14 +108,18 @@ fn an_instance_takes_the_namespace_with_its_own_key() {
 #[test]
 fn never_an_object_that_two_resources_declare() {
     let scene = in_new_namespace().create("kubernetes_namespace.twin", team_namespace());
-    scene.finds(WARNING, "another resource declares the same object");
+    assert_eq!(scene.outcome(), [WARNING, "declared-twice blocked"]);
+    scene.skip(Rule::DeclaredTwice).finds(WARNING, "another resource declares the same object");
 }
 
 #[test]
 fn never_a_namespace_that_a_manifest_declares() {
     let manifest = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}});
     let scene = Scene::empty().provider("2.11.0").create(ACCOUNT, named("app"));
-    scene.create("kubernetes_manifest.n", json!({"manifest": manifest})).finds(WARNING, "manifest");
+    scene
+        .refers(ACCOUNT, "kubernetes_manifest.n")
+        .create("kubernetes_manifest.n", json!({"manifest": manifest}))
+        .finds(WARNING, "manifest");
 }
 
 #[test]
@@ -161,8 +165,11 @@ fn a_rival_under_another_alias_counts_only_on_the_same_cluster() {
             scene.via(alias("b"), Ok(server)).live(team(), json!({"metadata": {"uid": uid}}));
         scene.create("kubernetes_service_account.other", named("app")).outcome()
     };
-    assert_eq!(rival_via("https://main", "uid-team"), [WARNING; 2]);
-    assert_eq!(rival_via("https://proxy-to-main", "uid-team"), [WARNING; 2]);
+    assert_eq!(rival_via("https://main", "uid-team"), [WARNING, WARNING, "declared-twice blocked"]);
+    assert_eq!(
+        rival_via("https://proxy-to-main", "uid-team"),
+        [WARNING, WARNING, "declared-twice blocked"]
+    );
     assert_eq!(
         rival_via("https://elsewhere", "another"),
         ["token-wait repairable: create team/app"; 2]

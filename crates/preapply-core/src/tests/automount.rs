@@ -74,7 +74,7 @@ fn a_pod_never_overrides_its_accounts_false() {
     let planned = deployment().absent(account("app")).create(ACCOUNT, off("app"));
     assert_eq!(says(planned, ACCOUNT, Automount::Literal(false)).outcome(), SILENT);
     let shared = live.create(&format!("{DEPLOYMENT}[1]"), workload("default"));
-    shared.finds(WARNING, "may say false");
+    shared.skip(Rule::DeclaredTwice).finds(WARNING, "may say false");
 }
 
 #[test]

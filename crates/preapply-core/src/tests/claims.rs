@@ -78,12 +78,12 @@ fn two_urls_are_one_cluster_unless_something_tells_them_apart() {
         let scene =
             scene.create(ACCOUNT, named("default")).via(alias("b"), Ok("https://other-name"));
         let scene = scene.live(system.clone(), json!({"metadata": {"uid": uid}}));
-        scene.create("kubernetes_namespace.again", team_namespace())
+        scene.create("kubernetes_namespace.again", team_namespace()).skip(Rule::DeclaredTwice)
     };
-    twice("uid-kube-system").finds("default-account-race warning", "declares the same object");
+    twice("uid-kube-system").finds("default-account-race blocked", "declares the same object");
     twice("another")
         .forbid(Query::Object(system.clone()))
-        .finds("default-account-race warning", "declares the same object");
+        .finds("default-account-race blocked", "declares the same object");
     assert_eq!(
         twice("another").outcome(),
         ["default-account-race repairable: create team, await team/default"]

@@ -204,7 +204,9 @@ fn an_object_that_another_address_holds_is_never_adopted() {
     scene.clone().plan(OTHER, Action::Nothing, named("default")).finds(BLOCKED, &holds);
     scene.clone().block(OTHER, |_| {}).targeted().finds(BLOCKED, &holds);
     let leaving = scene.clone().plan(OTHER, REPLACE, named("next"));
-    leaving.step(OTHER, |step| step.before = named("default")).finds(BLOCKED, "would destroy it");
+    let leaving = leaving.step(OTHER, |step| step.before = named("default"));
+    leaving.finds("renamed blocked", &format!("terraform state mv {OTHER} {ACCOUNT}"));
+    leaving.skip(Rule::Renamed).finds(BLOCKED, "would destroy it");
     assert_eq!(scene.plan(OTHER, Action::Forget, named("default")).outcome(), [ADOPTED]);
 }
 

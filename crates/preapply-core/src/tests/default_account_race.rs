@@ -51,12 +51,13 @@ fn below_1_24_the_token_is_awaited_too() {
 #[test]
 fn a_pod_with_another_account_does_not_need_it() {
     let named_pod = named("p").with(json!({"spec": [{"service_account_name": "app"}]}));
+    let pod = || pod().refers(POD, NAMESPACE);
     assert_eq!(pod().create(POD, named_pod).outcome(), SILENT);
     assert_eq!(pod().block(POD, |block| block.names_account = true).outcome(), SILENT);
 
     let at = "kubernetes_manifest.p";
     let unknown = json!({"manifest": {"spec": {"serviceAccountName": true}}});
-    let scene = Scene::new_namespace().create(at, pod_manifest(json!({})));
+    let scene = Scene::new_namespace().create(at, pod_manifest(json!({}))).refers(at, NAMESPACE);
     assert_eq!(scene.step(at, |step| step.unknown = unknown).outcome(), SILENT);
 }
 
@@ -67,7 +68,8 @@ fn the_providers_own_wait_counts_only_for_what_comes_after_it() {
     assert_eq!(flagged.outcome(), [AHEAD]);
     assert_eq!(flagged.refers(POD, NAMESPACE).outcome(), SILENT);
 
-    let managed = pod().create(DEFAULT_ACCOUNT, named("default"));
+    let managed =
+        pod().create(DEFAULT_ACCOUNT, named("default")).refers(DEFAULT_ACCOUNT, NAMESPACE);
     assert_eq!(managed.outcome(), [AHEAD]);
     assert_eq!(managed.depends_on(POD, DEFAULT_ACCOUNT).outcome(), SILENT);
 }

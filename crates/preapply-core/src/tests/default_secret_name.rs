@@ -178,7 +178,7 @@ fn a_listed_token_is_preferred_to_any_unlisted_one() {
 #[test]
 fn a_default_account_in_a_new_namespace_needs_the_flag_too() {
     let scene = Scene::new_namespace().create(DEFAULT_ACCOUNT, named("default"));
-    let scene = scene.reads_secret_name(DEFAULT_ACCOUNT);
+    let scene = scene.reads_secret_name(DEFAULT_ACCOUNT).refers(DEFAULT_ACCOUNT, NAMESPACE);
     assert_eq!(scene.outcome(), [BLOCKED]);
     assert_eq!(
         scene.create_tokens().outcome(),

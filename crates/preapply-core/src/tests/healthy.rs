@@ -36,6 +36,9 @@ fn applied() -> Scene {
 fn a_first_apply_is_left_alone() {
     let add = |scene: Scene, (at, _, values)| scene.create(at, values);
     let scene = stack().into_iter().fold(Scene::empty(), add).refers(SECRET, ACCOUNT);
+    let scene = [ACCOUNT, DEFAULT_ACCOUNT, DEPLOYMENT]
+        .into_iter()
+        .fold(scene, |scene, at| scene.refers(at, NAMESPACE));
     for versions in VERSIONS {
         assert_eq!(with_every_flag(scene.clone(), versions).outcome(), SILENT, "{versions:?}");
     }

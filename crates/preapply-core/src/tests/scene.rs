@@ -357,7 +357,7 @@ impl Scene {
                     *server == cluster.server
                         && match &scope {
                             Scope::Namespace(name) => object.namespace.as_ref() == Some(name),
-                            Scope::Kind(served) => object.kind == served.kind,
+                            Scope::Kind(served, _) => object.kind == served.kind,
                         }
                 });
                 let mut inventory = Inventory::default();
@@ -397,6 +397,7 @@ fn describe(repair: &Repair) -> String {
         Repair::Drop { address } => format!("drop {address}"),
         Repair::Unstick { record, .. } => format!("unstick {}", record.metadata.name),
         Repair::HandOver { object, .. } => format!("hand over {object}"),
+        Repair::ApplyFirst(stage) => format!("apply {}", listing(&stage.targets)),
         Repair::Withdraw { address } => format!("withdraw {address}"),
         Repair::CreateAhead { entry, token: Token::None, .. } => {
             format!("create {}", entry.object.path())

@@ -36,9 +36,12 @@ fn only_a_token_secret_counts() {
 }
 
 #[test]
-fn an_account_that_nothing_creates_is_a_warning() {
+fn an_account_that_nothing_creates_is_blocked() {
     let scene = Scene::new().create(SECRET, token_for("app"));
-    scene.finds("token-before-account warning", "this plan does not");
+    scene.finds("token-before-account blocked", "this plan does not");
+    scene.clone().targeted().finds("token-before-account warning", "this plan does not");
+    let unordered = scene.clone().create("helm_release.r", json!({}));
+    unordered.finds("token-before-account warning", "this plan does not");
     let helm = scene.create("helm_release.r", json!({})).depends_on(SECRET, "helm_release.r");
     assert_eq!(helm.outcome(), SILENT);
 }
@@ -56,7 +59,11 @@ fn either_may_take_its_namespace_from_a_new_ones_id() {
         let scene = unknown.iter().fold(unordered(Scene::new_namespace()), hide);
         let outcome = scene.outcome();
         assert!(matches!(&outcome[..], [one] if one.starts_with(NAMESPACE_FIRST)), "{outcome:?}");
-        assert_eq!(scene.refers(SECRET, ACCOUNT).outcome(), SILENT, "{unknown:?}");
+        assert_eq!(
+            scene.refers(SECRET, ACCOUNT).refers(ACCOUNT, NAMESPACE).outcome(),
+            SILENT,
+            "{unknown:?}"
+        );
     }
 }
 

@@ -84,9 +84,18 @@ impl Collection {
 
     /// Of other kinds the rules read only the metadata.
     fn is_read_whole(&self) -> bool {
-        ["serviceaccounts", "secrets", "configmaps", "namespaces"]
-            .iter()
-            .any(|plural| self.is_core(plural))
+        let has_status_to_read = matches!(
+            (&*self.api_version, &*self.plural),
+            ("v1", "persistentvolumeclaims" | "persistentvolumes" | "pods" | "services")
+                | ("v1", "replicationcontrollers")
+                | ("apps/v1", "deployments" | "daemonsets" | "statefulsets")
+                | ("batch/v1", "jobs")
+                | ("networking.k8s.io/v1", "ingresses")
+        );
+        has_status_to_read
+            || ["serviceaccounts", "secrets", "configmaps", "namespaces"]
+                .iter()
+                .any(|plural| self.is_core(plural))
     }
 
     fn request(

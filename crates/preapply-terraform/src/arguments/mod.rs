@@ -84,6 +84,14 @@ impl PlanArgs {
         self.0.push(Flag::new("target", address));
     }
 
+    /// The same with `targets`, if there are any, in place of the user's own targeting.
+    pub(crate) fn narrowed_to(&self, targets: &[Address]) -> Self {
+        let mut args = self.clone();
+        args.0.retain(|flag| targets.is_empty() || !TARGETING.contains(&flag.name.as_str()));
+        targets.iter().for_each(|address| args.target(address));
+        args
+    }
+
     pub(crate) fn is_targeted(&self) -> bool {
         self.has_any(TARGETING)
     }

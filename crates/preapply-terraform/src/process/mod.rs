@@ -32,6 +32,7 @@ pub(crate) enum Streams<'a> {
     Quiet,
     Capture,
     Feed(&'a [u8]),
+    Record(&'a std::fs::File),
 }
 
 pub(crate) struct Exit {
@@ -66,6 +67,7 @@ async fn supervise(
     let (stdin, stdout, input) = match streams {
         Streams::Quiet => (Stdio::null(), Stdio::null(), &[][..]),
         Streams::Capture => (Stdio::null(), Stdio::piped(), &[][..]),
+        Streams::Record(file) => (Stdio::null(), file.try_clone()?.into(), &[][..]),
         Streams::Feed(input) => (Stdio::piped(), Stdio::null(), input),
     };
     let (mut child, mut job) = Job::start(command, [stdin, stdout, errors.try_clone()?.into()])?;

@@ -110,6 +110,9 @@ pub(super) struct Rules {
     /// Allow edits to .tf files
     #[arg(long)]
     fix_config: bool,
+    /// Allow a targeted apply of what the rest needs first, such as a cluster or a CRD
+    #[arg(long)]
+    apply_first: bool,
     /// Allow marking a Helm release failed once it has been pending this long, and past its timeout
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     unstick_after: Option<Duration>,
@@ -190,6 +193,7 @@ impl Rules {
             adopt,
             create_tokens,
             fix_config,
+            apply_first,
             unstick_after,
             no_dry_run,
             expect,
@@ -202,6 +206,7 @@ impl Rules {
             adopt,
             create_tokens,
             fix_config,
+            apply_first,
             unstick_after,
             no_dry_run,
             expect,

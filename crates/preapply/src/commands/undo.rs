@@ -25,7 +25,7 @@ pub(super) async fn run(
         let which = number.map_or("a repair".into(), |number| format!("run {number} as a repair"));
         return Err(Error::Input(format!(
             "there is nothing to undo: .preapply/ has no record of {which} of this state in \
-             workspace {workspace}. Run undo where the repair ran"
+             workspace {workspace}. Run undo where the repair ran. A first stage is never taken back"
         ))
         .into());
     }

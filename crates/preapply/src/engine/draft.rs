@@ -102,6 +102,7 @@ impl Draft {
                 | Repair::AwaitDeletion { .. }
                 | Repair::Unstick { .. }
                 | Repair::HandOver { .. }
+                | Repair::ApplyFirst(_)
                 | Repair::Insert(_) => {}
             }
         }

@@ -10,7 +10,7 @@ use preapply_core::{Rule, Status};
 use super::decide::consult;
 use super::draft::Imported;
 use super::rehearse::{Worklist, find_work};
-use super::{Clusters, Ledger, Observation, Run, Terraform};
+use super::{Clusters, Ledger, Observation, Run, Terraform, stage};
 use crate::error::Stop;
 
 /// All that is to be done about the `real` plan, and all that would fail even then. How much of
@@ -43,6 +43,7 @@ pub(crate) async fn examine<T: Terraform, C: Clusters>(
             finding.status = Status::Blocked;
         }
     }
+    stage::vet(run, real, &mut work).await?;
     Ok(work)
 }
 

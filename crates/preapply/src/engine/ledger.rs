@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use preapply_core::unstable::{Plan, Proposal, SensitiveNames, sensitive_names};
-use preapply_core::{Finding, ObjectId};
+use preapply_core::{Address, Finding, ObjectId};
 
 use super::Observation;
 use crate::error::Stop;
@@ -37,6 +37,8 @@ pub(crate) enum Written {
     Patched(ObjectId),
     /// With the name of the release's record.
     Unstuck(String),
+    /// A step of a first stage.
+    Applied(Address),
     File(String),
 }
 
@@ -169,6 +171,7 @@ impl fmt::Display for Written {
             Self::Created(object) => write!(f, "created {object}"),
             Self::Patched(object) => write!(f, "patched {object}"),
             Self::Unstuck(record) => write!(f, "marked the release record {record} failed"),
+            Self::Applied(address) => write!(f, "applied {address}"),
             Self::File(name) => write!(f, "edited {name}"),
         }
     }

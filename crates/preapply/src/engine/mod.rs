@@ -21,6 +21,7 @@ mod rehearse;
 mod rounds;
 #[cfg(test)]
 mod simulation;
+mod stage;
 mod system;
 mod verify;
 

@@ -42,6 +42,12 @@ pub(crate) trait Terraform {
         only: &[Address],
     ) -> Result<Rehearsal, Stop>;
 
+    /// From now on plans only `targets`; with none, as the user would. Returns the earlier ones.
+    fn focus(&self, targets: Vec<Address>) -> Vec<Address>;
+
+    /// Applies the last plan. After an error, any part of it may be applied.
+    async fn apply(&self) -> Result<(), Stop>;
+
     /// Adds lines to `.tf` files.
     fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop>;
 }

@@ -27,6 +27,8 @@ pub(crate) struct Worklist {
     pub(super) draft: Draft,
     /// That state and its plan, if it was rehearsed.
     pub(super) expected: Option<Observation>,
+    /// The plan of the first stage that they ask for, once it is found safe.
+    pub(super) stage: Option<Observation>,
 }
 
 impl Worklist {
@@ -71,8 +73,12 @@ async fn explore<T: Terraform, C: Clusters>(
     real: &Observation,
 ) -> Result<Worklist, Stop> {
     let installation = run.terraform.installation();
-    let mut work =
-        Worklist { proposals: Vec::new(), draft: Draft::new(real.state.clone()), expected: None };
+    let mut work = Worklist {
+        proposals: Vec::new(),
+        draft: Draft::new(real.state.clone()),
+        expected: None,
+        stage: None,
+    };
     let (mut snapshot, mut drafted) = (Snapshot::new(), HashSet::new());
     for _ in 0..MAX_ROUNDS {
         let seen = work.expected.as_ref().unwrap_or(real);
@@ -195,6 +201,7 @@ fn is_harmless(repairs: &[&Repair], rest: &[Proposal], real: &Observation) -> bo
         | Repair::AwaitDeletion { .. }
         | Repair::Unstick { .. }
         | Repair::HandOver { .. }
+        | Repair::ApplyFirst(_)
         | Repair::Insert(_) => false,
     };
     repairs.iter().all(is_whole)

@@ -4,6 +4,7 @@ use preapply_core::Status;
 
 use super::perform::{Round, perform, withdraws};
 use super::push::{MAX_RACES, outrun};
+use super::stage::Stages;
 use super::verify::{recover, verify};
 use super::{
     Clusters, Ledger, MAX_ROUNDS, Observation, Run, Terraform, examine, observe, unsettled,
@@ -26,13 +27,26 @@ pub(crate) async fn repair<T: Terraform, C: Clusters>(
     }
     ledger.journal.continues(stopped.first());
 
-    let mut lost_races = 0;
-    for _ in 0..MAX_ROUNDS + MAX_RACES {
-        let work = examine(run, ledger, &seen).await?;
+    let (mut lost_races, mut stages) = (0, Stages::default());
+    let mut rounds = 0;
+    while rounds < MAX_ROUNDS + MAX_RACES {
+        let mut work = examine(run, ledger, &seen).await?;
         // All or nothing: half a repair would change the state for an apply that cannot run.
         let is_blocked = work.has(Status::Blocked) && !withdraws(&work);
+        if let Some(stage) = work.stage.take().filter(|_| !withdraws(&work)) {
+            let whole = std::mem::replace(&mut seen, stage);
+            stages.enter(run.terraform, ledger, whole, work.proposals)?;
+            continue;
+        } else if stages.is_open() && !is_blocked && !work.has(Status::Repairable) {
+            stages.apply(run, ledger, &seen).await?;
+            seen = observe(run.terraform).await?;
+            ledger.open.clear();
+            continue;
+        }
+        // No stage is gone through twice, so only the other rounds need counting.
+        rounds += 1;
         if is_blocked || !work.has(Status::Repairable) {
-            ledger.open = work.proposals;
+            ledger.open = stages.waiting().chain(work.proposals).collect();
             if is_blocked {
                 ledger.rest.plan = PlanTotals::of(&seen.plan);
                 return Err(Stop::Blocked(Vec::new()));

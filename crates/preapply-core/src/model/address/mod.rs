@@ -95,6 +95,15 @@ impl Address {
         &self.module
     }
 
+    /// The keys of the module instances around it, and its own.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.module.0.iter().flat_map(|(_, key)| key).chain(&self.key)
+    }
+
+    pub(crate) fn with_name(&self, name: &str) -> Self {
+        Self { name: name.into(), ..self.clone() }
+    }
+
     pub(crate) fn with_type(&self, resource_type: &str) -> Self {
         Self { resource_type: resource_type.into(), ..self.clone() }
     }

@@ -117,6 +117,32 @@ impl Change {
         blocks.filter_map(|block| block["name"].as_str()).collect()
     }
 
+    /// The kind that it defines, if it is the manifest of a CRD.
+    pub(crate) fn defined_kind(&self) -> Option<&str> {
+        self.step.after["manifest"]["spec"]["names"]["kind"].as_str()
+    }
+
+    /// For a new resource that patches an account, a change that stands for that account.
+    pub(crate) fn of_patched_account(
+        address: &Address,
+        step: &Arc<Step>,
+        config: &Config,
+    ) -> Option<Self> {
+        let patches =
+            matches!(address.resource_type(), "kubernetes_annotations" | "kubernetes_labels");
+        if !(patches && step.action.creates() && step.after["kind"] == "ServiceAccount") {
+            return None;
+        }
+        let resource_type = ResourceType::parse("kubernetes_service_account")?;
+        Some(Self {
+            address: address.clone(),
+            resource_type,
+            provider: config.resource(address)?.provider.clone(),
+            object: resource_type.planned_object(&step.after, &step.unknown),
+            step: Arc::clone(step),
+        })
+    }
+
     /// The name of the account, if this is a token Secret.
     pub(crate) fn token_account(&self) -> Option<&str> {
         let after = &self.step.after;

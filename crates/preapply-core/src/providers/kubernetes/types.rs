@@ -235,6 +235,17 @@ impl ResourceType {
         matches!(self.row.kind, "" | "ValidatingAdmissionPolicy")
     }
 
+    /// Whether this Kubernetes no longer serves the API version that the type writes.
+    pub(crate) fn is_removed_in(self, kubernetes: &semver::Version) -> bool {
+        let since = match self.name {
+            "ingress" | "csi_driver" => 22,
+            "cron_job" | "pod_disruption_budget" => 25,
+            "horizontal_pod_autoscaler_v2beta2" => 26,
+            _ => return false,
+        };
+        (kubernetes.major, kubernetes.minor) >= (1, since)
+    }
+
     pub(crate) fn shares_implementation(self, other: Self) -> bool {
         let has_both = |names: &&[&str]| names.contains(&self.name) && names.contains(&other.name);
         self.row.implementations.iter().any(has_both)

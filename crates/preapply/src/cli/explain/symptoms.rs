@@ -16,6 +16,7 @@ const SYMPTOMS: &[(Rule, &str)] = &[
          Instance cannot be destroyed",
     ),
     (Rule::TerminatingNamespace, "object is being deleted: namespaces|it is being terminated"),
+    (Rule::MissingCrd, "CRD may not be installed"),
     (
         Rule::UnreadableEntry,
         "determine GroupVersionResource for manifest|determine resource GVK|newer provider version|\

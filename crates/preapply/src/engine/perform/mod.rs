@@ -39,7 +39,7 @@ pub(super) async fn perform<T: Terraform, C: Clusters>(
     seen: &Observation,
     work: Worklist,
 ) -> Result<Round, Stop> {
-    let Worklist { mut proposals, mut draft, expected } = work;
+    let Worklist { mut proposals, mut draft, expected, .. } = work;
     if proposals.iter().any(is_withdrawal) {
         proposals.retain(is_withdrawal);
         draft = Draft::new(seen.state.clone());

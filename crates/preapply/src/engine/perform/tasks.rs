@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use preapply_core::unstable::{Insertion, NewEntry, Proposal, ProviderRef, Repair, Token};
+use preapply_core::unstable::{Insertion, NewEntry, Proposal, ProviderRef, Repair, Stage, Token};
 use preapply_core::{Address, ObjectId};
 use serde_json::Value;
 
 /// Every repair of some proposals, but those that a draft has made already.
 #[derive(Default)]
 pub(in crate::engine) struct Tasks<'a> {
+    pub(in crate::engine) stages: Vec<&'a Stage>,
     pub(super) withdrawals: Vec<&'a Address>,
     pub(super) deletions: Vec<(&'a ProviderRef, &'a str)>,
     pub(super) insertions: Vec<&'a Insertion>,
@@ -66,6 +67,7 @@ impl<'a> Tasks<'a> {
                 }
                 Repair::Unstick { .. } => tasks.has_unsticking = true,
                 Repair::HandOver { .. } => {}
+                Repair::ApplyFirst(stage) => tasks.stages.push(stage),
                 Repair::Insert(insertion) => tasks.insertions.push(insertion),
             }
         }

@@ -24,7 +24,8 @@ const SEEDS: u64 = 12;
 
 /// `None` if the run was killed.
 fn run(world: &Simulated, dir: &Path) -> Option<Report> {
-    let policy = &Policy { adopt: vec!["*_map*".parse().unwrap()], ..Policy::default() };
+    let policy =
+        &Policy { adopt: vec!["*_map*".parse().unwrap()], apply_first: true, ..Policy::default() };
     let (mut ledger, secrets) = (Ledger::new(dir), &Secrets::default());
     let run = Run {
         terraform: world,

@@ -44,6 +44,7 @@ impl Simulated {
     pub(super) fn calm_down(&self) {
         let mut world = self.lock();
         (world.fault, world.is_killed) = (None, false);
+        world.focus.clear();
     }
 
     async fn step<T>(&self, kind: Kind, effect: impl FnOnce(&mut World) -> T) -> Result<T, Stop> {
@@ -73,7 +74,11 @@ impl Terraform for Simulated {
     }
 
     async fn plan(&self) -> Result<Plan, Stop> {
-        self.step(Kind::Plan, |world| world.plan(&world.state)).await
+        self.step(Kind::Plan, |world| {
+            world.planned_from = world.state.to_bytes();
+            world.plan(&world.state)
+        })
+        .await
     }
 
     async fn rehearse(
@@ -86,6 +91,14 @@ impl Terraform for Simulated {
         let plan = Plan::default()
             .completed_from(&whole, |address| only.is_empty() || only.contains(address));
         Ok(Rehearsal { plan, refreshed: None })
+    }
+
+    fn focus(&self, targets: Vec<Address>) -> Vec<Address> {
+        std::mem::replace(&mut self.lock().focus, targets)
+    }
+
+    async fn apply(&self) -> Result<(), Stop> {
+        self.step(Kind::Plan, World::apply).await?
     }
 
     fn edit(&self, _: &[&Insertion]) -> Result<(), Stop> {

@@ -79,6 +79,9 @@ impl Project {
                 part(&mut project);
             }
         }
+        if seed % 4 == 1 {
+            project.first_stage();
+        }
         if project.has_harmful_adoption {
             project.namespace("harm");
             project.declare(&harmful().to_string(), ObjectId::account("harm", "default"));
@@ -94,6 +97,19 @@ impl Project {
     fn new_namespace(&mut self) {
         self.declare("kubernetes_namespace_v1.new", ObjectId::namespace("new"));
         self.declare("kubernetes_service_account_v1.new", ObjectId::account("new", "default"));
+    }
+
+    /// A provisioner keeps the namespace from being created ahead.
+    fn first_stage(&mut self) {
+        let address = self
+            .declare("kubernetes_namespace_v1.staged", ObjectId::namespace("staged"))
+            .address
+            .clone();
+        self.config.resources.get_mut(&address).unwrap().has_provisioner = true;
+        self.declare(
+            "kubernetes_service_account_v1.staged",
+            ObjectId::account("staged", "default"),
+        );
     }
 
     fn config_map(&mut self) {

@@ -66,6 +66,10 @@ pub(super) struct World {
     /// The objects that another state has created.
     pub(super) rivals: Vec<ObjectId>,
     pub(super) has_adopted_a_stranger: bool,
+    /// The targets of a first stage.
+    pub(super) focus: Vec<Address>,
+    /// The state that the last plan was made from.
+    pub(super) planned_from: Vec<u8>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -91,6 +95,8 @@ impl World {
             theirs: Vec::new(),
             rivals: Vec::new(),
             has_adopted_a_stranger: false,
+            focus: Vec::new(),
+            planned_from: Vec::new(),
         }
     }
 
@@ -169,7 +175,34 @@ impl World {
                 Step { action: Action::Replace { create_first: false }, ..Step::default() },
             );
         }
+        let mut plan = Plan::default()
+            .completed_from(&plan, |it| self.focus.is_empty() || self.focus.contains(it));
+        plan.is_targeted = !self.focus.is_empty();
         plan
+    }
+
+    /// Applies a first stage, which holds only namespaces.
+    pub(super) fn apply(&mut self) -> Result<(), Stop> {
+        assert!(!self.focus.is_empty(), "the whole plan was applied");
+        if self.state.to_bytes() != self.planned_from {
+            return Err(Error::Terraform("the saved plan is stale".into()).into());
+        }
+        for declared in self.project.declared.clone() {
+            if self.focus.contains(&declared.address) {
+                let Creation::Created(live) = self.create(&declared.object, "terraform") else {
+                    return Err(Error::Terraform("it already exists".into()).into());
+                };
+                let metadata = json!({"name": declared.object.name, "uid": live.metadata.uid});
+                put(
+                    &mut self.state,
+                    &declared.address,
+                    &json!({"id": declared.object.name, "metadata": [metadata]}),
+                );
+                self.state.advance_serial().unwrap();
+                self.effects.push(format!("applied {}", declared.address));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn push(&mut self, state: &State) -> Pushed {

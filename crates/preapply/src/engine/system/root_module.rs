@@ -144,6 +144,17 @@ impl Terraform for RootModule {
         Ok(Rehearsal { plan: planned.plan, refreshed })
     }
 
+    fn focus(&self, targets: Vec<Address>) -> Vec<Address> {
+        self.binary.focus(targets)
+    }
+
+    async fn apply(&self) -> Result<(), Stop> {
+        let planned = lock(&self.last_plan).take();
+        let planned =
+            planned.ok_or_else(|| Error::Terraform("there is no plan to apply".into()))?;
+        Ok(self.binary.apply(&planned.file()).await?)
+    }
+
     fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop> {
         insert(&self.binary.dir, insertions.iter().copied())?;
         *lock(&self.files) = read_files(&self.binary)?;
@@ -154,6 +165,11 @@ impl Terraform for RootModule {
 fn read_files(binary: &binary::Terraform) -> Result<(Arc<Configuration>, Arc<Config>), Stop> {
     let mut configuration = Configuration::load(&binary.dir, &binary.engine)?;
     let mut config = std::mem::take(&mut configuration.config);
+    config.provider_sources = config
+        .providers
+        .keys()
+        .map(|block| (block.clone(), configuration.sources_of(block)))
+        .collect();
     // There a `KUBE_*` variable beats the block for manifests, and the block wins for all else.
     let version = binary.providers.get(&Provider::Kubernetes).map(|provider| &provider.version);
     if version.is_some_and(|version| version.major == 2) {

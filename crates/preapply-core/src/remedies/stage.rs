@@ -1,0 +1,96 @@
+//! The first stage: what must be applied by itself before the rest can be planned or applied.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::Diagnosis;
+use crate::facts::World;
+use crate::model::{Action, Address, Proposal, Repair, Stage, listing, shell_word};
+use crate::providers::{Verb, may_do_anything, objects_of};
+
+/// Whether the apply is bound to fail without a first stage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Failure {
+    Certain,
+    Likely,
+}
+
+/// The instances of `blocks` that the apply changes.
+pub(crate) fn pending<'a>(
+    world: &World<'_>,
+    blocks: impl IntoIterator<Item = &'a Address>,
+) -> Vec<Address> {
+    let blocks: HashSet<&Address> = blocks.into_iter().filter(|block| !block.is_data()).collect();
+    // Old releases save nothing of a plan that fails. The stage's own plan will tell.
+    if world.plan.steps().next().is_none() {
+        return blocks.into_iter().cloned().collect();
+    } else if !blocks.iter().any(|block| world.plan.is_pending(block)) {
+        return Vec::new();
+    }
+    let steps = world.plan.steps().filter(|(_, step)| {
+        !matches!(step.action, Action::Nothing | Action::Delete | Action::Forget)
+    });
+    steps.map(|(address, _)| address).filter(|it| blocks.contains(&it.block())).cloned().collect()
+}
+
+/// What comes before `address` and may put objects into a cluster unseen, such as a release.
+pub(crate) fn unseen_makers(world: &World<'_>, address: &Address) -> Vec<Address> {
+    let is_opaque = |block: &&Address| {
+        may_do_anything(block) || world.config.resource(block).is_some_and(|it| it.has_provisioner)
+    };
+    pending(world, world.config.dependencies(address).filter(is_opaque))
+}
+
+impl Diagnosis {
+    /// Applies `stage` if that is allowed; else gives its command. `otherwise` is another way out.
+    pub(crate) fn first_stage(
+        self,
+        world: &World<'_>,
+        mut stage: Stage,
+        failure: Failure,
+        otherwise: &str,
+    ) -> Proposal {
+        stage.targets = smallest(world, stage.targets);
+        let names = listing(&stage.targets);
+        if world.policy.apply_first {
+            let help = format!(
+                "Run `preapply repair --apply-first` to apply {names} first, and go on from there."
+            );
+            let done = format!("Applied {names} first.");
+            let mut proposal = self.repairable("", done, vec![Repair::ApplyFirst(stage)]);
+            proposal.finding.help = help;
+            return proposal;
+        }
+        let help = format!(
+            "Pass --apply-first; or run `{}`, then `preapply repair`, then the apply. {otherwise}",
+            command(&stage.targets)
+        );
+        match failure {
+            Failure::Certain => self.blocked(help.trim_end()),
+            Failure::Likely => self.warning(help.trim_end()),
+        }
+    }
+}
+
+/// The apply of `targets` alone, for a shell.
+pub(crate) fn command(targets: &[Address]) -> String {
+    let flags = targets.iter().map(|target| format!(" -target={}", shell_word(target)));
+    format!("terraform apply{}", flags.collect::<String>())
+}
+
+/// Terraform adds what a target depends on, but not a namespace that it names by a literal.
+fn smallest(world: &World<'_>, targets: Vec<Address>) -> Vec<Address> {
+    let upstream: HashSet<&Address> =
+        targets.iter().flat_map(|it| world.config.dependencies(it)).collect();
+    let earlier = upstream.iter().flat_map(|block| world.changes.instances(block));
+    let homes = targets
+        .iter()
+        .chain(earlier.map(|change| &change.address))
+        .filter_map(|address| Some(objects_of(address, world.plan.step(address)?)))
+        .flatten()
+        .filter_map(|object| object.namespace.as_ref().and(object.home()));
+    let makers =
+        homes.flat_map(|home| world.claims.on(&home)).filter(|it| it.verb == Verb::Creates);
+    let all: BTreeSet<&Address> =
+        targets.iter().chain(makers.map(|claim| &claim.address)).collect();
+    all.into_iter().filter(|it| !upstream.contains(&it.block())).cloned().collect()
+}

@@ -1,0 +1,87 @@
+//! `missing-crd`: a manifest's kind is not served, so the plan fails.
+
+use super::Logic;
+use crate::facts::{World, failures};
+use crate::model::{Action, Address, Optional, Provider, Rule, Stage, listing, mentions};
+use crate::providers::{Verb, provider_of};
+use crate::remedies::Examined;
+use crate::remedies::stage::{self, Failure};
+
+pub(super) const LOGIC: Logic = Logic { check, explains };
+
+const SYMPTOMS: &[&str] = &["no matches for kind"];
+
+fn check(world: &World<'_>) -> Vec<Examined> {
+    let errors = failures::with(world.plan, SYMPTOMS);
+    errors.iter().map(|(address, error)| examine(world, address, error)).collect()
+}
+
+fn examine(world: &World<'_>, address: &Address, error: &str) -> Examined {
+    let api = failures::quoted(error, "in group").or_else(|| failures::quoted(error, "in version"));
+    let (Some(kind), Some(api), Some(block)) =
+        (failures::quoted(error, "for kind"), api, world.config.resource(address))
+    else {
+        return Ok(None);
+    };
+    let group = match api.split_once('/') {
+        Some((group, _)) => group,
+        None if api == "v1" => "",
+        None => api,
+    };
+    let served = world.served(&block.provider, group).if_allowed()?.unwrap_or_default();
+    let versions: Vec<_> =
+        served.iter().filter(|it| it.kind == kind).map(|it| &it.api_version).collect();
+    // The provider fails on such an entry before it looks at the configuration.
+    let is_unreadable = world.state.object(address).is_some_and(|stored| {
+        stored.kind == kind && stored.group() == group && !versions.contains(&&stored.api_version)
+    });
+    if is_unreadable && world.policy.runs(Rule::UnreadableEntry) {
+        return Ok(None);
+    }
+
+    let message = format!("The cluster does not serve {kind} in {api}, so this cannot be planned.");
+    let diagnosis = world.diagnose(Rule::MissingCrd, address, None, message);
+    let mut targets = definitions(world, group, kind);
+    if targets.is_empty() {
+        targets = stage::unseen_makers(world, address);
+    }
+    if !targets.is_empty() {
+        let stage =
+            Stage { targets, kind: Some((block.provider.clone(), group.into(), kind.into())) };
+        let diagnosis = diagnosis.and("Its CRD must be applied first.");
+        return Ok(Some(diagnosis.first_stage(world, stage, Failure::Certain, "")));
+    }
+    let is_release = |block: &&Address| provider_of(block.resource_type()) == Some(Provider::Helm);
+    let releases = stage::pending(world, world.config.resources.keys().filter(is_release));
+    let install =
+        format!("Install the CRD that defines {kind} in {group}, or correct apiVersion and kind.");
+    Ok(Some(diagnosis.blocked(match (&versions[..], &releases[..]) {
+        ([_, ..], _) => format!("Write an apiVersion that is served: {}.", listing(versions)),
+        ([], []) => install,
+        ([], _) => format!(
+            "{install} If one of {} installs it, add that to depends_on here, and pass --apply-first.",
+            listing(releases)
+        ),
+    })))
+}
+
+/// The resources that create or change a CRD which is, or may be, that of `kind`.
+fn definitions(world: &World<'_>, group: &str, kind: &str) -> Vec<Address> {
+    let of_group = world.claims.all().filter(|(object, claim)| {
+        object.defines().is_some_and(|(_, defined)| defined == group)
+            && matches!(claim.verb, Verb::Creates | Verb::Holds)
+            && world.plan.step(&claim.address).is_some_and(|step| step.action != Action::Nothing)
+    });
+    let may_define = |address: &&Address| {
+        world
+            .changes
+            .get(address)
+            .and_then(|change| change.defined_kind())
+            .is_none_or(|it| it == kind)
+    };
+    of_group.map(|(_, claim)| &claim.address).filter(may_define).cloned().collect()
+}
+
+fn explains(error: &str) -> bool {
+    mentions(error, SYMPTOMS)
+}

@@ -1,0 +1,98 @@
+//! Applies the saved plan of a first stage, and shows how it goes.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use preapply_core::Address;
+
+use crate::arguments::PlanArgs;
+use crate::error::Error;
+use crate::process::Streams;
+use crate::terraform::Terraform;
+
+const PROGRESS: [&str; 8] = [
+    "Creating...",
+    "Still creating...",
+    "Creation complete",
+    "Modifying...",
+    "Still modifying...",
+    "Modifications complete",
+    "Provisioning with",
+    "Import complete",
+];
+
+impl Terraform {
+    /// From now on plans only `targets`, in place of the user's own; with none, as the user would.
+    /// Returns what it planned until now.
+    pub fn focus(&self, targets: Vec<Address>) -> Vec<Address> {
+        std::mem::replace(&mut self.focus.lock().unwrap_or_else(PoisonError::into_inner), targets)
+    }
+
+    pub(crate) fn plan_args(&self) -> PlanArgs {
+        self.args.narrowed_to(&self.focus.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Applies a saved plan, however long that takes.
+    pub async fn apply(&self, plan: &Path) -> Result<(), Error> {
+        let folder = self.scratch.folder()?;
+        let path = folder.path().join("output");
+        let output = File::create(&path).map_err(Error::io("write", &path))?;
+        let mut reader = BufReader::new(File::open(&path).map_err(Error::io("read", &path))?);
+        let mut line = Vec::new();
+        let mut show = || {
+            while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+                progress(&String::from_utf8_lossy(&line))
+                    .iter()
+                    .for_each(|it| tracing::info!("{it}"));
+                line.clear();
+            }
+        };
+
+        let mut command = self.command("apply");
+        command.args(["-input=false", "-no-color"]).arg(self.lock_flag()).arg(plan);
+        let mut apply = std::pin::pin!(self.succeed(command, Streams::Record(&output)));
+        loop {
+            let end = tokio::time::timeout(Duration::from_millis(250), &mut apply).await;
+            show();
+            if let Ok(end) = end {
+                return end.map(drop);
+            }
+        }
+    }
+}
+
+/// The part of a line that is progress. Ids, outputs and what provisioners print may be secret.
+fn progress(line: &str) -> Option<String> {
+    let (address, said) = line.trim_end().rsplit_once(": ")?;
+    address.parse::<Address>().ok().filter(|_| PROGRESS.iter().any(|it| said.starts_with(it)))?;
+    let (what, details) = said.split_once(" [").unwrap_or((said, ""));
+    let elapsed = details.strip_suffix(" elapsed]").and_then(|it| it.rsplit(' ').next());
+    Some(format!("{address}: {what}{}", elapsed.map(|time| format!(" {time}")).unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_progress_is_shown() {
+        for (line, shown) in [
+            ("a.b[\"k\"]: Creating...\n", Some("a.b[\"k\"]: Creating...")),
+            (
+                "a.b: Still modifying... [id=secret, 10s elapsed]",
+                Some("a.b: Still modifying... 10s"),
+            ),
+            (
+                "a.b: Creation complete after 1s [id=secret]",
+                Some("a.b: Creation complete after 1s"),
+            ),
+            ("a.b (local-exec): Creating... secret", None),
+            ("token = \"secret\"", None),
+        ] {
+            assert_eq!(progress(line).as_deref(), shown);
+        }
+    }
+}
