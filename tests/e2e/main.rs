@@ -7,6 +7,7 @@ mod adoption;
 mod automount;
 mod backends;
 mod bad_input;
+mod charts;
 mod consent;
 mod default_accounts;
 mod dry_run;

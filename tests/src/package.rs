@@ -34,6 +34,7 @@ impl Package {
     pub const ACTIONLINT: Self = Self::new("actionlint", "1.7.12");
     pub const CARGO_DENY: Self = Self::new("cargo-deny", "0.19.0");
     pub const ETCD: Self = Self::new("etcd", "3.4.16");
+    pub const HELM: Self = Self::new("kubernetes-helm", "3.19.0").running("helm");
     pub const KUBECTL: Self = Self::new("kubernetes-client", "1.34.3").running("kubectl");
     pub const OPENSSL: Self = Self::new("openssl", "3.5.9");
     pub const OPENTOFU: Self = Self::new("opentofu", "1.11.5").running("tofu");

@@ -63,6 +63,8 @@ pub(super) fn make_harmless(attributes: &mut Value) {
     }
     attributes["disable_webhooks"] = true.into();
     attributes["max_history"] = 0.into();
+    // Only Helm's check of ownership shows which objects would pass to the release.
+    attributes["take_ownership"] = false.into();
 }
 
 /// Whether the manifest of `revision` may list `object`. It errs towards yes.

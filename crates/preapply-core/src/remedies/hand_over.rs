@@ -57,11 +57,20 @@ fn propose(
             Obstacle::Never(why) => nevers.push(why),
         }
     }
+    let mut named = listing(strangers.iter().map(|(object, _)| object));
+    let mut outcome = "Helm would fail with \"invalid ownership metadata\"";
+    if release.step.after["take_ownership"] == true {
+        // Helm takes them all, and only those that the apply also destroys are at risk.
+        if leaving.is_empty() {
+            return Ok(Vec::new());
+        }
+        free.retain(|(object, _)| leaving.iter().any(|(_, doomed)| *doomed == object));
+        (nevers, named) = (Vec::new(), listing(free.iter().map(|(object, _)| object)));
+        outcome = "Helm would take it";
+    }
     let message = format!(
-        "The chart of {} needs what is there already and not marked as its own, so Helm would fail \
-         with \"invalid ownership metadata\": {}.",
+        "The chart of {} needs what is there already and not marked as its own, so {outcome}: {named}.",
         release.object,
-        listing(strangers.iter().map(|(object, _)| object)),
     );
     let mut diagnosis = diagnose(world, Rule::AlreadyExists, release, message);
     for note in nevers.iter().cloned().chain(caveats(release, &free, &leaving)) {

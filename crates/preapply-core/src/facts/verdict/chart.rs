@@ -120,6 +120,8 @@ impl<'a> Case<'a, '_> {
         let lift = match &missing_kind {
             Some(kind) if is_built_in(kind) => None,
             Some(_) => self.lifts.installer(self.write),
+            // A CRD that the apply updates may know the field.
+            None if says(&["error validating data"]) => self.lifts.installer(self.write),
             None => self.lifts.renderer_input(self.write, is_in_the_text),
         };
         let cause = if missing_kind.is_some() { Cause::MissingApi } else { Cause::Unrendered };

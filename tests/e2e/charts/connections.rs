@@ -1,0 +1,63 @@
+//! Each provider's own way to its cluster.
+
+use std::fmt::Write;
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn computed_blocks_are_followed_with_no_kubernetes_provider() {
+    for (version, sign) in [(HELM_2, ""), (HELM_3, "=")] {
+        let mut project = project_with_namespace();
+        chart(&project, "app", &[]);
+        helm(&project, &["install", "app", "./app"]);
+        project.env.retain(|name, _| !name.starts_with("KUBE"));
+        let path = format!("trimspace({:?})", project.cluster.kubeconfig);
+        let mut text = release("app", "app", "provider = helm.far");
+        write!(
+            text,
+            r#"terraform {{
+                 required_providers {{ kubectl = {{ source = "alekc/kubectl" }} }}
+               }}
+               provider "helm" {{
+                 alias = "far"
+                 kubernetes {sign} {{ config_path = {path} }}
+               }}
+               provider "kubectl" {{ config_path = {path} }}
+               resource "kubectl_manifest" "app" {{
+                 yaml_body = "{{apiVersion: v1, kind: Namespace, metadata: {{name: @NS@}}}}"
+               }}
+            "#
+        )
+        .unwrap();
+        project.write("main.tf", text);
+        project.init_with(&[("hashicorp/helm", version), KUBECTL]);
+        let run = project.report(&["check", "--no-dry-run"]).exits(3);
+        let run = run.reports("already-exists", "blocked", &[APP]);
+        run.reports("already-exists", "warning", &["kubectl_manifest.app"]);
+    }
+}
+
+#[test]
+fn refused_credentials_are_an_error_only_where_an_entry_would_be_lost() {
+    let project = helm_project(HELM_3, &release("app", "app", ""));
+    let good = project.cluster.kubeconfig.display().to_string();
+    let expired = project.kubeconfig(json!({}), json!({"token": "expired"}));
+    for (kubeconfig, more, reason) in [
+        (&*expired, "", "401"),
+        ("no-such-file", "", "cannot be reached"),
+        (&good, "helm_driver = \"memory\"", "storage driver"),
+    ] {
+        connect(&project, HELM_3, kubeconfig, more);
+        let run = project.report(&["repair"]).finds_nothing();
+        assert!(unchecked_reason(&run, APP).contains(reason), "{run}");
+    }
+
+    connect(&project, HELM_3, &good, "");
+    project.apply(&[]).exits(0);
+    connect(&project, HELM_3, &expired, "");
+    assert_eq!(project.changes(&[]), ["create helm_release.app"]);
+    project.preapply(&["repair", "--out", "tfplan"]).exits(1).says("401").says("lose the entry");
+    assert!(project.entries().contains_key(APP) && !project.dir.join("tfplan").exists());
+}
