@@ -90,7 +90,9 @@ fn an_object_in_a_new_namespace_is_still_validated() {
     let by_id = "${kubernetes_namespace_v1.team.id}";
     let fine = hcl![
         namespace(),
-        here("config_map_v1.fine", "fine"),
+        // As in most modules: an attribute that the provider can compute, left to a variable.
+        "variable \"data\" { default = null }",
+        here("secret_v1.fine", "fine").with("data = var.data"),
         resource("config_map_v1.by_id", "b").namespace(by_id),
         manifest("m", "v1", "ConfigMap", inside(json!({"data": {"a": "b"}})), ""),
     ];

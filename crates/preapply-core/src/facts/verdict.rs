@@ -264,12 +264,14 @@ impl<'a> Case<'a, '_> {
         Verdict::Refused(refusal)
     }
 
-    /// The doubts, unless nothing that the block refers to changes: then they are most likely null.
+    /// The doubts that something in this apply feeds. The others are most likely null.
     fn open_doubts(&self) -> Option<String> {
-        let block = self.world.config.resource(&self.write.address);
-        let may_wait =
-            block.is_none_or(|it| it.references.iter().any(|it| self.world.plan.is_pending(it)));
-        (may_wait && !self.trial.doubts.is_empty()).then(|| listing(&self.trial.doubts))
+        let World { config, plan, .. } = self.world;
+        let block = config.resource(&self.write.address).filter(|_| config.unread.is_empty());
+        let may_wait = |path: &&String| {
+            block.is_none_or(|block| block.sources_of(path).any(|it| plan.is_pending(it)))
+        };
+        Some(listing(self.trial.doubts.iter().filter(may_wait))).filter(|open| !open.is_empty())
     }
 
     /// Whether the reply speaks of an attribute that was left out. `uuid()` needs no reference.

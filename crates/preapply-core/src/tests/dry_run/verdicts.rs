@@ -116,6 +116,9 @@ fn an_attribute_that_was_left_out_is_never_blamed() {
     service().foretells(SERVICE, doubting("spec.port"), "unchecked", "spec.port");
     service().foretells(SERVICE, doubting("spec.cluster_ip"), "refused blocked", "");
     let waiting = service().create("random_id.r", json!({})).refers(SERVICE, "random_id.r");
+    waiting.foretells(SERVICE, doubting("spec.cluster_ip"), "refused blocked", "");
+    let fed = ["spec", "data"].map(|path| (path.into(), [address("random_id.r")].into()));
+    let waiting = waiting.block(SERVICE, |block| block.sources.extend(fed));
     waiting.foretells(SERVICE, doubting("spec.cluster_ip"), "refused warning", "spec.cluster_ip");
     let accepted = Trial { doubts: vec!["data".into()], ..refusal("services", 201, "") };
     waiting.foretells(SERVICE, accepted, "unchecked", "data");
