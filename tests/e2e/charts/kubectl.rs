@@ -60,7 +60,9 @@ fn manifests_are_checked_as_other_resources_are() {
         assert_eq!(format!("{} {}", finding.mentions(words).rule, finding.status), verdict);
     }
     assert_eq!(run.findings().len(), expected.len(), "{run}");
-    assert_eq!(run.json()["unchecked"], json!([]));
+    // Its object is there already, as it is written.
+    assert!(unchecked_reason(&run, "kubectl_manifest.new").contains("sends nothing"));
+    assert_eq!(run.json()["unchecked"].as_array().unwrap().len(), 1, "{run}");
     assert_eq!(project.live("configmaps/taken")["data"]["colour"], "red");
     assert!(project.cluster.get(&format!("{}-new", project.path(""))).is_none());
 }
