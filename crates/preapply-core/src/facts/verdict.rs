@@ -176,11 +176,12 @@ impl<'a> Case<'a, '_> {
                 }
             }
             // Validation and admission come before the server looks for the name.
-            Cause::NameTaken if write.keeps_name() => {
-                if action == (Action::Replace { create_first: false }) {
-                    return Ok(self.accepted());
-                }
+            Cause::NameTaken
+                if write.keeps_name() && action == (Action::Replace { create_first: false }) =>
+            {
+                return Ok(self.accepted());
             }
+            Cause::NameTaken if write.keeps_name() => {}
             Cause::NameTaken if self.world.changes.get(&write.address).is_some() => {
                 return Ok(unchecked("an object of its name is there now"));
             }
