@@ -171,17 +171,3 @@ fn the_gcp_helper_has_a_deadline_and_keeps_its_token_to_itself() {
     run(&format!("{print}; {print} >&2; exit 2"), json!({})).exits(1).says("exit status: 2");
     run(&print, json!({"token-key": "{.other}"})).exits(1).says("nothing at its token-key");
 }
-
-#[test]
-fn the_kubeconfig_that_a_provider_is_given_needs_no_plugin_and_keeps_the_identity() {
-    let project = project();
-    let exec = plugin(&project, "once", &format!("rm \"$0\"; {}", print_token(&project)));
-    let exec = with(&exec, json!({"command": project.sandbox.dir().join("bin/once")}));
-    let user = json!({"exec": exec, "as": "deployer", "as-groups": ["ci"]});
-    let given = connected(project.kubeconfig(json!({}), user), async |it| it.kubeconfig());
-    let path = project.sandbox.write("given", given.to_string());
-    let whoami =
-        project.kubectl(&["--kubeconfig", path.to_str().unwrap(), "auth", "whoami", "-ojson"]);
-    let expected = json!({"username": "deployer", "groups": ["ci", "system:authenticated"]});
-    assert_eq!(whoami.json()["status"]["userInfo"], expected);
-}

@@ -11,12 +11,10 @@ pub(crate) mod tls;
 mod transport;
 
 use std::fmt::Display;
-use std::sync::Arc;
 use std::time::Duration;
 
 use http::Uri;
 use rustls::pki_types::ServerName;
-use serde_json::{Value, json};
 
 pub use environment::Environment;
 pub use settings::Settings;
@@ -35,7 +33,6 @@ pub struct Connection {
     pub api: Api,
     /// The context's namespace, or `default`.
     pub namespace: String,
-    session: Arc<Session>,
 }
 
 impl Connection {
@@ -63,20 +60,7 @@ impl Connection {
             source,
         };
         let session = Session::start(Route { server: server.clone(), login, transport }).await?;
-        Ok(Self { api: Api::new(session.client(&namespace), server, patience), namespace, session })
-    }
-
-    /// A kubeconfig for exactly this connection. It holds the credentials.
-    pub fn kubeconfig(&self) -> Value {
-        let (cluster, user) = self.session.sections();
-        json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": "preapply",
-            "contexts": [{"name": "preapply", "context": {"cluster": "preapply", "user": "preapply"}}],
-            "clusters": [{"name": "preapply", "cluster": cluster}],
-            "users": [{"name": "preapply", "user": user}],
-        })
+        Ok(Self { api: Api::new(session.client(&namespace), server, patience), namespace })
     }
 }
 

@@ -10,7 +10,6 @@ use http::{HeaderMap, Request, Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use kube::client::Body;
-use serde_json::Value;
 use tower::{BoxError, ServiceExt};
 
 use super::login::{Credentials, Login};
@@ -60,12 +59,6 @@ impl Session {
         let session = Arc::clone(self);
         let service = tower::service_fn(move |request| Arc::clone(&session).send(request));
         kube::Client::new(service, namespace)
-    }
-
-    /// The `cluster` and `user` sections of a kubeconfig, with the newest credentials.
-    pub(super) fn sections(&self) -> (Value, Value) {
-        let login = &self.route.login;
-        (serde_json::json!(login.endpoint), self.state().last.credentials.to_section(&login.user))
     }
 
     async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Response<Incoming>, BoxError> {

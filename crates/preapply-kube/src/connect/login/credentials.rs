@@ -1,4 +1,4 @@
-//! What one login gave, and the forms in which it is handed on.
+//! What one login gave, and the headers that it becomes.
 
 use std::time::SystemTime;
 
@@ -6,7 +6,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use k8s_openapi::jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
 
 use crate::connect::kubeconfig::User;
 
@@ -49,22 +48,6 @@ impl Credentials {
         }
         Ok(headers)
     }
-
-    /// The `user` section of a kubeconfig that needs no file and no plugin.
-    pub(crate) fn to_section(&self, user: &User) -> Value {
-        let identity = self.identity.as_ref();
-        json!({
-            "token": self.token,
-            "username": self.basic.as_ref().map(|(name, _)| name),
-            "password": self.basic.as_ref().map(|(_, password)| password),
-            "client-certificate-data": identity.map(|it| BASE64_STANDARD.encode(&it.certificate)),
-            "client-key-data": identity.map(|it| BASE64_STANDARD.encode(&it.key)),
-            "as": user.as_user,
-            "as-uid": user.as_uid,
-            "as-groups": user.as_groups,
-            "as-user-extra": user.as_user_extra,
-        })
-    }
 }
 
 /// An RFC 3339 time, if it is still to come. Clocks differ, so the server judges the rest.
@@ -99,6 +82,8 @@ fn impersonation(user: &User) -> Result<HeaderMap, String> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
