@@ -1,5 +1,5 @@
-//! The step before `terraform apply`: waits for namespaces' default service accounts and repairs
-//! the state, so that the apply works the first time.
+//! The step before `terraform apply`: finds what would make the kubernetes, helm or kubectl
+//! provider fail, repairs what it safely can, and tells the rest beforehand.
 //!
 //! ```no_run
 //! # async fn example() -> Result<(), preapply::Error> {

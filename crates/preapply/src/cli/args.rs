@@ -15,7 +15,7 @@ Exit codes:
   2  check found repairs
   3  blocked or timed out: a person must act";
 
-/// The step before `terraform apply` that waits for default service accounts and repairs the state
+/// The step before `terraform apply` that foretells and repairs what would make it fail on Kubernetes
 #[derive(Parser)]
 #[command(name = "preapply", version, max_term_width = 100, after_help = EXIT_CODES)]
 pub(super) struct Cli {
@@ -101,7 +101,7 @@ pub(super) enum Command {
 
 #[derive(Args)]
 pub(super) struct Rules {
-    /// Consent to adopt the addresses that match; * is the only wildcard; repeatable
+    /// Allow importing live objects at the addresses that match; * is the only wildcard; repeatable
     #[arg(long, value_name = "PATTERN")]
     adopt: Vec<String>,
     /// Allow long-lived tokens for accounts whose default_secret_name is read

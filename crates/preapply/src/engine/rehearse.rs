@@ -118,7 +118,7 @@ async fn rehearse(
     real: &Observation,
     draft: &mut Draft,
 ) -> Result<Observation, Stop> {
-    tracing::info!("rehearsing the repair on a copy of the state");
+    tracing::info!("planning with the repair, on a copy of the state");
     let affected = real.config.with_dependents(draft.touched().map(Address::block));
     let is_affected = |address: &Address| affected.contains(&address.block());
     let planned =

@@ -36,6 +36,7 @@ const SYMPTOMS: &[(Rule, &str)] = &[
         "field manager conflict|Field manager conflict|Apply failed with .* conflict",
     ),
     (Rule::InconsistentResult, "produced inconsistent result"),
+    (Rule::MissingCrd, "no matches for kind"),
     (Rule::RemovedApi, "could not find the requested resource"),
     (
         Rule::ClusterUnknown,
