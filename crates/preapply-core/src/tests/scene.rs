@@ -95,7 +95,7 @@ impl Scene {
     }
 
     pub(super) fn step(mut self, at: &str, edit: impl FnOnce(&mut Step)) -> Self {
-        edit(&mut self.steps.get_mut(&address(at)).unwrap());
+        edit(self.steps.get_mut(&address(at)).unwrap());
         self
     }
 
