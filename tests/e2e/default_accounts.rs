@@ -89,8 +89,8 @@ fn a_namespace_is_created_ahead_for_one_workspace_and_never_past_a_provisioner()
     ]);
     project
         .report(&["repair"])
-        .exits(0)
-        .finding("default-account-race", "warning")
+        .exits(3)
+        .finding("default-account-race", "blocked")
         .mentions("provisioner");
     assert!(!project.namespace_exists());
 

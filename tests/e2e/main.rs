@@ -28,6 +28,7 @@ mod provider_blocks;
 mod renames;
 mod reports;
 mod secrets;
+mod stages;
 mod state_files;
 mod support;
 mod tokens;

@@ -151,5 +151,8 @@ fn stage_or_stop(
 
 fn explains(error: &str) -> bool {
     mentions(error, SYMPTOMS)
-        || mentions(error, &["connection refused", "Unauthorized", "is forbidden"])
+        || mentions(
+            error,
+            &["connection refused", "Unauthorized", "is forbidden", "CRD may not be installed"],
+        )
 }

@@ -9,7 +9,7 @@ use crate::remedies::stage::{self, Failure};
 
 pub(super) const LOGIC: Logic = Logic { check, explains };
 
-const SYMPTOMS: &[&str] = &["no matches for kind"];
+const SYMPTOMS: &[&str] = &["no matches for kind", "cannot select exact GV"];
 
 fn check(world: &World<'_>) -> Vec<Examined> {
     let errors = failures::with(world.plan, SYMPTOMS);
@@ -18,10 +18,15 @@ fn check(world: &World<'_>) -> Vec<Examined> {
 
 fn examine(world: &World<'_>, address: &Address, error: &str) -> Examined {
     let api = failures::quoted(error, "in group").or_else(|| failures::quoted(error, "in version"));
-    let (Some(kind), Some(api), Some(block)) =
-        (failures::quoted(error, "for kind"), api, world.config.resource(address))
-    else {
-        return Ok(None);
+    let Some(block) = world.config.resource(address) else { return Ok(None) };
+    // Where only the version is not served, the error names no kind.
+    let stored = world.state.object(address).map(|object| (&*object.kind, object.group()));
+    let Some((kind, api)) = failures::quoted(error, "for kind").zip(api).or(stored) else {
+        let message = "The cluster does not serve this apiVersion, so this cannot be planned.";
+        let help = "Write a version that `kubectl api-versions` lists.";
+        return Ok(Some(
+            world.diagnose(Rule::MissingCrd, address, None, message.into()).blocked(help),
+        ));
     };
     let group = match api.split_once('/') {
         Some((group, _)) => group,
@@ -39,7 +44,9 @@ fn examine(world: &World<'_>, address: &Address, error: &str) -> Examined {
         return Ok(None);
     }
 
-    let message = format!("The cluster does not serve {kind} in {api}, so this cannot be planned.");
+    let message = format!(
+        "The cluster does not serve this apiVersion of {kind} in {group}, so this cannot be planned."
+    );
     let diagnosis = world.diagnose(Rule::MissingCrd, address, None, message);
     let mut targets = definitions(world, group, kind);
     if targets.is_empty() {

@@ -1,0 +1,107 @@
+//! Plans that destroy more than they show, and taints that need not.
+
+use serde_json::json;
+
+use super::{CRDS, await_versions, crd, manifest};
+use crate::support::hcl::{Block, MANAGED_NAMESPACE};
+use crate::support::{Scenario, hcl, project, project_with_namespace, resource};
+
+const CLAIM: &str = "kubernetes_persistent_volume_claim_v1.c";
+
+fn claim(size: &str) -> Block {
+    resource("persistent_volume_claim_v1.c", "data").with("timeouts { create = \"1s\" }").with(
+        &format!(
+            "spec {{\naccess_modes = [\"ReadWriteOnce\"]\nstorage_class_name = \"@NS@\"\n\
+         resources {{ requests = {{ storage = \"{size}\" }} }}\n}}"
+        ),
+    )
+}
+
+#[test]
+fn a_claim_is_kept_once_it_is_bound_and_a_later_replacement_is_announced() {
+    let p = project_with_namespace();
+    p.configure(hcl![claim("5Gi")]);
+    p.apply(&[]).exits(1);
+    p.report(&["check"]).finds_nothing();
+
+    p.cluster.patch(
+        &p.path("persistentvolumeclaims/data/status"),
+        json!({"status": {"phase": "Bound"}}),
+    );
+    p.report(&["repair", "--deny", "destroys-data"]).exits(0).reports(
+        "failed-create",
+        "repaired",
+        &[CLAIM],
+    );
+    p.converges(&[]);
+
+    p.terraform(&["taint", CLAIM]).exits(0);
+    let warned = p.report(&["repair"]).exits(0).reports("destroys-data", "warning", &[CLAIM]);
+    assert_eq!(warned.findings().len(), 1);
+    p.report(&["repair", "--deny", "destroys-data"]).exits(3);
+}
+
+#[test]
+fn a_manifest_that_a_rewritten_value_tainted_is_kept() {
+    let p = project_with_namespace();
+    let quota = |cpu: &str| {
+        let metadata = json!({"name": "q", "namespace": "@NS@"});
+        let body = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": {"hard": {"cpu": cpu}}});
+        p.configure(manifest("q", &body, ""));
+    };
+    quota("1000m");
+    p.apply(&[]).exits(1).says("inconsistent result");
+    quota("1");
+    p.report(&["repair"]).exits(0).reports("failed-create", "repaired", &["kubernetes_manifest.q"]);
+    p.converges(&[]);
+    p.terraform(&["taint", "kubernetes_manifest.q"]).exits(0);
+    p.report(&["check"]).exits(0).finds_nothing();
+}
+
+#[test]
+fn a_namespace_or_a_crd_names_what_would_go_with_it() {
+    let p = project();
+    p.configure(hcl![
+        hcl::namespace(),
+        resource("config_map_v1.c", "in-state").namespace(MANAGED_NAMESPACE),
+        manifest("crd", &crd(&p, &[("v1", true)]), ""),
+    ]);
+    p.apply(&[]).exits(0);
+    await_versions(&p, 1);
+    p.write("main.tf", "provider \"kubernetes\" {}\n");
+    p.report(&["check"]).exits(0).finds_nothing();
+
+    let (ns, group) = (&p.namespace, format!("{}.test/v1", p.namespace));
+    let theirs = json!({"apiVersion": group, "kind": "Ledger", "metadata": {"name": "theirs"}});
+    p.cluster.create(&format!("/apis/{group}/namespaces/{ns}/ledgers"), theirs);
+    let warned = p.report(&["check"]).exits(0);
+    for address in ["kubernetes_namespace_v1.team", "kubernetes_manifest.crd"] {
+        warned.about(address).mentions(&format!("With it would go Ledger {ns}/theirs."));
+    }
+
+    let reader = p.cluster.user(&format!("{ns}-reader"));
+    p.grant(&reader, "view");
+    let kubeconfig = reader.kubeconfig.display().to_string();
+    let blind = p.report(&["check", "--kubeconfig", &kubeconfig]).exits(0).finds_nothing().json();
+    assert_eq!(blind["unchecked"].as_array().unwrap().len(), 3, "{blind}");
+    assert!(p.cluster.get(&format!("{CRDS}/ledgers.{ns}.test")).is_some());
+}
+
+#[test]
+fn what_openshift_injects_is_no_bar_to_adoption_and_the_advice_ends_the_churn() {
+    let p = project_with_namespace();
+    let secrets = json!([{"name": "default-dockercfg-x7k2p"}]);
+    let annotations = json!({"openshift.io/internal-registry-pull-secret-ref": secrets[0]["name"]});
+    let injected = json!({"metadata": {"annotations": annotations}, "secrets": secrets, "imagePullSecrets": secrets});
+    p.cluster.patch(&p.path("serviceaccounts/default"), injected);
+    let account = || resource("service_account_v1.a", "default");
+    p.configure(hcl![account()]);
+    let repaired = p.report(&["repair"]).exits(0);
+    repaired.finding("already-exists", "repaired");
+
+    let help = repaired.finding("injected-secret", "warning").help;
+    p.write("main.tf", hcl![account().with(help.split_once('\n').unwrap().1)]);
+    p.report(&["check"]).exits(0).finds_nothing();
+    p.converges(&[]);
+    assert_eq!(p.live("serviceaccounts/default")["imagePullSecrets"], secrets);
+}
