@@ -106,6 +106,7 @@ fn a_cluster_its_namespace_a_crd_and_its_resource_go_through_in_one_run() {
     p.converges(&[]);
 
     connection(2);
+    p.write("new.tf", hcl![resource("config_map_v1.c", "c")]);
     let blocked =
         p.report(&["repair", "--apply-first"]).exits(3).finding("cluster-unknown", "blocked");
     blocked.mentions("terraform_data.cluster, which the plan replaces");
