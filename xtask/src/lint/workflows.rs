@@ -13,7 +13,7 @@ const PLACEHOLDER: &str = concat!("OWNER/preapply@v", env!("CARGO_PKG_VERSION"))
 
 pub(super) fn check() -> Result<()> {
     let shellcheck = Package::SHELLCHECK.program()?;
-    let scripts = ".ci/run crates/preapply-action/get-binary.sh";
+    let scripts = ".ci/run crates/preapply-action/get-binary.sh xtask/src/lint/no-compiler.sh";
     shell::run(&mut command(&shellcheck, scripts))?;
 
     let examples = workflows_in("docs/examples")?;
