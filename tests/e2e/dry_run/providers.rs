@@ -11,7 +11,9 @@ use crate::support::{files_under, hcl, project_with_namespace, resource};
 /// Overrides the provider with a script that runs `hook` if preapply started it. Only then is
 /// its home not the project's.
 fn override_provider(project: &Project, hook: &str) {
-    let is_provider = |file: &PathBuf| file.to_string_lossy().contains("terraform-provider-");
+    let is_provider = |file: &PathBuf| {
+        file.file_name().unwrap().to_string_lossy().starts_with("terraform-provider-")
+    };
     let real = files_under(&project.plugins).into_iter().find(is_provider).unwrap();
     let lab = project.sandbox.dir().display();
     let script = format!(
