@@ -69,6 +69,7 @@ fn each_alias_is_followed_to_its_own_cluster() {
 fn a_kubeconfig_stands_in_for_an_alias_only_by_name() {
     let project = project_with_namespace();
     let far = legacy_cluster();
+    far.create_namespace(&project.namespace);
     project.configure(hcl![
         format!(
             "provider \"kubernetes\" {{\n alias = \"far\"\n config_path = {:?}\n}}",
