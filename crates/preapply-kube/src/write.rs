@@ -5,7 +5,7 @@ use preapply_core::unstable::{Live, plural};
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::api::{Api, Collection, MANAGER};
+use crate::api::{Api, Collection};
 
 /// What came of a create.
 #[derive(Debug)]
@@ -17,11 +17,6 @@ pub enum Creation {
 }
 
 impl Api {
-    /// [`Api::create_as`], with preapply's plain name.
-    pub async fn create(&self, object: &ObjectId, body: &Value) -> Result<Creation, Error> {
-        self.create_as(MANAGER, object, body).await
-    }
-
     /// Creates a namespace, an account or a Secret, as the field manager `manager`.
     pub async fn create_as(
         &self,

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use reply::{Status, Unread};
-pub(crate) use request::{Collection, MANAGER, Request, WATCH_SECONDS, named, only_tokens};
+pub(crate) use request::{Collection, Request, WATCH_SECONDS, named, only_tokens};
 
 use crate::Error;
 

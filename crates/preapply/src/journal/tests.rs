@@ -19,6 +19,18 @@ fn stored(files: &[(&str, &str)]) -> tempfile::TempDir {
     dir
 }
 
+/// A stopped run and the one that finished it, and the state that they left. Never edit these.
+fn stored_in_format_2() -> (tempfile::TempDir, State) {
+    let dir = stored(&[
+        (RECORD, include_str!("format-2/stopped.json")),
+        ("before-1.tfstate", include_str!("format-2/before-1.tfstate")),
+    ]);
+    let second = dir.path().join(".preapply/run-0002");
+    fs::create_dir(&second).unwrap();
+    fs::write(second.join(RECORD), include_str!("format-2/finished.json")).unwrap();
+    (dir, parse(include_str!("format-2/after.tfstate")))
+}
+
 fn parse(text: &str) -> State {
     State::parse(text.into()).unwrap()
 }
@@ -44,6 +56,26 @@ fn format_1_takes_back_every_kind_of_edit() {
     let (dir, mut state) = (stored(&FORMAT_1), parse(FORMAT_1_AFTER));
     assert_eq!(take_back(dir.path(), &mut state).unwrap().len(), 5);
     assert_eq!(entries(&state), entries(&parse(FORMAT_1[1].1)));
+}
+
+#[test]
+fn format_2_takes_back_a_chain_of_runs_in_its_own_workspace() {
+    let (dir, mut state) = stored_in_format_2();
+    assert!(Journal::new(dir.path()).chain(state.lineage(), "copy", None).unwrap().is_empty());
+    for run in chain(dir.path(), state.lineage()).unwrap() {
+        run.take_back(&mut state, Standing::is_in_effect).unwrap();
+    }
+    assert_eq!(entries(&state), entries(&parse(include_str!("format-2/before-1.tfstate"))));
+}
+
+#[test]
+fn format_2_knows_an_entry_that_was_moved_and_then_changed() {
+    let dir = stored_in_format_2().0;
+    let moved = include_str!("format-2/after.tfstate")
+        .replace(r#""name": "team""#, r#""name": "elsewhere""#)
+        .replace(r#""id": "team""#, r#""id": "team", "timeouts": null"#);
+    let refusal = take_back(dir.path(), &mut parse(&moved));
+    assert!(matches!(refusal, Err(Refusal::Moved { to, .. }) if to.name() == "elsewhere"));
 }
 
 #[test]
