@@ -1,5 +1,6 @@
 //! Applies the saved plan of a first stage, and shows how it goes.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -13,13 +14,12 @@ use crate::error::Error;
 use crate::process::Streams;
 use crate::terraform::Terraform;
 
-const PROGRESS: [&str; 8] = [
+const COMPLETE: [&str; 2] = ["Creation complete", "Modifications complete"];
+const UNDER_WAY: [&str; 6] = [
     "Creating...",
     "Still creating...",
-    "Creation complete",
     "Modifying...",
     "Still modifying...",
-    "Modifications complete",
     "Provisioning with",
     "Import complete",
 ];
@@ -35,8 +35,9 @@ impl Terraform {
         self.args.narrowed_to(&self.focus.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Applies a saved plan, however long that takes.
-    pub async fn apply(&self, plan: &Path) -> Result<(), Error> {
+    /// Applies a saved plan, however long that takes. However it ends, `completed` has the creates
+    /// and updates that went through.
+    pub async fn apply(&self, plan: &Path, completed: &mut BTreeSet<Address>) -> Result<(), Error> {
         let folder = self.scratch.folder()?;
         let path = folder.path().join("output");
         let output = File::create(&path).map_err(Error::io("write", &path))?;
@@ -44,9 +45,11 @@ impl Terraform {
         let mut line = Vec::new();
         let mut show = || {
             while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
-                progress(&String::from_utf8_lossy(&line))
-                    .iter()
-                    .for_each(|it| tracing::info!("{it}"));
+                if let Some((address, news)) = progress(&String::from_utf8_lossy(&line)) {
+                    tracing::info!("{address}: {news}");
+                    completed
+                        .extend(COMPLETE.iter().any(|it| news.starts_with(it)).then_some(address));
+                }
                 line.clear();
             }
         };
@@ -65,12 +68,13 @@ impl Terraform {
 }
 
 /// The part of a line that is progress. Ids, outputs and what provisioners print may be secret.
-fn progress(line: &str) -> Option<String> {
+fn progress(line: &str) -> Option<(Address, String)> {
     let (address, said) = line.trim_end().rsplit_once(": ")?;
-    address.parse::<Address>().ok().filter(|_| PROGRESS.iter().any(|it| said.starts_with(it)))?;
+    let is_progress = COMPLETE.iter().chain(&UNDER_WAY).any(|it| said.starts_with(it));
+    let address = address.parse().ok().filter(|_| is_progress)?;
     let (what, details) = said.split_once(" [").unwrap_or((said, ""));
     let elapsed = details.strip_suffix(" elapsed]").and_then(|it| it.rsplit(' ').next());
-    Some(format!("{address}: {what}{}", elapsed.map(|time| format!(" {time}")).unwrap_or_default()))
+    Some((address, elapsed.map_or(what.into(), |time| format!("{what} {time}"))))
 }
 
 #[cfg(test)]
@@ -92,7 +96,8 @@ mod tests {
             ("a.b (local-exec): Creating... secret", None),
             ("token = \"secret\"", None),
         ] {
-            assert_eq!(progress(line).as_deref(), shown);
+            let told = progress(line).map(|(address, news)| format!("{address}: {news}"));
+            assert_eq!(told.as_deref(), shown);
         }
     }
 }

@@ -45,8 +45,8 @@ pub(crate) trait Terraform {
     /// From now on plans only `targets`; with none, as the user would. Returns the earlier ones.
     fn focus(&self, targets: Vec<Address>) -> Vec<Address>;
 
-    /// Applies the last plan. After an error, any part of it may be applied.
-    async fn apply(&self) -> Result<(), Stop>;
+    /// Applies the last plan. After an error, what is `completed` is applied, and the rest may be.
+    async fn apply(&self, completed: &mut BTreeSet<Address>) -> Result<(), Stop>;
 
     /// Adds lines to `.tf` files.
     fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop>;
@@ -118,8 +118,12 @@ pub(crate) trait Clusters {
         writes: &[Write],
     ) -> Result<Vec<Trial>, Stop>;
 
-    /// The entry that the provider's own import makes of the object `id`.
-    async fn import(&self, entry: &NewEntry, id: &str) -> Result<Entry, Stop>;
+    /// The entry that the provider's own import makes of each `wanted` object, given its id.
+    async fn import(
+        &self,
+        provider: &ProviderRef,
+        wanted: &[(&NewEntry, &str)],
+    ) -> Result<Vec<Entry>, Stop>;
 
     /// Creates a namespace, an account or a Secret. After an error it may exist too.
     async fn create(

@@ -1,7 +1,7 @@
 //! The third step: tries the proposed edits on a copy of the state. An edit can make more names
 //! known, so it decides and rehearses again until nothing new turns up. Nothing is written.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use preapply_core::unstable::{
     Case, Origin, Plan, Proposal, Repair, Snapshot, explained, judge, name_overwrites,
@@ -216,12 +216,17 @@ fn is_harmless(repairs: &[&Repair], rest: &[Proposal], real: &Observation) -> bo
 }
 
 async fn import(clusters: &impl Clusters, repairs: &[&Repair]) -> Result<Imported, Stop> {
-    let mut imported = Imported::new();
+    let mut by_provider = BTreeMap::<_, Vec<_>>::new();
     for entry in repairs.iter().copied().filter_map(Repair::live_entry) {
         if let Origin::Import(id) = &entry.origin {
-            tracing::info!("having the provider import {}", entry.address);
-            imported.insert(entry.address.clone(), clusters.import(entry, id).await?);
+            by_provider.entry(&entry.provider).or_default().push((entry, id.as_str()));
         }
+    }
+    let mut imported = Imported::new();
+    for (provider, wanted) in by_provider {
+        tracing::info!("importing manifests through provider {provider}");
+        let addresses = wanted.iter().map(|(entry, _)| entry.address.clone());
+        imported.extend(addresses.zip(clusters.import(provider, &wanted).await?));
     }
     Ok(imported)
 }

@@ -115,18 +115,15 @@ impl Stages {
                 .map(|(it, _)| ledger.attempt(Written::Applied((*it).clone())))
                 .collect();
             tracing::info!("applying the first stage");
-            let result = run.terraform.apply().await;
+            let mut completed = BTreeSet::new();
+            let result = run.terraform.apply(&mut completed).await;
             // Only a held lock blocks an apply, and then it has not begun.
             let has_begun = !matches!(result, Err(Stop::Blocked(_)));
             if has_begun && !ledger.rest.notes.iter().any(|note| note == NO_UNDO) {
                 ledger.rest.notes.push(NO_UNDO.into());
             }
-            let state = if result.is_err() { run.terraform.pull().await.ok() } else { None };
             for (attempt, (address, _)) in attempts.into_iter().zip(steps) {
-                let now = state.as_ref().and_then(|state| state.get(address));
-                let is_new = seen.state.get(address).is_none()
-                    && now.is_some_and(|now| now.entry.get(&["status"]).is_none());
-                if result.is_ok() || is_new || !has_begun {
+                if result.is_ok() || completed.contains(address) || !has_begun {
                     ledger.settle(attempt, has_begun);
                 }
             }

@@ -1,6 +1,6 @@
 //! Both of the engine's ports, over one [`World`]. Each call is a step.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -97,7 +97,7 @@ impl Terraform for Simulated {
         std::mem::replace(&mut self.lock().focus, targets)
     }
 
-    async fn apply(&self) -> Result<(), Stop> {
+    async fn apply(&self, _: &mut BTreeSet<Address>) -> Result<(), Stop> {
         self.step(Kind::Plan, World::apply).await?
     }
 
@@ -150,7 +150,7 @@ impl Clusters for Simulated {
         self.step(Kind::Other, |_| vec![Trial::not("the cluster is simulated"); writes.len()]).await
     }
 
-    async fn import(&self, _: &NewEntry, _: &str) -> Result<Entry, Stop> {
+    async fn import(&self, _: &ProviderRef, _: &[(&NewEntry, &str)]) -> Result<Vec<Entry>, Stop> {
         unreachable!("no project has a manifest")
     }
 

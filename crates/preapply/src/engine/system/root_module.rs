@@ -1,5 +1,6 @@
 //! The real Terraform, in the user's root module.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -148,11 +149,11 @@ impl Terraform for RootModule {
         self.binary.focus(targets)
     }
 
-    async fn apply(&self) -> Result<(), Stop> {
+    async fn apply(&self, completed: &mut BTreeSet<Address>) -> Result<(), Stop> {
         let planned = lock(&self.last_plan).take();
         let planned =
             planned.ok_or_else(|| Error::Terraform("there is no plan to apply".into()))?;
-        Ok(self.binary.apply(&planned.file()).await?)
+        Ok(self.binary.apply(&planned.file(), completed).await?)
     }
 
     fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop> {

@@ -15,7 +15,6 @@ use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
 use super::link::{Dialler, Inputs, Link};
-use super::trials::Importer;
 use super::{Contexts, RootModule};
 use crate::engine::{Observation, Secrets, Terraform};
 use crate::error::Stop;
@@ -26,7 +25,6 @@ pub(crate) struct Connections<'a> {
     links: Mutex<BTreeMap<ProviderRef, Arc<Link>>>,
     /// The helm and kubectl blocks that led nowhere, each over the state of one serial.
     dead_ends: Mutex<BTreeMap<(ProviderRef, u64), Unknown>>,
-    importers: Mutex<BTreeMap<ProviderRef, Importer>>,
     secrets: &'a Secrets,
 }
 
@@ -43,7 +41,6 @@ impl<'a> Connections<'a> {
             dialler: Dialler { options, contexts, module },
             links: Mutex::default(),
             dead_ends: Mutex::default(),
-            importers: Mutex::default(),
             secrets,
         })
     }

@@ -17,7 +17,7 @@ use super::Connections;
 use crate::Error;
 use crate::engine::ports::{Accounts, Answer};
 use crate::engine::system::not_ready;
-use crate::engine::system::trials::Importer;
+use crate::engine::system::trials::import_all;
 use crate::engine::{Clusters, Observation};
 use crate::error::Stop;
 
@@ -75,20 +75,16 @@ impl Clusters for Connections<'_> {
         or_else(trials, |Denied(why)| vec![Trial::not(why); writes.len()])
     }
 
-    async fn import(&self, entry: &NewEntry, id: &str) -> Result<Entry, Stop> {
-        let failed = |error| {
-            Error::Terraform(format!("the provider could not import {}: {error}", entry.object))
-        };
-        let (launch, interrupt) = (&self.launch(&entry.provider)?, &self.dialler.options.interrupt);
-        let mut importers = self.importers.lock().await;
-        if !importers.contains_key(&entry.provider) {
-            let start = Importer::start(launch, self.upstream(&entry.provider, launch).await?);
-            importers
-                .insert(entry.provider.clone(), interrupt.guard(start).await?.map_err(failed)?);
-        }
-        let import = importers[&entry.provider].entry(entry.address.resource_type(), id);
-        let imported = interrupt.guard(import).await?.map_err(failed)?;
-        Ok(Entry::from_value(&imported).map_err(Error::editing)?)
+    async fn import(
+        &self,
+        provider: &ProviderRef,
+        wanted: &[(&NewEntry, &str)],
+    ) -> Result<Vec<Entry>, Stop> {
+        let launch = &self.launch(provider)?;
+        let imports = import_all(launch, self.upstream(provider, launch).await?, wanted);
+        let imported = self.dialler.options.interrupt.guard(imports).await??;
+        let entries = imported.iter().map(Entry::from_value).collect::<Result<_, _>>();
+        Ok(entries.map_err(Error::editing)?)
     }
 
     async fn create(

@@ -10,9 +10,7 @@ use super::station::Station;
 use super::typed;
 
 /// Sends a new manifest as it is written, and is `Some` only if the server keeps all that the
-/// plan knows. Anything else is for the provider to confirm.
-///
-/// The provider allows itself five requests a second for manifests, which no setting changes.
+/// plan knows. Anything else is for the provider to confirm, which takes far longer.
 pub(super) async fn screen(
     server: &Server,
     write: &Write,

@@ -9,11 +9,11 @@ use preapply_core::unstable::{Action, Config, Operation, Reply, Style, Trial, Tr
 use preapply_gate::unstable::{Answer, Target};
 use preapply_plugin::unstable::Error;
 
+use super::pool::{OnDemand, Pool};
 use super::server::{self, Server};
-use super::station::{Launch, OnDemand};
-use super::{kubectl, manifest, typed};
+use super::station::Launch;
+use super::{AT_ONCE, kubectl, manifest, typed};
 
-const AT_ONCE: usize = 16;
 /// How many manifests the provider writes before it slows itself down.
 const MANIFEST_BURST: usize = 10;
 /// Every cluster has it, and unlike `default` it seldom has limits that would change an object.
@@ -24,7 +24,8 @@ struct Run<'a> {
     server: &'a Server,
     config: &'a Config,
     typed: OnDemand<'a>,
-    manifests: OnDemand<'a>,
+    kubectl: OnDemand<'a>,
+    manifests: Pool<'a>,
     has_many_manifests: bool,
     /// The server is slow to say that a namespace is absent, so each type asks once.
     absent: Mutex<HashMap<(String, String), Reply>>,
@@ -42,7 +43,8 @@ pub(crate) async fn try_all(
         server,
         config,
         typed: OnDemand::new(launch, server.upstream.clone(), Answer::Ticket),
-        manifests: OnDemand::new(launch, server.upstream.clone(), Answer::Reply),
+        kubectl: OnDemand::new(launch, server.upstream.clone(), Answer::Reply),
+        manifests: Pool::new(launch, &server.upstream),
         has_many_manifests: manifests.count() > MANIFEST_BURST,
         absent: Mutex::default(),
     };
@@ -138,23 +140,26 @@ impl Run<'_> {
 
     async fn attempt(&self, write: &Write, namespace: Option<&str>) -> Trial {
         let Self { server, config, .. } = self;
-        let attempted = if write.style == Style::Manifest {
-            if self.has_many_manifests
-                && let Some(trial) = manifest::screen(server, write, namespace).await
-            {
-                return trial;
+        let stations = match write.style {
+            Style::Manifest => {
+                if self.has_many_manifests
+                    && let Some(trial) = manifest::screen(server, write, namespace).await
+                {
+                    return trial;
+                }
+                self.manifests.next()
             }
-            self.manifests.run(|at| async move { manifest::attempt(&at, server, config, write, namespace).await }).await
-        } else if write.style == Style::Kubectl {
-            self.manifests.run(|at| async move { kubectl::attempt(&at, server, config, write, namespace).await }).await
-        } else {
-            self.typed
-                .run(
-                    |at| async move { typed::attempt(&at, server, config, write, namespace).await },
-                )
-                .await
+            Style::Kubectl => &self.kubectl,
+            _ => &self.typed,
         };
-        attempted.unwrap_or_else(|failure| match failure {
+        let attempted = stations.run(|at| async move {
+            match write.style {
+                Style::Manifest => manifest::attempt(&at, server, config, write, namespace).await,
+                Style::Kubectl => kubectl::attempt(&at, server, config, write, namespace).await,
+                _ => typed::attempt(&at, server, config, write, namespace).await,
+            }
+        });
+        attempted.await.unwrap_or_else(|failure| match failure {
             // Terraform's own plan got past this, so it says nothing of the apply.
             Error::Refused(_) => Trial::not("its provider could not plan it again"),
             failure => Trial::not(failure.to_string()),

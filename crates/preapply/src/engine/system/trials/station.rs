@@ -10,10 +10,6 @@ use preapply_gate::unstable::{Answer, Gate, Upstream};
 use preapply_plugin::unstable::{Error, Provider};
 use preapply_terraform::unstable::Terraform;
 use serde_json::{Map, Value, json};
-use tokio::sync::Mutex;
-
-/// One resource can crash a provider. The others get a new process, but not for ever.
-const MOST_STARTS: usize = 2;
 
 /// What could lead the helm provider, or Terraform's plugin library, past the gate or into a log.
 const WITHHELD: [&str; 6] = ["KUBE", "HELM_KUBE", "HELM_DRIVER", "TF_", "TMP", "PLUGIN_"];
@@ -47,20 +43,6 @@ pub(crate) struct Launch {
 pub(super) struct Station {
     pub(super) provider: Provider,
     pub(super) gate: Gate,
-}
-
-/// A station that starts when it is first needed, and again if it fails.
-pub(super) struct OnDemand<'a> {
-    launch: &'a Launch,
-    upstream: Arc<Upstream>,
-    answer: Answer,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    running: Option<Arc<Station>>,
-    failures: Vec<Error>,
 }
 
 impl Launch {
@@ -132,45 +114,6 @@ impl Station {
             // Its words could quote the gate's secret.
             Err(Error::Refused(_)) => Err(Error::Start("it refused its configuration".into())),
             configured => configured.map(|()| Self { provider, gate }),
-        }
-    }
-}
-
-impl<'a> OnDemand<'a> {
-    pub(super) fn new(launch: &'a Launch, upstream: Arc<Upstream>, answer: Answer) -> Self {
-        Self { launch, upstream, answer, state: Mutex::default() }
-    }
-
-    /// Does `work` at the station.
-    pub(super) async fn run<T, F: Future<Output = Result<T, Error>>>(
-        &self,
-        work: impl FnOnce(Arc<Station>) -> F,
-    ) -> Result<T, Error> {
-        let station = self.get().await?;
-        let result = work(Arc::clone(&station)).await;
-        if let Err(failure @ (Error::Stopped(_) | Error::TimedOut)) = &result {
-            let mut state = self.state.lock().await;
-            if state.running.take_if(|running| Arc::ptr_eq(running, &station)).is_some() {
-                state.failures.push(failure.clone());
-            }
-        }
-        result
-    }
-
-    async fn get(&self) -> Result<Arc<Station>, Error> {
-        let mut state = self.state.lock().await;
-        if let Some(station) = &state.running {
-            return Ok(Arc::clone(station));
-        }
-        if let Some(last) = state.failures.get(MOST_STARTS - 1) {
-            return Err(last.clone());
-        }
-        match Station::start(self.launch, Arc::clone(&self.upstream), self.answer.clone()).await {
-            Ok(station) => Ok(Arc::clone(state.running.insert(Arc::new(station)))),
-            Err(failure) => {
-                state.failures = vec![failure.clone(); MOST_STARTS];
-                Err(failure)
-            }
         }
     }
 }
