@@ -86,7 +86,8 @@ fn an_old_provider_gets_past_a_token_that_never_comes() {
 
     project.terraform(&["taint", "kubernetes_service_account.failed"]).exits(0);
     let tainted_on_purpose = project.state_file();
-    project.report(&["repair"]).never_says("failed-create");
+    let blocked = project.report(&["repair"]).exits(3).never_says("failed-create");
+    blocked.finding("token-wait", "blocked").mentions("the plan replaces it");
     assert_eq!(project.state_file(), tainted_on_purpose);
 }
 
@@ -165,4 +166,18 @@ fn rotate_token(project: &Project, account: &str) -> String {
     let old = token_other_than("");
     project.cluster.delete(&project.path(&format!("secrets/{old}")));
     token_other_than(&old)
+}
+
+#[test]
+fn an_old_providers_account_behind_a_depends_on_needs_a_first_stage() {
+    let project = Project::new(current_cluster(), Package::TERRAFORM, "2.11.0").unwrap();
+    let project = project.with_namespace();
+    project.configure(hcl![
+        r#"resource "terraform_data" "role" {}"#,
+        resource("service_account.a", "a").with("depends_on = [terraform_data.role]"),
+    ]);
+    let blocked = project.report(&["repair"]).exits(3).finding("token-wait", "blocked");
+    blocked.mentions("terraform apply -target=terraform_data.role");
+    project.report(&["repair", "--apply-first"]).exits(0).matching("token-wait", "repaired");
+    project.converges(&[]);
 }

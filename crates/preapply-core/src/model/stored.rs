@@ -35,6 +35,8 @@ pub struct Stored {
     pub(crate) is_failed_install: bool,
     /// Whether it is a tainted manifest's, and the server stored another value than was sent.
     pub(crate) was_rewritten: bool,
+    /// Whether it is a tainted manifest's that has a wait, which may be what failed.
+    pub(crate) was_awaited: bool,
     pub(crate) has_sensitive_name: bool,
     /// The stored labels and annotations, as JSON: in a large state, parsed ones would be most of
     /// the memory used.
@@ -104,6 +106,7 @@ impl Stored {
             has_null_identity: false,
             is_failed_install: false,
             was_rewritten: false,
+            was_awaited: false,
             has_sensitive_name: false,
             keys: Box::default(),
         }

@@ -66,7 +66,11 @@ fn removed_holder(world: &World<'_>, stored: &Stored) -> Examined {
         return Ok(None);
     };
     let Some(heir) = heir(world, stored, object, live)? else { return Ok(None) };
-    let needs = if heir.verb == Verb::Patches { "writes to it" } else { "goes on holding it" };
+    let needs = match heir.verb {
+        Verb::Patches => "writes to it",
+        Verb::Creates => "is marked as its owner",
+        _ => "goes on holding it",
+    };
     let message = format!("The plan would destroy {object} here, though {} {needs}.", heir.address);
     Ok(Some(
         world.diagnose(Rule::DeclaredTwice, &change.address, Some(object), message).repairable(
@@ -93,6 +97,8 @@ fn heir<'a>(
             (Verb::Holds, None) => {
                 world.plan.is_targeted && world.config.resource(&claim.address).is_some()
             }
+            // The object bears this release's marks already, so the install takes it as it is.
+            (Verb::Creates, _) => claim.provider.provider == Provider::Helm,
             // Labels that were left behind are no reason to keep what was to go.
             (Verb::Patches, Some(step)) => {
                 step.action == Action::Create

@@ -3,7 +3,9 @@
 use super::Logic;
 use crate::facts::World;
 use crate::facts::tokens::{self, Account, Choice};
-use crate::model::{Action, Live, ObjectId, Optional, Proposal, Repair, Rule, Stored};
+use crate::model::{
+    Action, Address, Live, ObjectId, Optional, Proposal, Repair, Rule, Stored, shell_word,
+};
 use crate::providers::Role;
 use crate::remedies::{Examined, entry, release};
 
@@ -15,7 +17,8 @@ fn check(world: &World<'_>) -> Vec<Examined> {
         entry.is_unfinished() && (entry.is_account() || (is_namespace(entry) && !entry.tainted))
     };
     let has_failed = |entry: &&Stored| {
-        entry.tainted && (entry.is_unfinished() || entry.was_rewritten) && !is_candidate(entry)
+        let may_have_failed = entry.is_unfinished() || entry.was_rewritten || entry.was_awaited;
+        entry.tainted && may_have_failed && !is_candidate(entry)
     };
     world
         .entries()
@@ -92,13 +95,17 @@ fn recovered(world: &World<'_>, stored: &Stored) -> Examined {
         return Ok(None);
     }
     let live = world.live(&stored.provider, object).if_allowed()?.flatten();
+    let is_manifest = stored.was_rewritten || stored.was_awaited;
     let is_well = |live: &&Live| {
         // A Service or an Ingress needs an address only where the provider was to wait for one.
         let never_waits = matches!(&*object.kind, "Service" | "Ingress") && stored.was_rewritten;
         !live.is_terminating()
-            && (never_waits || live.is_healthy(&object.kind).unwrap_or(stored.was_rewritten))
+            && (never_waits || live.is_healthy(&object.kind).unwrap_or(is_manifest))
     };
     let Some(live) = live.filter(is_well) else { return Ok(None) };
+    if stored.was_awaited && !stored.was_rewritten {
+        return Ok(Some(ask(world, &change.address, object)));
+    }
     let mut fields =
         if stored.was_rewritten { Vec::new() } else { entry::completion(object, live, "") };
     fields.push(entry::field(&["status"], None));
@@ -116,6 +123,16 @@ fn recovered(world: &World<'_>, stored: &Stored) -> Examined {
     }
     let amend = Repair::Amend { address: stored.address.clone(), fields };
     Ok(Some(diagnosis.repairable("untaint it", "Untainted it.", vec![amend])))
+}
+
+/// The entry is the same after a wait that ran out as after `terraform taint`.
+fn ask(world: &World<'_>, address: &Address, object: &ObjectId) -> Proposal {
+    let message = format!(
+        "{object} is tainted, so the apply would replace it. Nothing shows whether its wait ran \
+         out, or someone tainted it on purpose."
+    );
+    let help = format!("To keep it, run `terraform untaint {}`.", shell_word(address));
+    world.diagnose(Rule::FailedCreate, address, Some(object), message).warning(help)
 }
 
 /// Left in state, the entry would take whatever gets that name for its own.

@@ -2,9 +2,10 @@
 
 use super::Logic;
 use crate::facts::{World, succession};
-use crate::model::{Action, Rule};
+use crate::model::{Action, Proposal, Rule};
 use crate::providers::{Change, Role};
-use crate::remedies::{Examined, adoption, ahead, default_account};
+use crate::remedies::stage::{self, Failure};
+use crate::remedies::{Diagnosis, Examined, adoption, ahead, default_account};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -54,11 +55,27 @@ fn examine(world: &World<'_>, change: &Change) -> Examined {
         (Role::DefaultAccount, Action::Create, None) => {
             default_account::provide(world, change, diagnosis, UPGRADE)?
         }
-        _ => diagnosis.create_ahead(ahead::account(world, change)?, UPGRADE),
+        _ => match ahead::account(world, change)? {
+            Err(obstacle) => Some(clear_the_way(world, change, diagnosis.and(obstacle))),
+            ahead => diagnosis.create_ahead(ahead, UPGRADE),
+        },
     };
     if let Some(proposal) = proposal.as_mut().filter(|proposal| !proposal.repairs.is_empty()) {
         proposal.finding.help += &format!(" {UPGRADE}");
         proposal.done += &format!(" {UPGRADE}");
     }
     Ok(proposal)
+}
+
+/// Once all that comes before a plain account is applied, it can be created ahead.
+fn clear_the_way(world: &World<'_>, change: &Change, diagnosis: Diagnosis) -> Proposal {
+    let block = world.config.resource(&change.address);
+    let is_plain = change.step.action == Action::Create
+        && block.is_some_and(|block| !block.has_provisioner && !block.has_condition);
+    let earlier = stage::pending(world, world.config.dependencies(&change.address));
+    if is_plain && !earlier.is_empty() {
+        diagnosis.first_stage(world, earlier.into(), Failure::Certain, UPGRADE)
+    } else {
+        diagnosis.blocked(UPGRADE)
+    }
 }

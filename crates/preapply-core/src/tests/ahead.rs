@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 
-const WARNING: &str = "token-wait warning";
+const BLOCKED: &str = "token-wait blocked";
 const BOTH: &str = "token-wait repairable: create team, create team/app";
 
 fn in_new_namespace() -> Scene {
@@ -41,9 +41,9 @@ fn the_object_is_created_as_planned_and_its_entry_is_unfinished() {
 fn never_past_a_provisioner_or_a_condition() {
     for at in [NAMESPACE, ACCOUNT] {
         let scene = in_new_namespace().block(at, |block| block.has_provisioner = true);
-        scene.finds(WARNING, &format!("{at} cannot be created ahead: it has a provisioner"));
+        scene.finds(BLOCKED, &format!("{at} cannot be created ahead: it has a provisioner"));
         let scene = in_new_namespace().block(at, |block| block.has_condition = true);
-        scene.finds(WARNING, &format!("{at} cannot be created ahead: it has a condition"));
+        scene.finds(BLOCKED, &format!("{at} cannot be created ahead: it has a condition"));
     }
 }
 
@@ -52,7 +52,7 @@ fn never_past_a_depends_on_that_is_pending() {
     for at in [NAMESPACE, ACCOUNT] {
         let scene = in_new_namespace().depends_on(at, "aws_iam_role.r");
         let pending = scene.clone().plan("aws_iam_role.r[1]", Action::Update, json!({}));
-        pending.finds(WARNING, "waits for aws_iam_role.r");
+        pending.finds(BLOCKED, "waits for aws_iam_role.r");
         assert_eq!(scene.plan("aws_iam_role.r[1]", Action::Nothing, json!({})).outcome(), [BOTH]);
     }
 }
@@ -66,7 +66,7 @@ fn depending_on_its_own_namespace_is_no_obstacle() {
 fn never_with_unknown_values() {
     let scene = Scene::new().provider("2.11.0").create(ACCOUNT, named("app"));
     for attribute in ["name", "labels", "annotations"] {
-        scene.clone().unknown(ACCOUNT, attribute).finds(WARNING, &format!("know its {attribute}"));
+        scene.clone().unknown(ACCOUNT, attribute).finds(BLOCKED, &format!("know its {attribute}"));
     }
     for (attribute, unknown) in [
         ("secret", json!([{"name": true}])),
@@ -74,10 +74,10 @@ fn never_with_unknown_values() {
         ("automount_service_account_token", json!(true)),
     ] {
         let scene = scene.clone().step(ACCOUNT, |step| step.unknown[attribute] = unknown);
-        scene.finds(WARNING, &format!("know its {attribute}"));
+        scene.finds(BLOCKED, &format!("know its {attribute}"));
     }
-    scene.unknown(ACCOUNT, "namespace").finds(WARNING, "missing or not known yet");
-    in_new_namespace().unknown(NAMESPACE, "labels").finds(WARNING, "know its labels");
+    scene.unknown(ACCOUNT, "namespace").finds(BLOCKED, "missing or not known yet");
+    in_new_namespace().unknown(NAMESPACE, "labels").finds(BLOCKED, "know its labels");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn values_that_only_the_server_gives_are_no_obstacle() {
 fn a_name_taken_from_the_namespaces_id_waits_for_the_next_plan() {
     let scene = in_new_namespace().unknown(ACCOUNT, "namespace");
     assert_eq!(scene.outcome(), ["token-wait repairable: create team"]);
-    scene.block(ACCOUNT, |block| block.has_provisioner = true).finds(WARNING, "provisioner");
+    scene.block(ACCOUNT, |block| block.has_provisioner = true).finds(BLOCKED, "provisioner");
 }
 
 #[test]
@@ -108,8 +108,8 @@ fn an_instance_takes_the_namespace_with_its_own_key() {
 #[test]
 fn never_an_object_that_two_resources_declare() {
     let scene = in_new_namespace().create("kubernetes_namespace.twin", team_namespace());
-    assert_eq!(scene.outcome(), [WARNING, "declared-twice blocked"]);
-    scene.skip(Rule::DeclaredTwice).finds(WARNING, "another resource declares the same object");
+    assert_eq!(scene.outcome(), [BLOCKED, "declared-twice blocked"]);
+    scene.skip(Rule::DeclaredTwice).finds(BLOCKED, "another resource declares the same object");
 }
 
 #[test]
@@ -119,14 +119,14 @@ fn never_a_namespace_that_a_manifest_declares() {
     scene
         .refers(ACCOUNT, "kubernetes_manifest.n")
         .create("kubernetes_manifest.n", json!({"manifest": manifest}))
-        .finds(WARNING, "manifest");
+        .finds(BLOCKED, "manifest");
 }
 
 #[test]
 fn never_without_having_seen_the_block() {
     let mut scene = in_new_namespace();
     scene.config.resources.remove(&address(NAMESPACE));
-    scene.finds(WARNING, "its block was not found");
+    scene.finds(BLOCKED, "its block was not found");
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn never_in_a_namespace_that_may_not_be_adopted() {
 #[test]
 fn never_in_a_namespace_that_is_missing() {
     let scene = Scene::empty().provider("2.11.0").create(ACCOUNT, named("app"));
-    scene.finds(WARNING, "its namespace is missing");
+    scene.finds(BLOCKED, "its namespace is missing");
 }
 
 #[test]
@@ -165,10 +165,10 @@ fn a_rival_under_another_alias_counts_only_on_the_same_cluster() {
             scene.via(alias("b"), Ok(server)).live(team(), json!({"metadata": {"uid": uid}}));
         scene.create("kubernetes_service_account.other", named("app")).outcome()
     };
-    assert_eq!(rival_via("https://main", "uid-team"), [WARNING, WARNING, "declared-twice blocked"]);
+    assert_eq!(rival_via("https://main", "uid-team"), [BLOCKED, BLOCKED, "declared-twice blocked"]);
     assert_eq!(
         rival_via("https://proxy-to-main", "uid-team"),
-        [WARNING, WARNING, "declared-twice blocked"]
+        [BLOCKED, BLOCKED, "declared-twice blocked"]
     );
     assert_eq!(
         rival_via("https://elsewhere", "another"),
@@ -179,5 +179,5 @@ fn a_rival_under_another_alias_counts_only_on_the_same_cluster() {
 #[test]
 fn never_where_another_entry_would_then_destroy_it() {
     let scene = in_new_namespace().stored("kubernetes_namespace.former", "team", json!({}));
-    scene.finds(WARNING, "kubernetes_namespace.former still names it in state");
+    scene.finds(BLOCKED, "kubernetes_namespace.former still names it in state");
 }

@@ -180,7 +180,7 @@ fn other_rules_still_see_an_account_that_takes_over_no_entry() {
     let renamed = rename(Scene::new().provider("2.11.0"), ACCOUNT, to, account("app"));
     assert_eq!(
         renamed.absent(account("app")).skip(Rule::Renamed).outcome(),
-        ["token-wait warning"]
+        ["token-wait blocked"]
     );
     let skipped = rename(Scene::new(), ACCOUNT, to, account("app")).reads_secret_name(to);
     assert_eq!(

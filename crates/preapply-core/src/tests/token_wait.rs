@@ -26,7 +26,7 @@ fn a_live_account_is_left_to_already_exists() {
 #[test]
 fn a_replacement_gets_a_warning() {
     let scene = old_provider().applied(ACCOUNT, account("app"), named("app"));
-    scene.plan(ACCOUNT, REPLACE, named("app")).finds("token-wait warning", "the plan replaces it");
+    scene.plan(ACCOUNT, REPLACE, named("app")).finds("token-wait blocked", "the plan replaces it");
 }
 
 #[test]

@@ -31,9 +31,8 @@ pub(in crate::providers) fn read_entry(
         return Ok(Some(Stored { node, ..stored }));
     }
     let Some(resource_type) = stored.resource_type() else { return Ok(None) };
-    let was_rewritten = stored.tainted
-        && resource_type.role() == Role::Manifest
-        && was_rewritten(&entry.attributes()?);
+    let is_tainted_manifest = stored.tainted && resource_type.role() == Role::Manifest;
+    let manifest = if is_tainted_manifest { entry.attributes()? } else { Value::Null };
     let flat = |name| Some(entry.attributes_flat.get(name)?.as_str()?.to_owned());
     let attributes = entry.attributes::<Option<Attributes>>()?.unwrap_or_else(|| Attributes {
         id: flat("id"),
@@ -52,7 +51,8 @@ pub(in crate::providers) fn read_entry(
     let version = metadata["resource_version"].as_str();
     Ok(Some(Stored {
         object,
-        was_rewritten,
+        was_rewritten: was_rewritten(&manifest),
+        was_awaited: !(manifest["wait"][0].is_null() && manifest["wait_for"].is_null()),
         uid: uid.or_else(|| (resource_type.role() != Role::Manifest).then(String::new)),
         creator: version.filter(|name| name.starts_with(Stored::CREATOR_PREFIX)).map(Into::into),
         default_secret_name: attributes.default_secret_name.unwrap_or_default(),
