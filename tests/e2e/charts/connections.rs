@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
+use preapply_tests::Postgres;
 use serde_json::json;
 
 use super::*;
+use crate::support::{PROVIDER, current_cluster};
 
 #[test]
 fn computed_blocks_are_followed_with_no_kubernetes_provider() {
@@ -60,4 +62,24 @@ fn refused_credentials_are_an_error_only_where_an_entry_would_be_lost() {
     assert_eq!(project.changes(&[]), ["create helm_release.app"]);
     project.preapply(&["repair", "--out", "tfplan"]).exits(1).says("401").says("lose the entry");
     assert!(project.entries().contains_key(APP) && !project.dir.join("tfplan").exists());
+}
+
+#[test]
+fn opentofu_is_followed_and_the_sql_driver_is_not() {
+    let postgres = Postgres::start().unwrap();
+    let mut project = Project::new(current_cluster(), Package::OPENTOFU, PROVIDER).unwrap();
+    project.env.insert("HELM_DRIVER_SQL_CONNECTION_STRING", postgres.url.clone().into());
+    let (kubeconfig, project) = (project.cluster.kubeconfig.display(), project.with_namespace());
+    chart(&project, "app", &[]);
+    helm(&project, &["install", "app", "./app"]);
+    project.write("main.tf", release("app", "app", "values = [\"a: b\"]"));
+    connect(&project, HELM_2, &kubeconfig.to_string(), "helm_driver = \"sql\"");
+    project.init_with(&[("hashicorp/helm", HELM_2)]);
+    let run = project.report(&["check"]).finds_nothing();
+    assert!(unchecked_reason(&run, APP).contains("storage driver"), "{run}");
+
+    connect(&project, HELM_2, &kubeconfig.to_string(), "");
+    let run = project.report(&["repair", "--adopt", APP]).exits(0);
+    assert_eq!(run.json()["checked"], 1, "{run}");
+    heals(&project, json!({"a": "b"}));
 }

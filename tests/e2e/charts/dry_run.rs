@@ -2,22 +2,11 @@
 
 use super::*;
 
-const CRD: &str = r#"apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: gadgets.@NS@.example.com}
-spec:
-  group: @NS@.example.com
-  names: {kind: Gadget, plural: gadgets}
-  scope: Namespaced
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
-"#;
-const GADGET: &str = "{apiVersion: @NS@.example.com/v1, kind: Gadget, metadata: {name: one}}";
 const HOOK: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: hook\n  \
                     annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}\n";
 const BAD_PORT: &str =
     "{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 99999}]}}";
 const OLD_API: &str = "{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: c}}";
-const NEW_HOME: &str = " namespace = \"@NS@-new\"\n create_namespace = true";
 
 #[test]
 fn what_would_fail_is_blocked() {
@@ -89,4 +78,19 @@ fn what_would_work_is_ready_and_untouched() {
     );
     assert!(project.cluster.get(&format!("{}-new", project.path(""))).is_none());
     project.converges(&[]);
+}
+
+#[test]
+fn a_post_renderer_is_run_and_a_hook_that_runs_a_pod_leaves_doubt() {
+    let project = helm_project(HELM_2, &release("app", "app", ""));
+    chart(&project, "app", &[("templates/web.yaml", WEB)]);
+    project.apply(&[]).exits(0);
+    let renderer = project.sandbox.script("render", "sed 's/app: web/app: shop/'");
+    let body = format!("postrender {{ binary_path = {renderer:?} }}");
+    project.write("main.tf", release("app", "app", &body));
+    project.report(&["check"]).exits(3).finding("refused", "blocked").mentions("immutable");
+
+    let pod = HOOK.replace("ConfigMap", "Pod") + "spec: {containers: [{name: a, image: a}]}\n";
+    chart(&project, "app", &[("templates/hook.yaml", &pod)]);
+    project.report(&["check"]).exits(0).finding("refused", "warning").mentions("hook");
 }

@@ -53,3 +53,33 @@ fn another_release_keeps_an_object_until_it_lets_go() {
     assert_eq!(holder(), "app");
     project.converges(&[]);
 }
+
+#[test]
+fn an_object_that_needs_no_marks_is_not_destroyed_under_its_release() {
+    let marks = r#"labels = { "app.kubernetes.io/managed-by" = "Helm" }
+        annotations = { "meta.helm.sh/release-name" = "app", "meta.helm.sh/release-namespace" = "@NS@" }"#;
+    let cases = [(marks, "", "declared-twice"), ("", "take_ownership = true", "already-exists")];
+    for (metadata, body, rule) in cases {
+        let held = resource("config_map_v1.app", "app").metadata(metadata);
+        let project = helm_project(HELM_3, &held.to_string());
+        project.apply(&[]).exits(0);
+        project.write("main.tf", release("app", "app", &format!("values = [\"a: b\"]\n{body}")));
+        let mended = project.report(&["repair", "--adopt", APP]).exits(0);
+        assert_eq!(mended.about("kubernetes_config_map_v1.app").rule, rule);
+        heals(&project, json!({"a": "b"}));
+    }
+}
+
+#[test]
+fn a_custom_resource_would_not_get_the_charts_content() {
+    let project = helm_project(HELM_2, &release("app", "app", ""));
+    chart(&project, "app", &[("templates/one.yaml", GADGET)]);
+    project.write("crd.yaml", CRD);
+    project.kubectl(&["create", "-f", "crd.yaml"]);
+    project.kubectl(&["wait", "--for=condition=Established", "-f", "crd.yaml"]);
+    project.kubectl(&["create", "-f", "app/templates/one.yaml"]);
+    let asked = project.report(&["check"]).exits(3).finding("already-exists", "blocked");
+    asked.mentions("the chart's content would not reach Gadget");
+    project.report(&["repair", "--adopt", APP]).exits(0);
+    project.converges(&[]);
+}

@@ -6,6 +6,7 @@ mod dry_run;
 mod hand_over;
 mod kubectl;
 mod leftovers;
+mod stages;
 
 use preapply_tests::{Package, Project, Run};
 use serde_json::Value;
@@ -23,6 +24,17 @@ const CONFIG: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Rele
 const WEB: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: {{ .Release.Name }} }\n\
                    spec:\n  selector: {matchLabels: {app: web}}\n  template:\n    \
                    metadata: {labels: {app: web}}\n    spec: {containers: [{name: web, image: web}]}\n";
+const CRD: &str = r#"apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: gadgets.@NS@.example.com}
+spec:
+  group: @NS@.example.com
+  names: {kind: Gadget, plural: gadgets}
+  scope: Namespaced
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+"#;
+const GADGET: &str = "{apiVersion: @NS@.example.com/v1, kind: Gadget, metadata: {name: one}}";
+const NEW_HOME: &str = " namespace = \"@NS@-new\"\n create_namespace = true";
 
 /// A project with one helm block, in which `./app` is a chart of one ConfigMap that holds its values.
 fn helm_project(version: &'static str, main: &str) -> Project<'static> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::support::hcl::{MANAGED_NAMESPACE, namespace};
-use crate::support::{hcl, project, project_with_namespace, resource};
+use crate::support::{Stub, hcl, project, project_with_namespace, resource};
 
 #[test]
 fn unknown_and_write_only_values_are_unchecked() {
@@ -111,4 +111,23 @@ fn an_object_in_a_new_namespace_is_still_validated() {
     project.write("main.tf", fine);
     assert_eq!(project.report(&["check"]).finds_nothing().json()["checked"], 3);
     project.apply(&[]).exits(0);
+}
+
+#[test]
+fn a_server_that_will_not_do_a_dry_run_leaves_the_write_unchecked() {
+    // Since 1.22 no API takes a new webhook with side effects, so a proxy plays one.
+    let project = project_with_namespace();
+    let cluster = project.cluster;
+    let proxy = Stub::start(move |exchange| {
+        if exchange.method == "GET" {
+            exchange.forward(cluster)
+        } else {
+            exchange.fail(400, "admission webhook \"old.test\" does not support dry run")
+        }
+    });
+    project.configure(hcl![resource("config_map_v1.c", "c")]);
+    let kubeconfig = project.kubeconfig(json!({"server": proxy.url()}), json!({}));
+    let run = project.report(&["check", "--strict", "--kubeconfig", &kubeconfig]).finds_nothing();
+    assert!(unchecked(&run)["config_map_v1.c"].contains("dry run"), "{run}");
+    project.converges(&[]);
 }

@@ -56,6 +56,21 @@ fn it_sees_no_way_to_the_cluster_and_starts_only_for_a_write() {
 }
 
 #[test]
+fn it_is_found_through_a_mirror_and_a_plugin_cache() {
+    let project = project_with_namespace();
+    let cache = project.sandbox.dir().join("cache");
+    fs::create_dir(&cache).unwrap();
+    let mirror = format!("filesystem_mirror {{ path = {:?} }}", project.plugins);
+    let settings =
+        format!("plugin_cache_dir = {cache:?}\nprovider_installation {{\n{mirror}\n}}\n");
+    project.sandbox.write("home/.terraformrc", settings);
+    project.write("main.tf", hcl![resource("config_map_v1.c", "c")]);
+    project.terraform(&["init"]).exits(0);
+    assert!(cache.join("registry.terraform.io").exists());
+    assert_eq!(project.report(&["check"]).finds_nothing().json()["checked"], 1);
+}
+
+#[test]
 fn one_that_crashes_or_hangs_leaves_the_write_unchecked() {
     let project = one_write();
     for (hook, reason) in [

@@ -149,9 +149,11 @@ fn updates_and_replacements_are_judged_and_nothing_is_written() {
 
 #[test]
 fn the_oldest_versions_and_opentofu_are_asked_too() {
-    for (engine, provider) in
-        [(Package::terraform("0.12.31"), "1.11.2"), (Package::OPENTOFU, "2.38.0")]
-    {
+    for (engine, provider) in [
+        (Package::terraform("0.12.31"), "1.11.2"),
+        (Package::terraform("0.13.7"), "2.3.2"),
+        (Package::OPENTOFU, "2.38.0"),
+    ] {
         let project = Project::new(legacy_cluster(), engine, provider).unwrap().with_namespace();
         project.configure(hcl![
             resource("service.invalid", "a").with(UNNAMED_PORTS),

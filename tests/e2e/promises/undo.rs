@@ -23,12 +23,12 @@ fn a_stopped_run_goes_with_the_one_that_finished_it_and_an_earlier_one_by_its_nu
             default_account().namespace(MANAGED_NAMESPACE)
         ],
     );
-    let stopper = after_first_push(&project, "kill -TERM $PPID");
+    let stopper = after_first_push(&project, "kill -TERM $PPID; exec sleep 600");
     project
         .report(&["repair", "--terraform", &stopper])
         .exits(1)
         .says("interrupted")
-        .says("Changed the state");
+        .says("May have changed the state");
     project.report(&["repair"]).exits(0);
 
     let held = || {

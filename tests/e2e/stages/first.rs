@@ -1,6 +1,6 @@
 //! `--apply-first`, and the rules that ask for it.
 
-use preapply_tests::Project;
+use preapply_tests::{Project, Signal};
 
 use super::{addresses, crd, ledger, manifest};
 use crate::support::hcl::MANAGED_NAMESPACE;
@@ -73,6 +73,40 @@ fn a_stage_never_replaces_and_one_that_fails_reports_what_it_made() {
     let blocked = p.report(&["repair", "--apply-first"]).exits(3).findings();
     blocked[0].mentions(r#"would replace module.t["pay"].terraform_data.first"#);
     assert_eq!(p.state_file(), before);
+}
+
+#[test]
+fn a_stage_keeps_to_the_approved_plan_and_goes_on_after_an_interruption() {
+    let p = project();
+    let slow = r#"resource "terraform_data" "slow" {
+        depends_on = [terraform_data.base]
+        provisioner "local-exec" { command = "touch ../began; exec sleep 600" }
+    }"#;
+    let configure = |count: u8| {
+        p.configure(hcl![
+            format!(r#"resource "terraform_data" "base" {{ count = {count} }}"#),
+            slow,
+            hcl::namespace().with("depends_on = [terraform_data.slow]"),
+            hcl::default_account().namespace(MANAGED_NAMESPACE),
+        ]);
+    };
+    configure(1);
+    p.terraform(&["plan", "-out=approved"]).exits(0);
+    let gated = ["repair", "--apply-first", "--expect", "approved"];
+    configure(2);
+    p.report(&gated).exits(3).reports("plan-changed", "blocked", &["terraform_data.base[1]"]);
+    assert!(addresses(&p).is_empty());
+
+    configure(1);
+    let mut running = p.start(&gated);
+    running.until("the provisioner", || p.sandbox.dir().join("began").exists());
+    running.signal(Signal::INT);
+    running.finish().exits(1).says("Applied terraform_data.base[0].");
+    // Terraform taints what it was creating, and a stage replaces nothing.
+    p.report(&gated).exits(3).says("terraform_data.slow");
+    p.terraform(&["untaint", "terraform_data.slow"]).exits(0);
+    p.report(&gated).exits(0);
+    p.converges(&[]);
 }
 
 #[test]

@@ -59,6 +59,69 @@ fn a_manifest_that_a_rewritten_value_tainted_is_kept() {
 }
 
 #[test]
+fn a_workload_is_kept_once_it_has_rolled_out_and_a_manifest_is_left_to_a_person() {
+    let p = project_with_namespace();
+    let timeout = "timeouts { create = \"1s\" }";
+    let metadata = json!({"name": "late", "namespace": "@NS@"});
+    let map =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "b"}});
+    p.configure(hcl![
+        resource("deployment_v1.d", "shop").with(timeout).with(&hcl::workload_spec("")),
+        manifest("m", &map, &format!("wait {{ fields = {{ \"data.a\" = \"c\" }} }}\n{timeout}")),
+    ]);
+    p.apply(&[]).exits(1);
+    let unready = p.report(&["check"]).exits(2);
+    assert_eq!(unready.findings().len(), 2, "{unready}");
+    unready.finding("null-identity", "repairable");
+    unready
+        .finding("failed-create", "warning")
+        .mentions("`terraform untaint kubernetes_manifest.m`");
+    p.terraform(&["untaint", "kubernetes_manifest.m"]).exits(0);
+
+    let status = json!({"status": {
+        "observedGeneration": 1, "replicas": 1, "updatedReplicas": 1,
+        "readyReplicas": 1, "availableReplicas": 1,
+    }});
+    let path = format!("/apis/apps/v1/namespaces/{}/deployments/shop/status", p.namespace);
+    p.cluster.patch(&path, status);
+    let repaired = p.report(&["repair"]).exits(0);
+    repaired.reports("failed-create", "repaired", &["kubernetes_deployment_v1.d"]);
+    p.converges(&[]);
+}
+
+#[test]
+fn a_bound_volume_is_announced_and_aws_auth_is_also_adopted_only_by_its_address() {
+    const AUTH: &str = "kubernetes_config_map_v1.auth";
+    let p = project();
+    let volume = |name: &str| {
+        let body = json!({
+            "apiVersion": "v1",
+            "kind": "PersistentVolume",
+            "metadata": {"name": format!("@NS@-{name}")},
+            "spec": {
+                "capacity": {"storage": "1Gi"},
+                "accessModes": ["ReadWriteOnce"],
+                "hostPath": {"path": "/data"},
+            },
+        });
+        manifest(name, &body, "")
+    };
+    let maps = "/api/v1/namespaces/kube-system/configmaps";
+    p.cluster.create(maps, json!({"metadata": {"name": "aws-auth"}}));
+    let auth = resource("config_map_v1.auth", "aws-auth").namespace("kube-system");
+    p.configure(hcl![volume("bound"), volume("idle"), auth]);
+    p.report(&["repair", "--adopt", "*"]).exits(3).reports("already-exists", "blocked", &[AUTH]);
+    p.report(&["repair", "--adopt", AUTH]).exits(0);
+    p.apply(&[]).exits(0);
+
+    let path = format!("/api/v1/persistentvolumes/{}-bound/status", p.namespace);
+    p.cluster.patch(&path, json!({"status": {"phase": "Bound"}}));
+    p.write("main.tf", "");
+    let warned = p.report(&["check"]).exits(0);
+    warned.reports("destroys-data", "warning", &["kubernetes_manifest.bound", AUTH]);
+}
+
+#[test]
 fn a_namespace_or_a_crd_names_what_would_go_with_it() {
     let p = project();
     p.configure(hcl![
