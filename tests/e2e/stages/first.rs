@@ -37,7 +37,15 @@ fn a_namespace_behind_a_depends_on_is_applied_first_and_nothing_else_is() {
     tenants(&p, "");
     let blocked = p.report(&["repair"]).exits(3);
     let shop = blocked.about(r#"kubernetes_service_account_v1.default["shop"]"#);
-    shop.mentions(&format!("`terraform apply -target='{SHOP}'`")).mentions("--apply-first");
+    assert!(
+        shop.mentions("--apply-first")
+            .help
+            .ends_with(&format!("\nterraform apply -target='{SHOP}'"))
+    );
+    let both =
+        format!("terraform apply -target='{}' -target='{SHOP}'", SHOP.replace("shop", "pay"));
+    let grouped = p.preapply(&["check"]).exits(3).says(&both);
+    assert_eq!(grouped.stdout.matches("cannot be created ahead").count(), 1, "{grouped}");
     p.report(&["check", "--apply-first"]).exits(2);
     assert!(addresses(&p).is_empty());
 

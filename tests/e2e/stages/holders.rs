@@ -1,9 +1,11 @@
 //! One object with two addresses, at once or one after the other.
 
-use preapply_tests::Run;
+use preapply_tests::{PROVIDER, Package, Project, Run};
 use serde_json::json;
 
-use crate::support::{Scenario, hcl, project, project_with_namespace, resource};
+use crate::support::{
+    Scenario, cluster_wide, current_cluster, hcl, project, project_with_namespace, resource,
+};
 
 #[test]
 fn two_creates_are_blocked_and_a_holder_that_gives_way_leaves_the_object() {
@@ -55,6 +57,33 @@ fn following_the_advice_on_a_shift_keeps_every_object_that_stays() {
     p.report(&["check"]).exits(0).finds_nothing();
     p.apply(&[]).exits(0).says("0 added, 0 changed, 1 destroyed");
     assert_eq!(uids(), before);
+}
+
+#[test]
+fn no_targeted_apply_is_advised_that_would_destroy_a_shifted_namespace() {
+    let p = Project::new(current_cluster(), Package::OPENTOFU, PROVIDER).unwrap();
+    let list = |names: &[&str]| {
+        let count = "count = length(local.names)";
+        p.configure(hcl![
+            format!("locals {{ names = {} }}", json!(names)),
+            cluster_wide("namespace_v1.n", "@NS@-${local.names[count.index]}").with(count),
+            hcl::default_account()
+                .namespace("${kubernetes_namespace_v1.n[count.index].id}")
+                .with(count),
+        ]);
+    };
+    list(&["a", "b"]);
+    p.report(&["repair"]).exits(0);
+    p.apply(&[]).exits(0);
+
+    list(&["b"]);
+    let shifted = p.report(&["check"]).exits(3).never_says("-target").never_says("terraform state");
+    shifted.finding("renamed", "blocked").mentions("\ntofu state mv ");
+
+    list(&["c", "b"]);
+    let renamed = p.report(&["repair", "--apply-first"]).exits(3);
+    let advice = renamed.finding("default-account-race", "blocked");
+    advice.mentions("is replaced").mentions("tofu apply -target='kubernetes_namespace_v1.n[0]'");
 }
 
 #[test]

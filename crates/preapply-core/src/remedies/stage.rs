@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Diagnosis;
 use crate::facts::World;
-use crate::model::{Action, Address, Proposal, Repair, Stage, listing, shell_word};
+use crate::model::{Action, Address, Proposal, Repair, Stage, shell_word};
 use crate::providers::{Verb, may_do_anything, objects_of};
 
 /// Whether the apply is bound to fail without a first stage.
@@ -50,25 +50,54 @@ impl Diagnosis {
         otherwise: &str,
     ) -> Proposal {
         stage.targets = smallest(world, stage.targets);
-        let names = listing(&stage.targets);
-        if world.policy.apply_first {
-            let help = format!(
-                "Run `preapply repair --apply-first` to apply {names} first, and go on from there."
+        let is_replaced = |it| world.plan.step(it).is_some_and(|step| step.action.destroys());
+        let (advice, block) = if let Some((target, other)) = contested(world, &stage.targets) {
+            let why = format!(
+                "{target} must come first, but shares an object with {other} in this plan. Give \
+                 that object one address, and run again."
             );
-            let done = format!("Applied {names} first.");
+            (why, None)
+        } else if stage.targets.iter().any(is_replaced) {
+            let advice = "What must come first is replaced, which --apply-first never does. If \
+                          that is meant, run the command below, then `preapply repair`, then the apply.";
+            (advice.into(), Some(command(&stage.targets)))
+        } else if world.policy.apply_first {
+            let names: String = stage.targets.iter().map(|it| format!("\n{it}")).collect();
+            let done = format!("Applied this first:{names}");
             let mut proposal = self.repairable("", done, vec![Repair::ApplyFirst(stage)]);
-            proposal.finding.help = help;
+            proposal.finding.help =
+                format!("Run `preapply repair --apply-first` to apply this first:{names}");
             return proposal;
-        }
-        let help = format!(
-            "Pass --apply-first; or run `{}`, then `preapply repair`, then the apply. {otherwise}",
-            command(&stage.targets)
-        );
+        } else {
+            let advice = "Pass --apply-first; or run the command below, then `preapply repair`, \
+                          then the apply.";
+            (advice.into(), Some(command(&stage.targets)))
+        };
+        let sentence = format!("{advice} {otherwise}").trim_end().to_owned();
+        let help = block.into_iter().fold(sentence, |help, block| help + "\n" + &block);
         match failure {
-            Failure::Certain => self.blocked(help.trim_end()),
-            Failure::Likely => self.warning(help.trim_end()),
+            Failure::Certain => self.blocked(help),
+            Failure::Likely => self.warning(help),
         }
     }
+}
+
+/// A target whose object, old or new, is also another address's, as when a `count` shifts. An
+/// apply of that target alone could destroy what is to stay.
+fn contested<'a>(world: &World<'a>, targets: &'a [Address]) -> Option<(&'a Address, &'a Address)> {
+    targets.iter().find_map(|target| {
+        let planned = objects_of(target, world.plan.step(target)?);
+        planned.into_iter().chain(world.state.object(target).cloned()).find_map(|object| {
+            let claims = world.claims.on(&object);
+            let own = claims.iter().find(|claim| claim.address == *target)?;
+            let other = claims.iter().find(|claim| {
+                claim.address != *target
+                    && claim.provider == own.provider
+                    && claim.verb != Verb::Patches
+            })?;
+            Some((target, &other.address))
+        })
+    })
 }
 
 /// The apply of `targets` alone, for a shell.

@@ -61,7 +61,7 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Examined {
         "The connection of provider {provider} is known only after the apply, so its resources \
          were not checked."
     );
-    let sequence = "Apply the cluster first (terraform apply -target=...), then run `preapply \
+    let sequence = "Apply the cluster first (`terraform apply -target=...`), then run `preapply \
                     repair`, then apply the rest.";
     let has_objects = world.state.has_objects(provider);
     let location = world.config.providers.get(&provider.block()).cloned();

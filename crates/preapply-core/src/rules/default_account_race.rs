@@ -14,7 +14,7 @@ const MISSING: &[&str] = &["serviceaccounts \"default\" not found"];
 const MANAGES: &str = "manages";
 const PATCHES: &str = "patches";
 const USE_DEFAULT_TYPE: &str =
-    "Manage the account with kubernetes_default_service_account, which waits for it.";
+    "To need none of this, use kubernetes_default_service_account, which waits for the account.";
 const WAIT_IN_PROVIDER: &str = "Set wait_for_default_service_account = true on the namespace \
                                 (provider 2.22+) and refer to it, or depend on a \
                                 kubernetes_default_service_account.";

@@ -112,7 +112,8 @@ fn shift(world: &World<'_>) -> Examined {
         old.address
     );
     let help = format!(
-        "No moved block can follow a shift. Keep the old positions; or, right before the apply, run:\n{}\nUse for_each, and keys do not shift.",
+        "No moved block can follow a shift, which for_each would prevent. Keep the old \
+         positions; or, right before the apply, run:\n{}",
         shift::commands(moves, |address| world.state.get(address).is_some()).join("\n")
     );
     Ok(Some(world.diagnose(Rule::Renamed, &change.address, Some(object), message).blocked(help)))

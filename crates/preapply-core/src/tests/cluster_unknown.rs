@@ -11,7 +11,7 @@ fn unknown(why: Unknown) -> Scene {
 fn with_no_objects_in_state_it_gives_the_sequence_once() {
     let scene = unknown(Unknown::UntilApply).create(ACCOUNT, named("default"));
     let scene = scene.create(NAMESPACE, team_namespace());
-    scene.finds(WARNING, "-target=...), then run `preapply repair`");
+    scene.finds(WARNING, "-target=...`), then run `preapply repair`");
     assert_eq!(scene.only().finding.location, Some(Location::new("providers.tf", 1)));
 }
 

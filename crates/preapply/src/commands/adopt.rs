@@ -6,7 +6,7 @@ use preapply_terraform::unstable::Planned;
 
 use super::{Command, run_or_fail};
 use crate::engine::{
-    self, Clusters, Connections, Ledger, Observation, RootModule, Run, Secrets, Terraform, observe,
+    self, Clusters, Connections, Ledger, Observation, Run, Secrets, Terraform, observe,
 };
 use crate::error::Stop;
 use crate::{Error, Options, Report};
@@ -31,7 +31,7 @@ pub(super) async fn run(
         None => identify(address, id)?.1,
     };
     let policy = &restrict(options.policy()?, address);
-    let mut module = RootModule::open(options, Some(options.lock_timeout)).await?;
+    let mut module = super::open(options, ledger, Some(options.lock_timeout)).await?;
     // A targeted plan is not held up by other resources.
     let untargeted = module.binary.args.clone();
     module.binary.args.target(address);

@@ -3,7 +3,7 @@ use preapply_core::unstable::Policy;
 use super::approved::Approved;
 use super::import_blocks::ImportBlocks;
 use super::{Command, run_or_fail};
-use crate::engine::{Connections, Ledger, RootModule, Run, Secrets, examine, observe};
+use crate::engine::{Connections, Ledger, Run, Secrets, examine, observe};
 use crate::error::Stop;
 use crate::{Error, Options, Report};
 
@@ -23,7 +23,7 @@ pub(super) async fn run(
         return Err(Error::Input(why.into()).into());
     }
     let policy = &Policy { is_check: true, ..options.policy()? };
-    let mut module = RootModule::open(options, None).await?;
+    let mut module = super::open(options, ledger, None).await?;
     let approved = Approved::follow(options, policy, &mut module).await?;
     let blocks = options
         .import_blocks

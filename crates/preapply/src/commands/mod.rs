@@ -11,6 +11,7 @@ mod undo;
 mod wait;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use preapply_core::Address;
 
@@ -21,7 +22,8 @@ pub use state_file::adopt_into_file;
 pub use undo::undo;
 pub use wait::{Wait, wait};
 
-use crate::engine::{Ledger, Secrets};
+use crate::engine::{Ledger, RootModule, Secrets, Terraform};
+use crate::error::Stop;
 use crate::{Error, Options, Report};
 
 /// What [`run`] is to do. Each is the function of the same name.
@@ -57,6 +59,17 @@ async fn run_or_fail(options: &Options, command: Command) -> Result<Report, Erro
             Err(error)
         }
     }
+}
+
+/// With no `lock_timeout`, nothing takes the state lock.
+async fn open(
+    options: &Options,
+    ledger: &mut Ledger,
+    lock_timeout: Option<Duration>,
+) -> Result<RootModule, Stop> {
+    let module = RootModule::open(options, lock_timeout).await?;
+    ledger.program = module.installation().command;
+    Ok(module)
 }
 
 async fn attempt(options: &Options, command: &Command) -> (Report, Option<Error>) {

@@ -33,7 +33,7 @@ pub(super) async fn run(
         return Err(Error::Input(why.into()).into());
     }
     let policy = &options.policy()?;
-    let mut module = RootModule::open(options, Some(options.lock_timeout)).await?;
+    let mut module = super::open(options, ledger, Some(options.lock_timeout)).await?;
     let out =
         options.out.as_deref().map(|file| destination(&module.binary.dir, file)).transpose()?;
     let approved = Approved::follow(options, policy, &mut module).await?;

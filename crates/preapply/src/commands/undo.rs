@@ -1,5 +1,5 @@
 use super::{Command, run_or_fail};
-use crate::engine::{Ledger, RootModule, Terraform, take_back};
+use crate::engine::{Ledger, Terraform, take_back};
 use crate::error::Stop;
 use crate::journal::{Journal, Standing};
 use crate::{Error, Options, Report};
@@ -18,7 +18,7 @@ pub(super) async fn run(
     ledger: &mut Ledger,
     number: Option<u64>,
 ) -> Result<(), Stop> {
-    let module = RootModule::open(options, Some(options.lock_timeout)).await?;
+    let module = super::open(options, ledger, Some(options.lock_timeout)).await?;
     let (state, workspace) = (module.pull().await?, &module.installation().workspace);
     let mut chain = ledger.journal.chain(state.lineage(), workspace, number)?;
     if chain.is_empty() {

@@ -26,6 +26,8 @@ pub(crate) struct Ledger {
     pub(crate) open: Vec<Proposal>,
     /// What the report says beside them.
     pub(crate) rest: Report,
+    /// `terraform` or `tofu`, for the commands that findings suggest.
+    pub(crate) program: &'static str,
 }
 
 /// One write, to anything that outlasts the run.
@@ -59,6 +61,7 @@ impl Ledger {
             unverified: Vec::new(),
             open: Vec::new(),
             rest: Report::default(),
+            program: "terraform",
         }
     }
 
@@ -124,7 +127,13 @@ impl Ledger {
             Err(Stop::Blocked(more)) => findings.extend(more),
             Err(Stop::Failed(cause)) => error = Some(cause.hiding(&secrets.names())),
         }
-        findings.iter_mut().for_each(|finding| secrets.names().hide_in(finding));
+        for finding in &mut findings {
+            secrets.names().hide_in(finding);
+            for start in ['`', '\n'] {
+                let ours = format!("{start}{} ", self.program);
+                finding.help = finding.help.replace(&format!("{start}terraform "), &ours);
+            }
+        }
 
         let describe = |(written, has_arrived): &(Written, bool)| {
             let doubt = if *has_arrived { "" } else { "May have " };

@@ -79,7 +79,14 @@ fn shape(finding: &Finding) -> String {
     let object = finding.object.as_ref().map(ToString::to_string);
     let name =
         finding.address.as_ref().map(|address| format!(".{}{}", address.name(), key(address)));
-    object.into_iter().chain(name).fold(finding.message.clone(), |text, own| text.replace(&own, ""))
+    let message = finding.message.split(' ').map(without_keys).collect::<Vec<_>>().join(" ");
+    object.into_iter().chain(name).fold(message, |text, own| text.replace(&own, ""))
+}
+
+/// The block, if `word` is a resource in an instance of a module.
+fn without_keys(word: &str) -> String {
+    let address = word.parse::<Address>().ok().filter(|_| word.starts_with("module."));
+    address.map_or(word.into(), |address| address.block().to_string())
 }
 
 /// With its brackets.
@@ -94,8 +101,20 @@ fn help(sentence: &str, members: &[&Finding], all: &[Finding]) -> String {
     let flags = sentence.contains(OWN_FLAG).then(|| adopt_flags(sentence, members, all));
     let blocks = members.iter().filter_map(|finding| Some(finding.help.split_once('\n')?.1));
     let blocks: IndexSet<_> = flags.as_deref().into_iter().chain(blocks).collect();
+    if let Some(command) = one_apply(&blocks) {
+        return format!("{sentence}\n{command}");
+    }
     let sentence = sentence.replace(OWN_FLAG, "the line below");
     blocks.into_iter().fold(format!("For each: {sentence}"), |help, block| help + "\n" + block)
+}
+
+/// One command with all the targets, if each of the `blocks` is a targeted apply.
+fn one_apply(blocks: &IndexSet<&str>) -> Option<String> {
+    let commands = blocks.iter().map(|block| block.split_once(" apply -target="));
+    let commands: Vec<_> = commands.collect::<Option<_>>()?;
+    let targets: String = commands.iter().map(|(_, rest)| format!(" -target={rest}")).collect();
+    let (program, _) = commands.first().filter(|_| !targets.contains('\n'))?;
+    Some(format!("{program} apply{targets}"))
 }
 
 /// Covers the members, and no other finding. The instances of one block share a wildcard.

@@ -166,7 +166,7 @@ impl Report {
         };
         let counts = counts.values().map(count).collect::<Vec<_>>().join(", ");
         match self.outcome() {
-            Outcome::Error => ("Error", "The run could not finish.".into()),
+            Outcome::Error => ("Error", "The run could not finish. Its log says why.".into()),
             Outcome::Blocked => {
                 ("Blocked", format!("{counts}. Resolve what is blocked, and run again."))
             }
