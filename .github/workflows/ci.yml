@@ -15,7 +15,7 @@ jobs:
   test:
     name: Lints and tests
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 60
     permissions:
       contents: read
     steps:

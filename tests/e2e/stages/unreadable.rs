@@ -114,3 +114,33 @@ fn a_cron_job_outlives_its_api_and_state_from_a_newer_provider_is_named() {
     p.converges(&[]);
     assert_eq!(uid(), before);
 }
+
+#[test]
+fn an_ingress_outlives_its_api() {
+    let p = project_with_namespace();
+    let configure = |kind: &str, backend: &str| {
+        p.configure(hcl![
+            resource(&format!("{kind}.i"), "i").with(&format!("spec {{\n{backend}\n}}"))
+        ]);
+    };
+    let backend = "default_backend {\nservice {\nname = \"a\"\nport { number = 80 }\n}\n}";
+    configure("ingress_v1", backend);
+    p.apply(&[]).exits(0);
+
+    // The entry as it was applied before the cluster's upgrade.
+    let mut state = p.state();
+    let entry = &mut state["resources"][0]["instances"][0];
+    let (id, metadata) = (entry["attributes"]["id"].take(), entry["attributes"]["metadata"].take());
+    let uid = metadata[0]["uid"].clone();
+    *entry = json!({"schema_version": 0, "attributes": {"id": id, "metadata": metadata}});
+    state["resources"][0]["type"] = json!("kubernetes_ingress");
+    p.write("terraform.tfstate", state.to_string());
+    configure("ingress", "backend {\nservice_name = \"a\"\nservice_port = 80\n}");
+    let blocked = p.report(&["repair"]).exits(3).finding("removed-api", "blocked");
+    blocked.mentions("kubernetes_ingress_v1");
+
+    configure("ingress_v1", backend);
+    p.report(&["repair"]).exits(0).finding("renamed", "repaired");
+    p.converges(&[]);
+    assert_eq!(p.entries()["kubernetes_ingress_v1.i"]["attributes"]["metadata"][0]["uid"], uid);
+}

@@ -113,7 +113,7 @@ fn shift(world: &World<'_>) -> Examined {
     );
     let help = format!(
         "No moved block can follow a shift, which for_each would prevent. Keep the old \
-         positions; or, right before the apply, run:\n{}",
+         positions; or, in the job that applies, run these and then preapply again:\n{}",
         shift::commands(moves, |address| world.state.get(address).is_some()).join("\n")
     );
     Ok(Some(world.diagnose(Rule::Renamed, &change.address, Some(object), message).blocked(help)))
