@@ -34,7 +34,7 @@ fn creates(site: &Site, resource_type: &str, block: &Value) -> Result<Comparison
     let objects = project.write("../objects.json", list.to_string());
 
     let check = |round, flags: &[&str]| {
-        site.measure(round, site.preapply(&["check", "-C"]).arg(&project.dir).args(flags))
+        site.measure(round, site.preapply(&["check", "-v", "-C"]).arg(&project.dir).args(flags))
     };
     let added = |round: Round| {
         let with = check(round, &[])?;
@@ -43,7 +43,9 @@ fn creates(site: &Site, resource_type: &str, block: &Value) -> Result<Comparison
             return Ok(with);
         }
         let without = check(round, &["--no-dry-run"])?;
-        Ok(Sample { wall: with.wall.saturating_sub(without.wall), ..with })
+        // Two plans differ by more than a dry run takes, so Terraform's time is left out.
+        let wall = with.rest().saturating_sub(without.rest());
+        Ok(Sample { wall, steps: Default::default(), ..with })
     };
     let kubectl = |round| {
         site.measure(round, site.kubectl(&["apply", "--dry-run=server", "-f"])?.arg(&objects))

@@ -81,6 +81,11 @@ impl Sample {
         }
     }
 
+    /// The time outside Terraform's commands.
+    pub(super) fn rest(&self) -> Duration {
+        self.wall.saturating_sub(self.steps.iter().sum())
+    }
+
     /// The cost of this command and then the next.
     pub(super) fn then(self, next: Self) -> Self {
         Self {

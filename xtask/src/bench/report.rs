@@ -122,8 +122,7 @@ pub(super) fn profile(results: &Results) -> String {
     let profiled = results.iter().filter(|(_, it)| !it.ours.steps[0].is_zero());
     let rows = profiled.map(|(_, it)| {
         let [plan, show, pull, push, apply] = it.ours.steps.map(time);
-        let rest = it.ours.wall.saturating_sub(it.ours.steps.iter().sum());
-        [it.work.clone(), plan, show, pull, push, apply, time(rest)]
+        [it.work.clone(), plan, show, pull, push, apply, time(it.ours.rest())]
     });
     let [plan, show, pull, push, apply] = STEPS;
     let header = ["Work", plan, show, pull, push, apply, "The rest"];
