@@ -149,7 +149,7 @@ pub(super) fn growth(base: &Results, large: &Results) -> String {
         };
         Some([
             it.work.clone(),
-            format!("{} ({:.1}x)", time(large.wall), large.wall.div_duration_f64(small.wall)),
+            time(large.wall),
             format!("{} ({slower:.1}x)", time(own(large))),
             format!("{} ({larger:.1}x)", megabytes(large.peak_bytes)),
             format!("{} (from {})", large.requests, small.requests),
