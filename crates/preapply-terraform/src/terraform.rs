@@ -137,6 +137,10 @@ impl Terraform {
         let takes_variables = if self.engine.is_opentofu {
             // They may be in the backend and in the encryption key.
             self.engine.is_at_least(1, 8)
+        } else if subcommand == "apply" {
+            // No plan keeps an ephemeral variable. Beside a saved plan, 1.9 refuses every `-var`,
+            // and 1.10.0 a list.
+            self.engine.version >= semver::Version::new(1, 10, 2)
         } else {
             // A `const` variable may be in the source of a module.
             self.engine.is_at_least(1, 15) && subcommand != "workspace list"

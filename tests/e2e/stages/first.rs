@@ -1,11 +1,12 @@
 //! `--apply-first`, and the rules that ask for it.
 
-use preapply_tests::{Project, Signal};
+use preapply_tests::{PROVIDER, Package, Project, Signal};
 
 use super::{addresses, crd, ledger, manifest};
 use crate::support::hcl::MANAGED_NAMESPACE;
 use crate::support::{
-    NOTHING, Scenario, cluster_wide, hcl, project, project_with_namespace, resource,
+    NOTHING, Scenario, cluster_wide, current_cluster, hcl, project, project_with_namespace,
+    resource,
 };
 
 const SHOP: &str = r#"module.t["shop"].kubernetes_namespace_v1.n"#;
@@ -59,6 +60,28 @@ fn a_namespace_behind_a_depends_on_is_applied_first_and_nothing_else_is() {
     p.terraform(&["apply", "tfplan"]).exits(0);
     assert_eq!(p.changes(&[]), NOTHING);
     p.report(&["repair", "--apply-first"]).exits(0).finds_nothing();
+}
+
+#[test]
+fn a_stage_is_given_the_variables_that_its_engine_needs_again_and_no_others() {
+    for (engine, ephemeral) in [
+        (Package::terraform("1.10.0"), ""),
+        (Package::terraform("1.10.2"), "ephemeral = true"),
+        (Package::TERRAFORM, "ephemeral = true"),
+        (Package::OPENTOFU, "ephemeral = true"),
+    ] {
+        let p = Project::new(current_cluster(), engine, PROVIDER).unwrap();
+        p.configure(hcl![
+            format!("variable \"token\" {{\n{ephemeral}\n}}"),
+            "variable \"sizes\" { type = list(number) }",
+            r#"resource "terraform_data" "base" { input = var.sizes }"#,
+            hcl::namespace().with("depends_on = [terraform_data.base]"),
+            hcl::default_account().namespace(MANAGED_NAMESPACE),
+        ]);
+        let repair = p.report(&["repair", "--apply-first", "--", "-var=token=t", "-var=sizes=[1]"]);
+        repair.exits(0).finding("default-account-race", "repaired");
+        assert_eq!(addresses(&p).len(), 3, "{engine:?}");
+    }
 }
 
 #[test]
