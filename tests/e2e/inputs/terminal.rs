@@ -120,7 +120,8 @@ fn a_provider_that_does_not_stop_does_not_keep_the_lock() {
 
 /// Runs `line` as the leader of a session, and leaves its id in `../pid`.
 fn start(project: &Project, has_terminal: bool, line: &str) -> Running {
-    let line = format!("echo $$ > ../pid; exec {line}");
+    // The tests may themselves run under `nohup`, and preapply would then rightly ignore SIGHUP.
+    let line = format!("echo $$ > ../pid; exec env --default-signal=HUP {line}");
     let mut command = project.command(if has_terminal { "script" } else { "setsid" });
     if has_terminal {
         command.env("TERM", "xterm").args(["-qefc", &line, "/dev/null"]).stdin(Stdio::piped());
