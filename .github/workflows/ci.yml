@@ -22,8 +22,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-          # The lints read the release from the history.
-          fetch-depth: 0
       # The runner image comes with rustup and conda.
       - name: Install Rust
         run: |

@@ -14,6 +14,7 @@ use crate::shell::{self, cargo};
 pub(crate) fn run() -> Result<()> {
     shell::run(&mut cargo("fmt --all --check"))?;
     docs::check()?;
+    api::check()?;
     workflows::check()?;
 
     // The next two read the dependencies of every platform.
@@ -25,7 +26,6 @@ pub(crate) fn run() -> Result<()> {
     // All three select the dev-dependencies (`doc` through `--examples`), so that features resolve
     // alike and the dependencies are checked once.
     shell::run(&mut cargo("check --workspace --all-targets --locked"))?;
-    api::check()?;
     shell::run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
     platforms::check()?;
     let mut doc = cargo("doc --workspace --lib --examples --no-deps --locked");
