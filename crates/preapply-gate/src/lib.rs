@@ -1,7 +1,7 @@
 //! A loopback proxy to a Kubernetes API server, through which nothing can be changed. [preapply]
 //! points a provider at it to learn what the server would say. It knows nothing of Terraform.
 //!
-//! To audit it, read `policy.rs`, which decides, and `upstream.rs`, the only file that sends.
+//! To audit it, read `policy/mod.rs`, which decides, and `upstream.rs`, the only file that sends.
 //!
 //! This crate has no public API. Depend on `preapply`.
 //!

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::core::ApiResource;
 use kube::core::params::ListParams;
 use preapply_core::ObjectId;
-use preapply_core::unstable::{Denied, Live, plural};
+use preapply_core::unstable::{Denied, Live, Served, plural};
 use serde::Deserialize;
 
 use crate::Error;
@@ -229,7 +228,7 @@ impl Api {
     pub(crate) async fn collection(
         &self,
         object: &ObjectId,
-        discovered: &mut HashMap<String, Vec<ApiResource>>,
+        discovered: &mut HashMap<String, Vec<Served>>,
     ) -> Result<Option<Collection>, Error> {
         let ObjectId { api_version, kind, namespace, .. } = object;
         if plural(object).is_none() && !discovered.contains_key(api_version) {

@@ -1,4 +1,5 @@
-//! The only writes that preapply makes to a cluster. Nothing here deletes.
+//! The writes for namespaces, accounts and tokens. Those for Helm are in `releases`; there are no
+//! others, and none deletes.
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{Live, plural};

@@ -5,9 +5,8 @@ use std::{env, fs};
 
 use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::structure::Body;
-use sha2::{Digest, Sha256};
 
-use crate::layout;
+use crate::layout::{self, children};
 use crate::terraform::Terraform;
 use crate::version::Provider;
 
@@ -49,22 +48,15 @@ impl Terraform {
     /// Terraform 0.12 searches several folders for the file whose hash `init` recorded.
     fn locked_by_hash(&self, name: &str) -> Option<PathBuf> {
         let plugins = layout::data_dir(&self.dir).join("plugins");
-        let locks: String = children(&plugins)
-            .filter_map(|platform| fs::read_to_string(platform.join("lock.json")).ok())
-            .collect();
-        let mut folders: Vec<PathBuf> =
-            serde_json::from_value(layout::read_data(&self.dir, "plugin_path")).unwrap_or_default();
+        let mut folders = layout::plugin_dirs(&self.dir);
         let user = user_folder("terraform.d").map(|folder| folder.join("plugins"));
         for root in [plugins, self.dir.join("terraform.d/plugins")].into_iter().chain(user) {
             folders.extend(children(&root).chain([root.clone()]));
         }
         folders.push(".".into());
         folders.extend(self.binary.canonicalize().ok().and_then(|it| Some(it.parent()?.into())));
-        let is_locked = |binary: &PathBuf| {
-            fs::read(binary)
-                .is_ok_and(|bytes| locks.contains(&format!("{:x}", Sha256::digest(bytes))))
-        };
-        folders.iter().flat_map(|folder| binaries(&self.dir.join(folder), name)).find(is_locked)
+        let mut found = folders.iter().flat_map(|folder| binaries(&self.dir.join(folder), name));
+        found.find(|binary| layout::is_locked_plugin(&self.dir, binary))
     }
 
     /// The files that configure the engine itself.
@@ -127,10 +119,6 @@ fn binaries(folder: &Path, name: &str) -> impl Iterator<Item = PathBuf> + use<> 
         let rest = file.file_name().and_then(|name| name.to_str()?.strip_prefix(&prefix));
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.'])) && file.is_file()
     })
-}
-
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn is_native(binary: &Path) -> bool {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::error::Error;
 
@@ -32,6 +33,25 @@ pub(crate) fn data_dir(dir: &Path) -> PathBuf {
 pub(crate) fn read_data(dir: &Path, file: &str) -> Value {
     serde_json::from_slice(&fs::read(data_dir(dir).join(file)).unwrap_or_default())
         .unwrap_or_default()
+}
+
+/// What `init -plugin-dir` was given.
+pub(crate) fn plugin_dirs(dir: &Path) -> Vec<PathBuf> {
+    serde_json::from_value(read_data(dir, "plugin_path")).unwrap_or_default()
+}
+
+/// Whether Terraform 0.12's `init` has recorded the hash of `binary`.
+pub(crate) fn is_locked_plugin(dir: &Path, binary: &Path) -> bool {
+    let Ok(bytes) = fs::read(binary) else { return false };
+    let hash = format!("{:x}", Sha256::digest(bytes));
+    children(&data_dir(dir).join("plugins"))
+        .filter_map(|platform| fs::read_to_string(platform.join("lock.json")).ok())
+        .any(|lock| lock.contains(&hash))
+}
+
+/// Nothing, if `folder` cannot be listed.
+pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Whether `path` leads to an open file of whichever process follows it, as `/dev/stdin` does.

@@ -1,10 +1,8 @@
 //! Which engine and which providers are installed.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use semver::Version;
-use sha2::{Digest, Sha256};
 
 use crate::layout;
 
@@ -76,22 +74,11 @@ impl Provider {
 /// Terraform 0.12 does not list what `init -plugin-dir` chose, but keeps its hash.
 fn in_plugin_dirs(name: &str, dir: &Path) -> Option<Provider> {
     let prefix = format!("terraform-provider-{name}_v");
-    let platforms = fs::read_dir(layout::data_dir(dir).join("plugins")).ok()?.flatten();
-    let locks: String = platforms
-        .filter_map(|platform| fs::read_to_string(platform.path().join("lock.json")).ok())
-        .collect();
-    let folders: Vec<PathBuf> =
-        serde_json::from_value(layout::read_data(dir, "plugin_path")).ok()?;
-    let mut files =
-        folders.iter().flat_map(|folder| fs::read_dir(dir.join(folder))).flatten().flatten();
-    files.find_map(|file| {
-        let name = file.file_name().into_string().ok()?;
-        let version = name.strip_prefix(&prefix)?.trim_end_matches(".exe").split('_').next()?;
-        let hash = format!("{:x}", Sha256::digest(fs::read(file.path()).ok()?));
-        Some(Provider {
-            source: None,
-            version: version.parse().ok().filter(|_| locks.contains(&hash))?,
-        })
+    let folders = layout::plugin_dirs(dir).into_iter();
+    folders.flat_map(|folder| layout::children(&dir.join(folder))).find_map(|file| {
+        let rest = file.file_name()?.to_str()?.strip_prefix(&prefix)?;
+        let version = rest.trim_end_matches(".exe").split('_').next()?.parse().ok()?;
+        layout::is_locked_plugin(dir, &file).then_some(Provider { source: None, version })
     })
 }
 

@@ -206,8 +206,8 @@ impl<'a> Lifts<'a> {
         let namespaces: Vec<_> =
             self.of_kinds(&["Namespace"]).map(|it| it.address.block()).collect();
         let matters = |block: &&Address| {
-            let writes_files = block.resource_type().starts_with("local_")
-                || config.resource(block).is_some_and(|it| it.has_provisioner);
+            let writes_files =
+                block.resource_type().starts_with("local_") || config.has_provisioner(block);
             plan.is_pending(block)
                 && (writes_files || !(is_in_the_text || namespaces.contains(block)))
         };
@@ -306,7 +306,7 @@ impl<'a> Lifts<'a> {
         let mut orders = self.orders.borrow_mut();
         let order = orders.entry(write.address.block()).or_insert_with_key(|block| {
             let is_opaque = |earlier: &&Address| {
-                let runs = config.resource(earlier).is_some_and(|it| it.has_provisioner);
+                let runs = config.has_provisioner(earlier);
                 plan.is_pending(earlier) && (runs || may_do_anything(earlier))
             };
             let before: HashSet<_> = config.dependencies(block).cloned().collect();

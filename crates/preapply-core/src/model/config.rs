@@ -116,6 +116,11 @@ impl Config {
         self.resources.get(&address.block())
     }
 
+    /// Whether creating `address` runs a provisioner or an action.
+    pub(crate) fn has_provisioner(&self, address: &Address) -> bool {
+        self.resource(address).is_some_and(|block| block.has_provisioner)
+    }
+
     /// Every block that Terraform finishes before it starts on `address`, the nearest first. The
     /// search goes only as far as the caller reads.
     pub(crate) fn dependencies<'a>(

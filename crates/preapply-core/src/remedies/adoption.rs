@@ -49,8 +49,7 @@ pub(crate) fn propose(
         });
     }
     let removals = visibility::removals(world, cluster, change, live, &token.name);
-    let has_provisioner =
-        world.config.resource(&change.address).is_some_and(|block| block.has_provisioner);
+    let has_provisioner = world.config.has_provisioner(&change.address);
     let notes = [
         owner.as_ref().map(|owner| format!("It is managed by {owner}.")),
         (!removals.is_empty())

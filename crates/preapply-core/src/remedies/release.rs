@@ -43,7 +43,7 @@ pub(crate) fn untaintings(world: &World<'_>) -> Vec<Examined> {
             release.object
         );
         let mut diagnosis = diagnose(world, Rule::FailedCreate, &release, message);
-        if world.config.resource(&address).is_some_and(|block| block.has_provisioner) {
+        if world.config.has_provisioner(&address) {
             diagnosis = diagnosis.and("Its provisioners never ran, and will not.");
         }
         let fields = vec![entry::field(&["status"], None)];
@@ -192,7 +192,9 @@ fn adopt(
         replaces_values.then(|| {
             format!("The apply would overwrite its values for {}.", listing(latest.values.keys()))
         }),
-        (world.config.resource(address).is_some_and(|block| block.has_provisioner))
+        world
+            .config
+            .has_provisioner(address)
             .then(|| "Its provisioners do not run for an adopted release.".into()),
     ];
     for note in notes.into_iter().flatten() {

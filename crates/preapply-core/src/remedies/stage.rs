@@ -34,9 +34,8 @@ pub(crate) fn pending<'a>(
 
 /// What comes before `address` and may put objects into a cluster unseen, such as a release.
 pub(crate) fn unseen_makers(world: &World<'_>, address: &Address) -> Vec<Address> {
-    let is_opaque = |block: &&Address| {
-        may_do_anything(block) || world.config.resource(block).is_some_and(|it| it.has_provisioner)
-    };
+    let is_opaque =
+        |block: &&Address| may_do_anything(block) || world.config.has_provisioner(block);
     pending(world, world.config.dependencies(address).filter(is_opaque))
 }
 

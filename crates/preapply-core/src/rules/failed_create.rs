@@ -72,7 +72,7 @@ fn examine(world: &World<'_>, stored: &Stored) -> Examined {
         )
     };
     let mut diagnosis = world.diagnose(Rule::FailedCreate, &change.address, Some(object), message);
-    if world.config.resource(&change.address).is_some_and(|block| block.has_provisioner) {
+    if world.config.has_provisioner(&change.address) {
         diagnosis = diagnosis.and("Its provisioners never ran, and will not.");
     }
     Ok(Some(diagnosis.repairable(
@@ -118,7 +118,7 @@ fn recovered(world: &World<'_>, stored: &Stored) -> Examined {
         "{object} is healthy, but was tainted when {cause}, so the apply would replace it."
     );
     let mut diagnosis = world.diagnose(Rule::FailedCreate, &change.address, Some(object), message);
-    if world.config.resource(&change.address).is_some_and(|block| block.has_provisioner) {
+    if world.config.has_provisioner(&change.address) {
         diagnosis = diagnosis.and("Its provisioners never ran, and will not.");
     }
     let amend = Repair::Amend { address: stored.address.clone(), fields };

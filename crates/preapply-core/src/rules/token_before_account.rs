@@ -62,7 +62,7 @@ fn never_created(
     let is_opaque = |address: &Address| {
         may_do_anything(address)
             || world.changes.instances(&address.block()).any(|it| it.role() == Role::Manifest)
-            || world.config.resource(address).is_some_and(|block| block.has_provisioner)
+            || world.config.has_provisioner(address)
     };
     if world
         .config

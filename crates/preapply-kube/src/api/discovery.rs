@@ -30,25 +30,10 @@ impl Api {
     /// The kinds of one API version; none if it is not served, as before its CRD is installed.
     ///
     /// The server's 404 for an unknown group looks like any proxy's, so the list of groups decides.
-    pub(crate) async fn served(&self, api_version: &str) -> Result<Vec<ApiResource>, Error> {
-        let action = format!("discover {api_version}");
-        if api_version != "v1" {
-            let ask = |client: kube::Client| async move { client.list_api_groups().await };
-            let groups = self.through_kube(&action, ask).await?.groups;
-            if groups.is_empty() {
-                return Err(self.unavailable(&action, FOREIGN_REPLY));
-            }
-            let mut versions = groups.iter().flat_map(|group| &group.versions);
-            if !versions.any(|version| version.group_version == api_version) {
-                return Ok(Vec::new());
-            }
-        }
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let ask = |client| async move {
-            kube::discovery::pinned_group(&client, &GroupVersion::gv(group, version)).await
-        };
-        let resources = self.through_kube(&action, ask).await?.versioned_resources(version);
-        Ok(resources.into_iter().map(|(resource, _)| resource).collect())
+    pub(crate) async fn served(&self, api_version: &str) -> Result<Vec<Served>, Error> {
+        let is_listed = api_version == "v1"
+            || self.api_versions().await?.values().flatten().any(|it| it == api_version);
+        if is_listed { self.resources(api_version.into(), false).await } else { Ok(Vec::new()) }
     }
 
     /// The kinds of one API group at each version that is served, the preferred version first.
@@ -66,7 +51,7 @@ impl Api {
     /// Each kind that is stored in namespaces, once, and the API versions that do not answer.
     pub(crate) async fn namespaced_kinds(&self) -> Result<(Vec<Served>, Vec<String>), Error> {
         let Ok(groups) = unless_forbidden(self.api_versions().await)? else {
-            return Ok((Vec::new(), vec!["anything".into()]));
+            return Ok((Vec::new(), vec!["the kinds in it".into()]));
         };
         let ask = |version: String| async move {
             self.briefly().resources(version.clone(), true).await.map_err(|_| version)

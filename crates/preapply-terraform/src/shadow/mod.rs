@@ -69,7 +69,7 @@ impl Shadow {
     }
 
     /// The user's installed providers and modules, and no state or backend.
-    pub(crate) fn empty(terraform: &Terraform) -> Result<Self, Error> {
+    fn empty(terraform: &Terraform) -> Result<Self, Error> {
         let shadow = Self {
             folder: terraform.scratch.folder()?,
             workspace: layout::DEFAULT_WORKSPACE.into(),
@@ -89,12 +89,12 @@ impl Shadow {
         command
     }
 
-    /// The flags that make a `plan` or an `import` use this state.
+    /// The flags that make a `plan` use this state.
     pub(crate) fn state_flags(&self) -> [String; 2] {
         ["-lock=false".into(), format!("-state={}", self.state_file().display())]
     }
 
-    pub(crate) fn state_file(&self) -> PathBuf {
+    fn state_file(&self) -> PathBuf {
         self.state_in(self.folder.path())
     }
 

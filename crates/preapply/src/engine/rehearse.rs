@@ -53,16 +53,13 @@ pub(crate) async fn find_work<T: Terraform, C: Clusters>(
         }
         (work, _) => work?,
     };
-    for proposal in &mut work.proposals {
-        match (proposal.finding.status, real.config.unread.first()) {
-            (Status::Warning, _) if run.policy.strict => proposal.finding.status = Status::Blocked,
-            (Status::Repairable, Some(place)) => proposal.block(
-                &format!(
-                    "preapply cannot read {place}, and what is declared there may bear on this."
-                ),
-                "Write that part of the file in a plainer way, and run again.",
-            ),
-            _ => {}
+    if let Some(place) = real.config.unread.first() {
+        let why =
+            format!("preapply cannot read {place}, and what is declared there may bear on this.");
+        let repairs =
+            work.proposals.iter_mut().filter(|it| it.finding.status == Status::Repairable);
+        for proposal in repairs {
+            proposal.block(&why, "Write that part of the file in a plainer way, and run again.");
         }
     }
     Ok(work)

@@ -78,7 +78,7 @@ pub(crate) struct Variable {
     pub(crate) value: String,
 }
 
-/// A cluster as a plugin or the provider is told of it: whole, with no file to read.
+/// A cluster as a credential plugin is told of it: whole, with no file to read.
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct Endpoint {

@@ -12,9 +12,9 @@ use preapply_kube::unstable::read_revision;
 use preapply_plugin::unstable::Error;
 use serde_json::Value;
 
+use super::helm_script::{HelmScript, Log, identify};
 use super::run::STAND_IN;
 use super::server::Server;
-use super::stage::{Log, Stage, identify};
 use super::station::{Launch, Station};
 use super::typed;
 
@@ -58,10 +58,11 @@ impl Run<'_> {
             return Err("the server stopped answering".into());
         }
         let release = write.object.as_ref().ok_or("its name or namespace is not known yet")?;
-        let mut ending = self.play(write, Stage::new(release.clone(), None)).await?;
+        let mut ending = self.play(write, HelmScript::new(release.clone(), None)).await?;
         // Helm names only the first object that is in its way, which is the last that it read.
         if ending.error.as_ref().is_some_and(|it| it.contains("invalid ownership metadata")) {
-            ending = self.play(write, Stage::new(release.clone(), Some(ending.log.reads))).await?;
+            ending =
+                self.play(write, HelmScript::new(release.clone(), Some(ending.log.reads))).await?;
         }
         let Ending { log, error, doubts } = ending;
         let has_failed_late = error.is_some() && log.has_record;
@@ -105,13 +106,13 @@ impl Run<'_> {
         Ok(Trial { chart: Some(chart), ..trial })
     }
 
-    async fn play(&self, write: &Write, stage: Stage) -> Result<Ending, String> {
-        let (type_name, step, stage) =
-            (write.address.resource_type(), &write.step, Arc::new(stage));
+    async fn play(&self, write: &Write, script: HelmScript) -> Result<Ending, String> {
+        let (type_name, step, script) =
+            (write.address.resource_type(), &write.step, Arc::new(script));
         let upstream = self.server.upstream.clone();
         let said = |error: Error| error.to_string();
         let Station { provider, gate } =
-            Station::start(self.launch, upstream, Answer::Scripted(stage.clone()))
+            Station::start(self.launch, upstream, Answer::Scripted(script.clone()))
                 .await
                 .map_err(said)?;
         let schema = provider.schema(type_name).map_err(said)?;
@@ -130,7 +131,7 @@ impl Run<'_> {
             Err(Error::Refused(error)) => Some(error.replace(gate.url(), "")),
             Err(failure) => return Err(said(failure)),
         };
-        Ok(Ending { log: stage.take_log(), error, doubts })
+        Ok(Ending { log: script.take_log(), error, doubts })
     }
 
     /// A patch does not say what kind of object it is for.

@@ -1,13 +1,13 @@
 //! The user's provider and a gate, put together: for dry runs, and for imports.
 
 mod chart;
+mod helm_script;
 mod import;
 mod kubectl;
 mod manifest;
 mod pool;
 mod run;
 mod server;
-mod stage;
 mod station;
 mod typed;
 

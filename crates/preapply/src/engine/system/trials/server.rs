@@ -110,12 +110,7 @@ impl Server {
     /// The API version and kind of `resource`, by the server's own discovery.
     pub(super) async fn kind_of(&self, resource: &Resource) -> Option<(String, String)> {
         let Resource { group, version, plural } = resource;
-        let path = if group.is_empty() {
-            format!("/api/{version}")
-        } else {
-            format!("/apis/{group}/{version}")
-        };
-        let list = self.document(path).await?;
+        let list = self.discovery(format!("{group}/{version}").trim_start_matches('/')).await?;
         let entry = list["resources"].as_array()?.iter().find(|entry| entry["name"] == **plural)?;
         Some((list["groupVersion"].as_str()?.into(), entry["kind"].as_str()?.into()))
     }

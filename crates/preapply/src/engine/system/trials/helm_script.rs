@@ -16,7 +16,7 @@ const RECORD_PREFIX: &[u8] = b"sh.helm.release.v1.";
 const RECORD_HEAD: usize = 160;
 
 /// One run of Helm for one release.
-pub(super) struct Stage {
+pub(super) struct HelmScript {
     release: ObjectId,
     /// From this read of an object on, Helm hears that what it reads is its own.
     pretend_from: Option<usize>,
@@ -33,7 +33,7 @@ pub(super) struct Log {
     pub(super) has_record: bool,
 }
 
-impl Stage {
+impl HelmScript {
     pub(super) fn new(release: ObjectId, pretend_from: Option<usize>) -> Self {
         Self { release, pretend_from, log: Mutex::default() }
     }
@@ -67,7 +67,7 @@ impl Stage {
     }
 }
 
-impl Script for Stage {
+impl Script for HelmScript {
     fn answer(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)> {
         let target = exchange.target.as_ref();
         if exchange.method == Method::GET {
