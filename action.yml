@@ -38,9 +38,9 @@ inputs:
     description: Send no dry-run requests, and leave every write unchecked.
     default: "false"
   skip:
-    description: Rules to turn off, one per line.
+    description: Rules to turn off, one per line, as `RULE` or `RULE=PATTERN`.
   deny:
-    description: Rules whose warnings count as blocked, one per line.
+    description: Rules whose warnings count as blocked, one per line, as `RULE` or `RULE=PATTERN`.
   strict:
     description: Treat warnings as blocked.
     default: "false"
@@ -88,9 +88,6 @@ outputs:
   plan:
     description: What the last plan would do, as JSON with `add`, `change` and `destroy`. Empty if there was no plan.
     value: ${{ steps.run.outputs.plan }}
-  status:
-    description: The same as `outcome`, but empty after an error.
-    value: ${{ steps.run.outputs.status }}
   findings:
     description: The number of findings, warnings included.
     value: ${{ steps.run.outputs.findings }}

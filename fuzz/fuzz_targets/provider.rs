@@ -2,11 +2,13 @@
 
 #![no_main]
 
-use preapply_core::unstable::ProviderRef;
+use preapply_core::unstable::{ProviderName, ProviderRef};
+
+const NAME: ProviderName = ProviderName("kubernetes");
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(provider) = ProviderRef::from_state(text) else { return };
+    let Ok(provider) = ProviderRef::from_state(NAME, text) else { return };
     for source in [None, Some("registry.terraform.io/hashicorp/kubernetes")] {
-        assert_eq!(ProviderRef::from_state(&provider.to_state(source)).as_ref(), Ok(&provider));
+        assert_eq!(ProviderRef::from_state(NAME, &provider.to_state(source)).as_ref(), Ok(&provider));
     }
 });

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use preapply_core::ResourceType;
+use preapply_providers::unstable::kubernetes::ResourceType;
 use preapply_tests::{Cluster, Package, Project};
 use serde_json::json;
 

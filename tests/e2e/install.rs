@@ -11,11 +11,17 @@ use crate::action::get_binary::{chosen, get_binary, published_at, release_server
 use crate::support::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 6] = [
+const LIBRARIES: [&str; 12] = [
     "preapply-core",
+    "preapply-dry-run",
+    "preapply-engine",
     "preapply-gate",
+    "preapply-helm",
     "preapply-kube",
     "preapply-plugin",
+    "preapply-providers",
+    "preapply-report",
+    "preapply-rules",
     "preapply-terraform",
     "preapply-tfstate",
 ];

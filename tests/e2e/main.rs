@@ -4,6 +4,7 @@
 
 mod action;
 mod adoption;
+mod approvals;
 mod automount;
 mod backends;
 mod bad_input;
@@ -12,8 +13,10 @@ mod consent;
 mod default_accounts;
 mod dry_run;
 mod examples;
+mod exceptions;
 mod faults;
 mod guards;
+mod holders;
 mod identities;
 mod inputs;
 mod install;
@@ -34,3 +37,4 @@ mod support;
 mod tokens;
 mod undo;
 mod wait;
+mod workspaces;

@@ -77,7 +77,9 @@ fn each_role_is_enough_for_its_command() {
             || request.uri.contains("?dryRun=All")),
         "check only reads, and makes dry runs"
     );
-    project.report(&["repair"]).exits(1).says("create").says("namespaces");
+    let run = project.report(&["repair"]).exits(3);
+    run.finding("forbidden", "blocked").mentions("create namespaces");
+    project.report(&["repair", "--skip=forbidden"]).exits(1).says("create").says("namespaces");
 
     allow(&project, &user, "repair");
     project.report(&["repair"]).exits(0).finding("automount-mismatch", "repaired");

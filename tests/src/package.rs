@@ -37,7 +37,7 @@ impl Package {
     pub const HELM: Self = Self::new("kubernetes-helm", "3.19.0").running("helm");
     pub const KUBECTL: Self = Self::new("kubernetes-client", "1.34.3").running("kubectl");
     pub const OPENSSL: Self = Self::new("openssl", "3.5.9");
-    pub const OPENTOFU: Self = Self::new("opentofu", "1.11.5").running("tofu");
+    pub const OPENTOFU: Self = Self::opentofu("1.11.5");
     pub const POSTGRESQL: Self = Self::new("postgresql", "18.6").running("postgres").linked();
     /// A version for which conda-forge has the standard libraries of macOS and Windows.
     pub const RUST: Self = Self::new("rust", "1.96.0").running("rustc").beside(&[
@@ -55,6 +55,11 @@ impl Package {
     /// A version of Terraform.
     pub const fn terraform(version: &'static str) -> Self {
         Self::new("terraform", version)
+    }
+
+    /// A version of OpenTofu.
+    pub const fn opentofu(version: &'static str) -> Self {
+        Self::new("opentofu", version).running("tofu")
     }
 
     /// The path of the package's main program. Installs the package if need be.

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use preapply::{Options, Rule, Wait};
+use preapply::unstable::{RuleScope, split_scopes};
+use preapply::{Options, Wait};
 
 use crate::runner;
 
@@ -97,8 +98,8 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         options.out = self.path("out");
         options.expect = self.path("expect");
         options.import_blocks = self.path("import-blocks");
-        options.skip = self.rules("skip")?;
-        options.deny = self.rules("deny")?;
+        (options.skip, options.skip_at) = split_scopes(self.rules("skip")?);
+        (options.deny, options.deny_at) = split_scopes(self.rules("deny")?);
         options.unstick_after = self.duration("unstick-after")?;
         options.no_dry_run = self.flag("no-dry-run")?;
         options.strict = self.flag("strict")?;
@@ -165,7 +166,7 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         self.text(name).map(parse).transpose()
     }
 
-    fn rules(&self, name: &str) -> Result<Vec<Rule>> {
+    fn rules(&self, name: &str) -> Result<Vec<RuleScope>> {
         let parse = |id: &String| id.parse().map_err(|e| anyhow!("input `{name}`: {e}"));
         self.list(name).iter().map(parse).collect()
     }
@@ -199,6 +200,13 @@ mod tests {
     }
 
     #[test]
+    fn a_rule_may_have_a_pattern() {
+        let options = parse(&[("skip", "renamed\nrefused=a.b[*]")]).unwrap().options;
+        assert_eq!(options.skip, [preapply::Rule::Renamed]);
+        assert_eq!(options.skip_at, [(preapply::Rule::Refused, "a.b[*]".into())]);
+    }
+
+    #[test]
     fn wait_takes_its_own_inputs() {
         let given = [("command", "wait"), ("namespaces", "a\nb"), ("with-token", "True")];
         let Command::Wait(wait) = parse(&given).unwrap().command else {
@@ -217,6 +225,7 @@ mod tests {
             ("timeout", "soon"),
             ("skip", "no-such-rule"),
             ("deny", "no-such-rule"),
+            ("skip", "renamed="),
             ("no-dry-run", "yes"),
             ("unstick-after", "soon"),
             ("out", "tfplan"),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use preapply::unstable::respell;
+use preapply::unstable::{remove_plan, respell};
 use preapply::{Interrupt, Outcome, Report, markdown_text};
 use serde_json::json;
 
@@ -25,6 +25,9 @@ pub(crate) async fn step() -> Result<ExitCode> {
         // The error to tell of is the first one, even if these cannot be written.
         let _ = runner::set_output("outcome", &Outcome::Error.to_string());
         let _ = runner::set_output("error", &format!("{error:#}"));
+        if let Ok(inputs) = Inputs::parse(inputs::from_runner) {
+            let _ = remove_plan(&inputs.options);
+        }
     })
 }
 
@@ -42,11 +45,11 @@ async fn run() -> Result<ExitCode> {
         Command::Repair => preapply::Command::Repair,
         Command::Wait(wait) => preapply::Command::Wait(wait.clone()),
     };
+    let (name, workspace) = (module.name(), preapply::workspace(&inputs.options.dir));
     let report = preapply::run(&inputs.options, &command).await.respelled(as_inputs);
     // First, so that what was written is on record even if the runner's files cannot be.
     log::plain(&report.to_text());
 
-    let (name, workspace) = (module.name(), preapply::workspace(&inputs.options.dir));
     let failed = if report.error.is_some() { FAILED } else { "" };
     let heading = heading(&inputs.command, &name, &workspace) + failed;
     let page = |max_bytes: usize| {
@@ -109,7 +112,6 @@ fn publish(report: &Report, module: &RootModule, scratch: &Path) -> Result<()> {
         let totals = json!({"add": plan.add, "change": plan.change, "destroy": plan.destroy});
         runner::set_output("plan", &totals.to_string())?;
     }
-    runner::set_output("status", &report.outcome().to_string())?;
     runner::set_output("findings", &report.findings.len().to_string())?;
     if let Some(path) = &report.plan_file {
         runner::set_output("plan-file", &path.to_string_lossy())?;

@@ -69,6 +69,8 @@ mod tests {
             ("preapply repair", "command: repair"),
             ("--create-tokens", "create-tokens: true"),
             ("--timeout", "timeout"),
+            ("--skip 'refused=a.b[0]'", "skip: refused=a.b[0]"),
+            ("--skip refused=a.b --skip refused=a.c", "skip: |\n  refused=a.b\n  refused=a.c"),
             ("--adopt 'a.b[*]'", "adopt: a.b[*]"),
             (r#"--adopt 'a.b["it'\''s: #1"]'"#, r#"adopt: 'a.b["it''s: #1"]'"#),
             ("--adopt a.b --adopt 'a.c[0]'", "adopt: |\n  a.b\n  a.c[0]"),

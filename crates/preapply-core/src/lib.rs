@@ -1,5 +1,5 @@
 //! The vocabulary of preapply: Terraform addresses, Kubernetes objects,
-//! rules and findings. It does no I/O.
+//! rules and findings. It does no I/O, and knows no provider.
 //!
 //! ```
 //! use preapply_core::{Address, Key};
@@ -10,40 +10,64 @@
 //! # Ok::<(), preapply_core::AddressError>(())
 //! ```
 
-// Each of these uses only those before it in this order: model, providers, facts, remedies,
-// rules, judge. `tests/layers.rs` holds them to it.
-mod facts;
-mod judge;
-mod model;
-mod providers;
-mod remedies;
-mod rules;
-#[cfg(test)]
-mod tests;
+mod address;
+mod chart;
+mod config;
+mod connection;
+mod environment;
+mod finding;
+mod health;
+mod inventory;
+mod kinds;
+mod live;
+mod object;
+mod objects;
+mod openshift;
+mod order;
+mod plan;
+mod policy;
+mod redaction;
+mod repair;
+mod rule;
+mod sensitive;
+mod settings;
+mod step;
+mod stored;
+mod text;
+mod token;
+mod trial;
 
-pub use model::{
-    Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, Unchecked, UnknownRule,
-};
-pub use providers::ResourceType;
+pub use address::{Address, AddressError, Key};
+pub use finding::{Finding, Location, Status};
+pub use object::ObjectId;
+pub use rule::{Rule, UnknownRule};
+pub use trial::Unchecked;
 
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::facts::World;
-    pub use crate::judge::{Case, Edited, Objection, Ruling, judge, judge_stage};
-    pub use crate::model::{
-        Action, Automount, Cluster, Config, Coverage, Denied, Field, Ignored, Insertion, Inventory,
-        Invocation, Live, ModulePath, Moved, NewEntry, Operation, Origin, Pattern, Plan, Policy,
-        Proposal, Provider, ProviderRef, Query, Repair, Reply, ResourceConfig, Rewrite, Scope,
-        SensitiveNames, Served, Snapshot, Stage, Step, Stored, StoredState, TOKEN_TYPE, Target,
-        Token, Trial, Tried, Unknown, Versions, hcl_string, listing, mentions, shell_word,
+    pub use crate::address::{ModulePath, Pattern, ProviderName, ProviderRef, Target, Versions};
+    pub use crate::chart::{ChartTrial, ChartWrite};
+    pub use crate::config::{Automount, Config, Insertion, Moved, ResourceConfig};
+    pub use crate::connection::{Denied, Ignored, Unknown};
+    pub use crate::environment::Environment;
+    pub use crate::inventory::{Inventory, Scope, Served};
+    pub use crate::kinds::{BuiltIn, WORKLOADS, is_built_in, plural};
+    pub use crate::live::{Live, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE};
+    pub use crate::objects::Objects;
+    pub use crate::openshift::OpenShift;
+    pub use crate::order::{Graph, Order};
+    pub use crate::plan::{Action, Invocation, Plan, ResourceChange, is_marked};
+    pub use crate::policy::{Policy, RuleScope, RuleScopeError};
+    pub use crate::redaction::{HIDDEN, Redaction, leaves, pattern};
+    pub use crate::repair::{
+        ClusterWrite, Field, NewEntry, Origin, Proposal, Repair, Stage, StateEdit, Token, Waiting,
     };
-    pub use crate::model::{ChartTrial, ChartWrite, Driver, History, Revision};
-    pub use crate::providers::{
-        Change, Changes, Claims, MANIFEST_RESULT, Role, Style, Write, plural, provider_arguments,
-        provider_of, read_entry, sensitive_names,
-    };
-    pub use crate::providers::{Holding, ownership_marks, release_with_id};
-    pub use crate::remedies::{entry, name_overwrites};
-    pub use crate::rules::{Undecided, decide, explained, foretell, unapproved_work};
+    pub use crate::sensitive::SensitiveNames;
+    pub use crate::settings::{Settings, is_true};
+    pub use crate::step::{OnExisting, Step, Subject, Verb};
+    pub use crate::stored::{Stored, StoredState, Taint};
+    pub use crate::text::{hcl_string, listing, mentions, shell_word};
+    pub use crate::token::{token_name, token_secret};
+    pub use crate::trial::{Coverage, Operation, Reply, Rewrite, Trial, Tried};
 }

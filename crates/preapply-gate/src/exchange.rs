@@ -41,9 +41,29 @@ pub enum Failure {
     /// Something on the way drops `dryRun`, so that every write would be real.
     #[error("the server, or a proxy before it, ignores dry runs")]
     DryRunIgnored,
+    /// The probe got this status, which shows neither that `dryRun` arrives nor that it does not.
+    #[error("the server gave no proof that dry runs reach it (the probe got {0})")]
+    DryRunUnproven(StatusCode),
     /// It was sent, and no answer came.
     #[error("the server did not answer: {0}")]
     Unanswered(String),
+}
+
+impl Exchange {
+    /// Whether the API server was out of reach, or no longer took the credentials.
+    pub fn is_outage(&self) -> bool {
+        match &self.outcome {
+            Err(Failure::DryRunUnproven(status)) => *status == StatusCode::UNAUTHORIZED,
+            Ok(reply) if reply.status == StatusCode::UNAUTHORIZED => true,
+            // A broken extension fails its own discovery for good, and clients cope.
+            _ if self.target.is_none() => false,
+            Err(failure) => matches!(failure, Failure::Unanswered(_)),
+            Ok(reply) => {
+                let is_gateway_error = matches!(reply.status.as_u16(), 502..=504);
+                is_gateway_error && self.method != Method::GET && reply.json()["kind"] != "Status"
+            }
+        }
+    }
 }
 
 impl Reply {

@@ -39,12 +39,12 @@ pub struct Gate {
 
 /// What a caller hears of a request that is recorded.
 #[derive(Clone)]
-pub enum Answer {
+pub enum ReplyMode {
     /// An error that holds a ticket. It stops the caller before it waits for an object that is
     /// not there, and tells apart the requests of callers that share one process.
     Ticket,
     /// The server's own reply, for a caller that must go on.
-    Reply,
+    Verbatim,
     /// What a script says, which also keeps the record.
     Scripted(Arc<dyn Script>),
 }
@@ -52,25 +52,25 @@ pub enum Answer {
 /// Chooses what a caller hears. It has no say in what is sent to the server.
 pub trait Script: Send + Sync {
     /// The status and body to answer with, in place of what became of `exchange`.
-    fn answer(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)>;
+    fn respond(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)>;
 }
 
 struct Shared {
     upstream: Arc<Upstream>,
     secret: String,
-    answer: Answer,
+    mode: ReplyMode,
     tickets: AtomicU64,
     record: Mutex<BTreeMap<u64, Exchange>>,
 }
 
 impl Gate {
     /// Listens on a free port.
-    pub async fn open(upstream: Arc<Upstream>, answer: Answer) -> io::Result<Self> {
+    pub async fn open(upstream: Arc<Upstream>, mode: ReplyMode) -> io::Result<Self> {
         let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let secret = uuid::Uuid::new_v4().simple().to_string();
         let url = format!("http://{}/{secret}", socket.local_addr()?);
         let (tickets, record) = Default::default();
-        let shared = Arc::new(Shared { upstream, secret, answer, tickets, record });
+        let shared = Arc::new(Shared { upstream, secret, mode, tickets, record });
         let mut listener = JoinSet::new();
         listener.spawn(listen(socket, shared.clone()));
         Ok(Self { url, shared, _listener: listener })
@@ -113,20 +113,24 @@ impl Shared {
     async fn serve(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
         let (mut head, body) = request.into_parts();
         let Some(uri) = self.without_secret(&head.uri) else {
-            return refusal(StatusCode::UNAUTHORIZED, "Unauthorized");
+            // client-go 0.27 drops our path from OpenAPI v3 URLs, and tries v2 only after a 404.
+            return match head.uri.path().starts_with("/openapi/v3/") {
+                true => error_response(StatusCode::NOT_FOUND, "Not Found"),
+                false => error_response(StatusCode::UNAUTHORIZED, "Unauthorized"),
+            };
         };
         head.uri = uri;
         let Ok(body) = Limited::new(body, LARGEST_BODY).collect().await else {
-            return refusal(StatusCode::PAYLOAD_TOO_LARGE, "the request is too large");
+            return error_response(StatusCode::PAYLOAD_TOO_LARGE, "the request is too large");
         };
         let exchange = self.upstream.exchange(Request::from_parts(head, body.to_bytes())).await;
 
         let response = match &exchange.outcome {
             Ok(reply) => respond(reply.status, reply.content_type.clone(), reply.body.clone()),
-            Err(failure) => refusal(StatusCode::BAD_REQUEST, &failure.to_string()),
+            Err(failure) => error_response(StatusCode::BAD_REQUEST, &failure.to_string()),
         };
-        if let Answer::Scripted(script) = &self.answer {
-            return script.answer(&exchange).map_or(response, |(status, body)| {
+        if let ReplyMode::Scripted(script) = &self.mode {
+            return script.respond(&exchange).map_or(response, |(status, body)| {
                 let format = if body.starts_with(b"k8s\0") { PROTOBUF } else { "application/json" };
                 respond(status, Some(HeaderValue::from_static(format)), body)
             });
@@ -137,9 +141,11 @@ impl Shared {
         }
         let number = self.tickets.fetch_add(1, Ordering::Relaxed);
         self.record().insert(number, exchange);
-        match self.answer {
-            Answer::Ticket => refusal(StatusCode::BAD_REQUEST, &format!("{TICKET}{number}.")),
-            Answer::Reply | Answer::Scripted(_) => response,
+        match self.mode {
+            ReplyMode::Ticket => {
+                error_response(StatusCode::BAD_REQUEST, &format!("{TICKET}{number}."))
+            }
+            ReplyMode::Verbatim | ReplyMode::Scripted(_) => response,
         }
     }
 
@@ -155,7 +161,7 @@ impl Shared {
     }
 }
 
-fn refusal(status: StatusCode, message: &str) -> Response<Full<Bytes>> {
+fn error_response(status: StatusCode, message: &str) -> Response<Full<Bytes>> {
     let body = json!({
         "apiVersion": "v1", "kind": "Status", "status": "Failure",
         "code": status.as_u16(), "message": message,

@@ -17,7 +17,7 @@ mod upstream;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::exchange::{Exchange, Failure, Reply};
-    pub use crate::gate::{Answer, Gate, Script};
+    pub use crate::gate::{Gate, ReplyMode, Script};
     pub use crate::policy::{Denial, Permit, decide};
     pub use crate::target::{Resource, Target};
     pub use crate::upstream::Upstream;

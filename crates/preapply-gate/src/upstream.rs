@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
 use http::{HeaderValue, Method, Request, StatusCode};
-use tokio::sync::{Mutex, OnceCell, Semaphore};
+use tokio::sync::{Mutex, OnceCell, Semaphore, watch};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::exchange::{Exchange, Failure, Reply};
@@ -18,6 +18,8 @@ const IN_FLIGHT: usize = 16;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// A server that is restarting gets about three seconds. One that is busy gets all our patience.
 const RETRIES_IN_AN_OUTAGE: u32 = 5;
+/// Tells a passing 500 from one that the apply would get too.
+const RETRIES_OF_AN_ERROR: u32 = 2;
 
 /// An API server that can be read and asked, but not changed.
 pub struct Upstream {
@@ -25,8 +27,9 @@ pub struct Upstream {
     patience: Duration,
     slots: Semaphore,
     sees_dry_runs: OnceCell<bool>,
-    /// Whether a CRD serves it, for each resource that has been looked up.
-    is_custom: Mutex<BTreeMap<Resource, bool>>,
+    /// Whether the API server itself is known to serve it, for each resource that was looked up.
+    is_local: Mutex<BTreeMap<Resource, bool>>,
+    outages: watch::Sender<usize>,
 }
 
 impl Upstream {
@@ -37,8 +40,14 @@ impl Upstream {
             patience,
             slots: Semaphore::new(IN_FLIGHT),
             sees_dry_runs: OnceCell::new(),
-            is_custom: Mutex::default(),
+            is_local: Mutex::default(),
+            outages: watch::Sender::default(),
         }
+    }
+
+    /// How many exchanges so far have [met an outage](Exchange::is_outage).
+    pub fn outages(&self) -> watch::Receiver<usize> {
+        self.outages.subscribe()
     }
 
     /// Sends what the policy makes of `request`: a read, a dry run, or nothing.
@@ -47,12 +56,17 @@ impl Upstream {
             Ok(permit) => (permit.target().cloned(), self.forward(&permit).await),
             Err(denial) => (None, Err(denial.into())),
         };
-        Exchange { method: request.method().clone(), target, body: request.into_body(), outcome }
+        let method = request.method().clone();
+        let exchange = Exchange { method, target, body: request.into_body(), outcome };
+        if exchange.is_outage() {
+            self.outages.send_modify(|count| *count += 1);
+        }
+        exchange
     }
 
     async fn permit(&self, request: &Request<Bytes>) -> Result<Permit, Denial> {
         match decide(request, &BTreeSet::new()) {
-            Err(Denial::MayIgnoreDryRun(resource)) if self.is_custom(&resource).await => {
+            Err(Denial::MayIgnoreDryRun(resource)) if self.is_local(&resource).await => {
                 decide(request, &[resource].into())
             }
             decision => decision,
@@ -68,7 +82,7 @@ impl Upstream {
     }
 
     /// The one request that is not the policy's: an access review, which stores nothing, with a
-    /// `dryRun` that is not valid. If it succeeds, the server never saw the option.
+    /// `dryRun` that is not valid. Only the server's complaint about that shows that it arrived.
     async fn probe(&self) -> Result<bool, Failure> {
         let review = r#"{"spec":{"nonResourceAttributes":{"verb":"get","path":"/version"}}}"#;
         let mut request = Request::new(Bytes::from_static(review.as_bytes()));
@@ -77,32 +91,31 @@ impl Upstream {
             "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews?dryRun=All&dryRun=Probe",
         );
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        Ok(!self.send(&request).await?.status.is_success())
+        let reply = self.send(&request).await?;
+        match reply.status.as_u16() {
+            422 if reply.json()["details"]["kind"] == "CreateOptions" => Ok(true),
+            200..300 => Ok(false),
+            _ => Err(Failure::DryRunUnproven(reply.status)),
+        }
     }
 
-    async fn is_custom(&self, resource: &Resource) -> bool {
-        let mut known = self.is_custom.lock().await;
+    /// Only its APIService says who serves a group. A CRD does not: an aggregated server takes
+    /// precedence over one that was left behind.
+    async fn is_local(&self, resource: &Resource) -> bool {
+        let mut known = self.is_local.lock().await;
         if !known.contains_key(resource) {
-            known.insert(resource.clone(), self.look_up(resource).await);
+            let Resource { group, version, .. } = resource;
+            let uri = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}");
+            let is_local = self.read(&uri).await.is_some_and(|found| {
+                let spec = &found["spec"];
+                found["kind"] == "APIService"
+                    && spec["group"] == **group
+                    && spec["version"] == **version
+                    && spec["service"].is_null()
+            });
+            known.insert(resource.clone(), is_local);
         }
         known[resource]
-    }
-
-    /// Its APIService says who serves it. Those who may not read that can often list CRDs.
-    async fn look_up(&self, Resource { group, version, plural }: &Resource) -> bool {
-        let service = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}");
-        if let Some(service) = self.read(&service).await {
-            return service["kind"] == "APIService" && service["spec"]["service"].is_null();
-        }
-        let definitions = format!(
-            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions\
-             ?fieldSelector=metadata.name%3D{plural}.{group}"
-        );
-        let Some(list) = self.read(&definitions).await else { return false };
-        let definition = &list["items"][0];
-        let mut versions = definition["spec"]["versions"].as_array().into_iter().flatten();
-        definition["metadata"]["name"] == format!("{plural}.{group}")
-            && versions.any(|served| served["name"] == **version && served["served"] == true)
     }
 
     async fn read(&self, uri: &str) -> Option<serde_json::Value> {
@@ -131,6 +144,9 @@ impl Upstream {
                 Ok(StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE) | Err(_) => {
                     retries < RETRIES_IN_AN_OUTAGE
                 }
+                Ok(StatusCode::INTERNAL_SERVER_ERROR) => {
+                    retries < RETRIES_OF_AN_ERROR && !outcome.as_ref().is_ok_and(blames_a_webhook)
+                }
                 Ok(_) => false,
             };
             let pause = asked_pause.unwrap_or_default().max(FIRST_PAUSE * (1 << retries.min(5)));
@@ -158,6 +174,11 @@ impl Upstream {
         };
         Ok((reply, seconds.map(Duration::from_secs)))
     }
+}
+
+/// The server may have waited long for it, and would again.
+fn blames_a_webhook(reply: &Reply) -> bool {
+    reply.json()["message"].as_str().is_some_and(|it| it.contains("failed calling webhook"))
 }
 
 /// The header is `299 - "text"`.

@@ -1,4 +1,4 @@
-//! Lists what a namespace or a kind holds: metadata only, and one page of each kind.
+//! Lists what a namespace or a kind holds: metadata only, a page at a time.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::core::params::ListParams;
@@ -9,55 +9,55 @@ use crate::Error;
 use crate::api::{Api, Collection};
 use crate::read::{CONCURRENCY, Page};
 
-/// Of each kind in a namespace.
-const IN_A_NAMESPACE: u32 = 500;
-/// Of one kind in the whole cluster.
-const OF_A_KIND: u32 = 5000;
+const PAGE_SIZE: u32 = 500;
 
 impl Api {
     /// What is in `scope`. A list that fails is noted there, and is no error.
     pub async fn inventory(&self, scope: &Scope) -> Result<Inventory, Error> {
-        let (kinds, unlisted, namespace, limit) = match scope {
-            Scope::Kind(kind, namespace) => {
-                (vec![kind.clone()], Vec::new(), namespace.as_deref(), OF_A_KIND)
-            }
+        let (kinds, unlisted, namespace) = match scope {
+            Scope::Kind(kind, namespace) => (vec![kind.clone()], Vec::new(), namespace.as_deref()),
             Scope::Namespace(name) => {
                 let (kinds, silent) = self.namespaced_kinds().await?;
-                (kinds, silent, Some(name.as_str()), IN_A_NAMESPACE)
+                (kinds, silent, Some(name.as_str()))
             }
         };
-        let lists: Vec<_> =
-            kinds.into_iter().map(|kind| self.first_page(kind, namespace, limit)).collect();
-        let pages: Vec<Inventory> = stream::iter(lists).buffered(CONCURRENCY).try_collect().await?;
+        let lists: Vec<_> = kinds.into_iter().map(|kind| self.list_kind(kind, namespace)).collect();
+        let mut lists = stream::iter(lists).buffered(CONCURRENCY);
         let mut all = Inventory { unlisted, ..Inventory::default() };
-        for page in pages {
-            all.objects.extend(page.objects);
-            all.unlisted.extend(page.unlisted);
-            all.is_cut_short |= page.is_cut_short;
+        while let Some(list) = lists.try_next().await? {
+            all.objects.extend(list.objects);
+            all.unlisted.extend(list.unlisted);
         }
         Ok(all)
     }
 
-    async fn first_page(
-        &self,
-        served: Served,
-        namespace: Option<&str>,
-        limit: u32,
-    ) -> Result<Inventory, Error> {
-        let Served { api_version, kind, plural } = served;
+    /// If a later page fails, the kind is unlisted, and the earlier pages are kept.
+    async fn list_kind(&self, served: Served, namespace: Option<&str>) -> Result<Inventory, Error> {
+        let Served { api_version, kind, plural, .. } = served;
         let collection = Collection { api_version, plural, namespace: namespace.map(Into::into) };
-        let request = collection.list_metadata(&ListParams::default().limit(limit));
-        let page = match self.briefly().send::<Page>(&request).await {
-            Err(Error::Forbidden(_) | Error::Rejected { .. } | Error::Unavailable { .. }) => {
-                return Ok(Inventory { unlisted: vec![collection.plural], ..Inventory::default() });
+        let (mut params, mut objects) = (ListParams::default().limit(PAGE_SIZE), Vec::new());
+        loop {
+            let request = collection.list_metadata(&params);
+            let page = match self.briefly().send::<Page>(&request).await {
+                Err(Error::Forbidden(_) | Error::Rejected { .. } | Error::Unavailable { .. }) => {
+                    break;
+                }
+                page => page?,
+            };
+            // A server that ignores the token would send its first page for ever.
+            if params.continue_token.as_ref() == Some(&page.metadata.next) {
+                break;
             }
-            page => page?,
-        };
-        let objects = page.items.into_iter().flatten().map(|live| {
-            let (namespace, name) = (live.metadata.namespace.as_deref(), &live.metadata.name);
-            (ObjectId::new(&collection.api_version, &kind, namespace, name), live)
-        });
-        let is_cut_short = !page.metadata.next.is_empty();
-        Ok(Inventory { objects: objects.collect(), is_cut_short, unlisted: Vec::new() })
+            objects.extend(page.items.into_iter().flatten().map(|mut live| {
+                live.clear_long_annotations();
+                let (namespace, name) = (live.metadata.namespace.as_deref(), &live.metadata.name);
+                (ObjectId::new(&collection.api_version, &kind, namespace, name), live)
+            }));
+            if page.metadata.next.is_empty() {
+                return Ok(Inventory { objects, unlisted: Vec::new() });
+            }
+            params.continue_token = Some(page.metadata.next);
+        }
+        Ok(Inventory { objects, unlisted: vec![collection.plural] })
     }
 }

@@ -29,8 +29,8 @@ pub use wait::{Missing, NotReady, Wait};
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::api::Api;
-    pub use crate::connect::{Connection, Environment, Settings};
+    pub use crate::connect::{Connection, current_environment, kubectl_settings};
     pub use crate::read::CONCURRENCY;
-    pub use crate::releases::read_revision;
+
     pub use crate::write::Creation;
 }

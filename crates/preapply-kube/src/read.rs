@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::core::params::ListParams;
 use preapply_core::ObjectId;
-use preapply_core::unstable::{Denied, Live, Served, plural};
+use preapply_core::unstable::{BuiltIn, Denied, Live, Served};
 use serde::Deserialize;
 
 use crate::Error;
@@ -60,7 +60,7 @@ impl Api {
 
         // Many names in one namespace; then one name, such as `default`, in many namespaces.
         for by_name in [false, true] {
-            let mut groups = BTreeMap::<_, Vec<ObjectId>>::new();
+            let mut groups = BTreeMap::<_, Vec<_>>::new();
             for (collection, object) in
                 wanted.iter().filter(|(collection, _)| !collection.is_core("secrets"))
             {
@@ -69,7 +69,7 @@ impl Api {
                     Collection { namespace, ..collection.clone() },
                     by_name.then(|| object.name.clone()),
                 );
-                groups.entry(key).or_default().push(object.clone());
+                groups.entry(key).or_default().push((collection.namespace.clone(), object.clone()));
             }
             groups.retain(|_, group| group.len() >= WORTH_LISTING);
             let lists: Vec<_> = groups
@@ -86,35 +86,6 @@ impl Api {
             .collect();
         answers.extend(
             stream::iter(gets).buffer_unordered(CONCURRENCY).try_collect::<Vec<_>>().await?,
-        );
-        Ok(answers)
-    }
-
-    /// The same for objects as a manifest names them, which may leave a namespace out or give one
-    /// in vain. Where discovery does not tell which, the answer is a refusal.
-    pub async fn read_as_named(
-        &self,
-        objects: &[ObjectId],
-    ) -> Result<HashMap<ObjectId, Answer>, Error> {
-        let (mut answers, mut meant, mut namespaced) = (HashMap::new(), Vec::new(), HashMap::new());
-        for object in objects {
-            let version = &object.api_version;
-            if !namespaced.contains_key(version) {
-                namespaced.insert(version, self.briefly().resources(version.clone(), true).await);
-            }
-            match &namespaced[version] {
-                Ok(kinds) => {
-                    let is_namespaced = kinds.iter().any(|served| served.kind == object.kind);
-                    let home =
-                        is_namespaced.then(|| object.namespace.as_deref().unwrap_or("default"));
-                    meant.push((object, ObjectId::new(version, &object.kind, home, &object.name)));
-                }
-                Err(error) => drop(answers.insert(object.clone(), Err(Denied(error.to_string())))),
-            }
-        }
-        let found = self.read(&meant.iter().map(|(_, it)| it.clone()).collect::<Vec<_>>()).await?;
-        answers.extend(
-            meant.iter().filter_map(|(named, it)| Some(((*named).clone(), found.get(it)?.clone()))),
         );
         Ok(answers)
     }
@@ -167,7 +138,7 @@ impl Api {
         &self,
         collection: Collection,
         name: Option<String>,
-        group: Vec<ObjectId>,
+        group: Vec<(Option<String>, ObjectId)>,
     ) -> Result<Vec<(ObjectId, Answer)>, Error> {
         let selection = name.as_deref().map(named).unwrap_or_default();
         let listed = self.list(&collection, &selection, group.len() * LISTED_PER_WANTED).await;
@@ -181,9 +152,9 @@ impl Api {
         let by_path = items
             .into_iter()
             .map(|live| ((live.metadata.namespace.clone(), live.metadata.name.clone()), live));
-        let mut found: HashMap<_, _> = by_path.collect();
-        let answers = group.into_iter().filter_map(|object| {
-            let live = found.remove(&(object.namespace.clone(), object.name.clone()));
+        let found: HashMap<_, _> = by_path.collect();
+        let answers = group.into_iter().filter_map(|(namespace, object)| {
+            let live = found.get(&(namespace, object.name.clone())).cloned();
             (live.is_some() || is_whole).then_some((object, Ok(live)))
         });
         Ok(answers.collect())
@@ -224,26 +195,30 @@ impl Api {
         Ok((object, answer))
     }
 
-    /// `None` if the server does not serve the kind, as before its CRD is installed.
+    /// Where `object` is read. An object is the same at every version of its kind, so one that is
+    /// served will do. `None` if there is none, as before its CRD is installed.
     pub(crate) async fn collection(
         &self,
         object: &ObjectId,
         discovered: &mut HashMap<String, Vec<Served>>,
     ) -> Result<Option<Collection>, Error> {
-        let ObjectId { api_version, kind, namespace, .. } = object;
-        if plural(object).is_none() && !discovered.contains_key(api_version) {
-            discovered.insert(api_version.clone(), self.served(api_version).await?);
-        }
-        let discover = || {
-            let served = discovered.get(api_version)?.iter().find(|served| served.kind == *kind)?;
-            Some(served.plural.as_str())
-        };
-        let plural = plural(object).or_else(discover);
-        Ok(plural.map(|plural| Collection {
-            api_version: api_version.clone(),
+        let collection = |api_version: &str, plural: &str, is_namespaced: bool| Collection {
+            api_version: api_version.into(),
             plural: plural.into(),
-            namespace: namespace.clone(),
-        }))
+            // A manifest may leave a namespace out, or give one in vain.
+            namespace: is_namespaced
+                .then(|| object.namespace.clone().unwrap_or_else(|| "default".into())),
+        };
+        if let Some(kind) = BuiltIn::of(object) {
+            return Ok(Some(collection(kind.api_version, kind.plural, kind.is_namespaced)));
+        }
+        if !discovered.contains_key(object.group()) {
+            discovered.insert(object.group().into(), self.kinds(object.group()).await??);
+        }
+        let versions =
+            discovered[object.group()].iter().filter(|served| served.kind == object.kind);
+        let served = versions.min_by_key(|served| served.api_version != object.api_version);
+        Ok(served.map(|it| collection(&it.api_version, &it.plural, it.is_namespaced)))
     }
 }
 

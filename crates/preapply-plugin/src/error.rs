@@ -6,6 +6,9 @@ pub enum Error {
     /// It could not be run, or did not introduce itself.
     #[error("the provider did not start: {0}")]
     Start(String),
+    /// It ended before it could be called.
+    #[error("the provider exited as it started")]
+    Exited,
     /// It crashed, or broke off the call.
     #[error("the provider stopped without an answer ({0:?})")]
     Stopped(tonic::Code),
@@ -21,4 +24,12 @@ pub enum Error {
     /// A value or a schema has another shape than the protocol allows.
     #[error("a value does not fit the provider's schema")]
     Shape,
+}
+
+impl Error {
+    /// Whether the process is gone, so that only a new one can do the work.
+    pub fn is_crash(&self) -> bool {
+        use tonic::Code::{Cancelled, Internal, Unavailable, Unknown};
+        matches!(self, Self::Exited | Self::Stopped(Cancelled | Internal | Unavailable | Unknown))
+    }
 }

@@ -71,6 +71,9 @@ impl Process {
             let mut output = BufReader::new(output.take(LONGEST_GREETING));
             output.read_line(&mut line).await.map_err(failed)?;
         }
+        if line.is_empty() {
+            return Err(Error::Exited);
+        }
         let greeting = Greeting::parse(&line)
             .ok_or_else(|| Error::Start("it does not offer protocol 5 or 6".into()))?;
         let process = Self {

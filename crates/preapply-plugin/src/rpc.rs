@@ -29,7 +29,7 @@ impl Client {
     pub(crate) async fn connect(greeting: Greeting, patience: Duration) -> Result<Self, Error> {
         let failed = |_| Error::Start("its socket cannot be reached".into());
         let endpoint = Endpoint::from_shared(greeting.endpoint).map_err(failed)?;
-        let grpc = Grpc::new(endpoint.connect().await.map_err(failed)?);
+        let grpc = Grpc::new(endpoint.connect().await.map_err(|_| Error::Exited)?);
         let grpc = grpc.max_decoding_message_size(LARGEST_MESSAGE);
         Ok(Self { grpc, protocol: greeting.protocol, patience })
     }

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::sync::PoisonError;
+
 use std::time::Duration;
 
 use preapply_core::Address;
 
-use crate::arguments::PlanArgs;
 use crate::error::Error;
 use crate::process::Streams;
 use crate::terraform::Terraform;
@@ -25,16 +24,6 @@ const UNDER_WAY: [&str; 6] = [
 ];
 
 impl Terraform {
-    /// From now on plans only `targets`, in place of the user's own; with none, as the user would.
-    /// Returns what it planned until now.
-    pub fn focus(&self, targets: Vec<Address>) -> Vec<Address> {
-        std::mem::replace(&mut self.focus.lock().unwrap_or_else(PoisonError::into_inner), targets)
-    }
-
-    pub(crate) fn plan_args(&self) -> PlanArgs {
-        self.args.narrowed_to(&self.focus.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
     /// Applies a saved plan, however long that takes. However it ends, `completed` has the creates
     /// and updates that went through.
     pub async fn apply(&self, plan: &Path, completed: &mut BTreeSet<Address>) -> Result<(), Error> {
@@ -54,7 +43,7 @@ impl Terraform {
             }
         };
 
-        let mut command = self.command("apply");
+        let mut command = self.apply_command(plan).await?;
         command.args(["-input=false", "-no-color"]).arg(self.lock_flag()).arg(plan);
         let mut apply = std::pin::pin!(self.succeed(command, Streams::Record(&output)));
         loop {

@@ -15,10 +15,12 @@ const LOG_PATH: &str = "TF_LOG_PATH";
 pub(crate) struct Environment {
     /// Absolute, because rehearsals run in another folder.
     log_file: Option<PathBuf>,
+    /// Named in every command, or a `workspace select` in the same folder would redirect the run.
+    workspace: String,
 }
 
 impl Environment {
-    pub(crate) fn new(dir: &Path) -> Self {
+    pub(crate) fn new(dir: &Path, workspace: &str) -> Self {
         let named = env::var_os(LOG_PATH).filter(|path| !path.is_empty());
         let log_file = named.map(|path| dir.join(path)).filter(|path| takes_log(path));
         let wants_log = env::vars_os().any(|(name, level)| {
@@ -32,11 +34,12 @@ impl Environment {
                  a file that can be written"
             );
         }
-        Self { log_file }
+        Self { log_file, workspace: workspace.into() }
     }
 
     pub(crate) fn apply_to(&self, command: &mut Command) {
         command.env("CHECKPOINT_DISABLE", "1").env("TF_IN_AUTOMATION", "1");
+        command.env("TF_WORKSPACE", &self.workspace);
         // `PlanArgs` has those for the plan. Any other could slip a `-force` into a push.
         remove_variables(command, "TF_CLI_ARGS");
         match &self.log_file {

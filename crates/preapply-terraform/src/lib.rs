@@ -7,6 +7,7 @@
 
 mod apply;
 mod arguments;
+mod basis;
 mod binary;
 mod config;
 mod diagnostics;
@@ -30,7 +31,8 @@ mod version;
 pub mod unstable {
     pub use crate::arguments::PlanArgs;
     pub use crate::arguments::words::{join as join_cli_args, split as split_cli_args};
-    pub use crate::config::{Arguments, Configuration, insert};
+    pub use crate::basis::{Difference, SavedPlan};
+    pub use crate::config::{Configuration, insert};
     pub use crate::error::Error;
     pub use crate::interrupt::Interrupt;
     pub use crate::layout::workspace;

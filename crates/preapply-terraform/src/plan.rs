@@ -24,15 +24,17 @@ const MAX_STATE_BYTES: u64 = 1 << 30;
 pub struct Planned {
     /// What it says.
     pub plan: Plan,
-    folder: TempDir,
+    file: PathBuf,
+    _folder: TempDir,
+}
+
+impl AsRef<Path> for Planned {
+    fn as_ref(&self) -> &Path {
+        &self.file
+    }
 }
 
 impl Planned {
-    /// The saved plan.
-    pub fn file(&self) -> PathBuf {
-        self.folder.path().join(FILE)
-    }
-
     /// Whether `plan` failed because `-target` left out a pending move, declared or implied.
     pub fn failed_for_targeting(plan: &Plan) -> bool {
         plan.failure.as_deref().is_some_and(diagnostics::is_about_targeting)
@@ -40,7 +42,7 @@ impl Planned {
 
     /// The state as this plan refreshed it, unless the plan is encrypted.
     pub fn refreshed_state(&self) -> Option<Vec<u8>> {
-        Self::state_in(&self.file())
+        Self::state_in(&self.file)
     }
 
     /// The same of any saved plan. It has the lineage and serial that an apply will insist on.
@@ -53,11 +55,12 @@ impl Planned {
 }
 
 impl Terraform {
-    /// Plans as the user would. A plan that fails is no error here: some repairs cure that.
-    pub async fn plan(&self) -> Result<Planned, Error> {
-        let mut command = self.plan_command();
-        self.plan_args().pass_all(command.arg(self.lock_flag()));
-        self.finish_plan(command, self.command("show")).await
+    /// Plans `stage`, in place of the user's own targets; if that is empty, as the user would. A plan
+    /// that fails is no error here: some repairs cure that.
+    pub async fn plan(&self, stage: &[Address]) -> Result<Planned, Error> {
+        let (mut command, args) = (self.plan_command(), self.args.narrowed_to(stage));
+        args.pass_all(command.arg(self.lock_flag()));
+        self.finish_plan(command, self.command("show"), args.is_targeted()).await
     }
 
     /// Plans as if `state` had been pushed, and has the provider refresh the entries in `seeds`.
@@ -66,12 +69,14 @@ impl Terraform {
         &self,
         configuration: &Configuration,
         state: &[u8],
+        stage: &[Address],
         seeds: &[&Address],
         only: &[Address],
     ) -> Result<Planned, Error> {
         let shadow = Shadow::new(self, configuration, state).await?;
         let plan = |targets: &[Address]| {
-            let mut args = self.plan_args();
+            let mut args = self.args.narrowed_to(stage);
+            let is_targeted = args.is_targeted();
             if args.names_targets() {
                 seeds.iter().for_each(|address| args.target(address));
             }
@@ -79,7 +84,7 @@ impl Terraform {
             let mut command = shadow.enter(self.plan_command());
             args.pass_all(&mut command);
             command.args(shadow.state_flags()).args(seeds.first().map(|_| "-refresh=true"));
-            self.finish_plan(command, shadow.enter(self.command("show")))
+            self.finish_plan(command, shadow.enter(self.command("show")), is_targeted)
         };
         let narrow = plan(only).await?;
         if only.is_empty() || !Planned::failed_for_targeting(&narrow.plan) {
@@ -101,7 +106,12 @@ impl Terraform {
         command
     }
 
-    async fn finish_plan(&self, mut plan: Command, show: Command) -> Result<Planned, Error> {
+    async fn finish_plan(
+        &self,
+        mut plan: Command,
+        show: Command,
+        is_targeted: bool,
+    ) -> Result<Planned, Error> {
         let folder = self.scratch.folder()?;
         let file = folder.path().join(FILE);
         plan.arg("-detailed-exitcode").arg("-out").arg(&file);
@@ -123,8 +133,8 @@ impl Terraform {
             plan
         };
         plan.has_changes = exit.code == Some(2);
-        plan.is_targeted = self.plan_args().is_targeted();
-        Ok(Planned { plan, folder })
+        plan.is_targeted = is_targeted;
+        Ok(Planned { plan, file, _folder: folder })
     }
 
     async fn read_plan(&self, mut show: Command, file: &Path) -> Result<Plan, Error> {

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use preapply_core::unstable::{Action, Invocation, Plan, Step};
-use preapply_core::{Address, Key, ResourceType};
+use preapply_core::unstable::{Action, Invocation, Plan, ResourceChange};
+use preapply_core::{Address, Key};
+use preapply_providers::unstable::subject_of_type;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -18,7 +19,7 @@ struct Document<'a> {
     #[serde(borrow)]
     planned_values: Values<'a>,
     #[serde(default)]
-    resource_changes: Vec<ResourceChange>,
+    resource_changes: Vec<ChangedResource>,
     #[serde(default)]
     action_invocations: Vec<ActionInvocation>,
     timestamp: Option<String>,
@@ -67,7 +68,7 @@ struct Resource<'a> {
 
 /// Its `address` is left aside: releases differ in how they quote keys.
 #[derive(Deserialize)]
-struct ResourceChange {
+struct ChangedResource {
     #[serde(default)]
     module_address: String,
     mode: String,
@@ -77,7 +78,7 @@ struct ResourceChange {
     index: Option<Key>,
     deposed: Option<String>,
     action_reason: Option<String>,
-    previous_address: Option<IgnoredAny>,
+    previous_address: Option<String>,
     change: Change,
 }
 
@@ -123,7 +124,7 @@ pub(crate) fn parse(json: &[u8]) -> Option<Plan> {
     plan.failure = document.errored.then(String::new);
     plan.has_changes = document.output_changes.values().any(|change| change.actions != ["no-op"]);
     for resource in document.resource_changes {
-        let ResourceChange { module_address, mode, resource_type, name, index, .. } = &resource;
+        let ChangedResource { module_address, mode, resource_type, name, index, .. } = &resource;
         // OpenTofu lists ephemeral resources too.
         if !matches!(&**mode, "managed" | "data") {
             continue;
@@ -131,16 +132,18 @@ pub(crate) fn parse(json: &[u8]) -> Option<Plan> {
         let address =
             Address::new(module_address.parse().ok()?, mode == "data", resource_type, name)
                 .with_key(index.clone());
-        let step = Step {
+        let change = ResourceChange {
             schema_version: schema_versions.get(&**resource_type).copied().unwrap_or_default(),
+            moved_from: resource.previous_address.as_ref().and_then(|it| it.parse().ok()),
             is_replace_requested: resource.action_reason.as_deref() == Some("replace_by_request"),
-            ..resource.change.into_step()?
+            ..resource.change.into_change()?
         };
-        plan.has_changes |=
-            step.action != Action::Nothing || step.importing || resource.previous_address.is_some();
+        plan.has_changes |= change.action != Action::Nothing
+            || change.importing
+            || resource.previous_address.is_some();
         match resource.deposed {
-            Some(key) => plan.deposed.extend(step.action.destroys().then_some((address, key))),
-            None => plan.insert(address, step),
+            Some(key) => plan.deposed.extend(change.action.destroys().then_some((address, key))),
+            None => plan.insert(address, change),
         }
     }
 
@@ -155,7 +158,8 @@ pub(crate) fn parse(json: &[u8]) -> Option<Plan> {
             Address::new(module.parse().ok()?, true, &resource.resource_type, &resource.name)
                 .with_key(resource.index.clone());
         if !plan.has(&address) {
-            let is_read = ResourceType::parse(&resource.resource_type).is_some();
+            let is_read =
+                subject_of_type(&resource.resource_type).is_some_and(|it| !it.kind.is_empty());
             let read = |json: Option<&RawValue>| {
                 json.filter(|_| is_read)
                     .map_or(Ok(Value::Null), |json| serde_json::from_str(json.get()))
@@ -163,7 +167,10 @@ pub(crate) fn parse(json: &[u8]) -> Option<Plan> {
             };
             let (after, after_sensitive) =
                 (read(resource.values)?, read(resource.sensitive_values)?);
-            plan.insert(address, Step { after, after_sensitive, ..Step::default() });
+            plan.insert(
+                address,
+                ResourceChange { after, after_sensitive, ..ResourceChange::default() },
+            );
         }
     }
     let variables = document
@@ -197,7 +204,7 @@ impl Module<'_> {
 }
 
 impl Change {
-    fn into_step(self) -> Option<Step> {
+    fn into_change(self) -> Option<ResourceChange> {
         let action = match self.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["no-op"] => Action::Nothing,
             ["read"] => Action::Read,
@@ -214,8 +221,9 @@ impl Change {
         };
         let dotted =
             |path: &Vec<Value>| path.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(".");
-        Some(Step {
+        Some(ResourceChange {
             action,
+            keeps_old: action.creates() && self.actions.iter().any(|it| it == "forget"),
             before: self.before,
             after: self.after,
             unknown: self.after_unknown,
@@ -223,7 +231,7 @@ impl Change {
             before_sensitive: self.before_sensitive,
             after_sensitive: self.after_sensitive,
             importing: self.importing.is_some(),
-            ..Step::default()
+            ..ResourceChange::default()
         })
     }
 }
@@ -256,12 +264,24 @@ mod tests {
             json!({"actions": ["delete", "create"], "replace_paths": [["spec", 0, "image"]]}),
         ))
         .unwrap();
-        let step = plan.step(&r#"module.m[0].kubernetes_pod.a["k"]"#.parse().unwrap()).unwrap();
+        let change = plan.change(&r#"module.m[0].kubernetes_pod.a["k"]"#.parse().unwrap()).unwrap();
         assert_eq!(
-            (step.action, step.schema_version),
+            (change.action, change.schema_version),
             (Action::Replace { create_first: false }, 1)
         );
-        assert_eq!(step.replace_paths, ["spec.image"]);
+        assert_eq!(change.replace_paths, ["spec.image"]);
+    }
+
+    #[test]
+    fn a_replacement_that_forgets_keeps_the_old_object() {
+        for (actions, keeps_old) in [
+            (["forget", "create"], true),
+            (["create", "forget"], true),
+            (["create", "delete"], false),
+        ] {
+            let plan = plan(with_change(json!({"actions": actions}))).unwrap();
+            assert_eq!(plan.changes().next().unwrap().1.keeps_old, keeps_old);
+        }
     }
 
     #[test]
@@ -278,7 +298,7 @@ mod tests {
         let mut document = with_change(json!({"actions": ["delete"]}));
         document["resource_changes"][0]["deposed"] = json!("0badc0de");
         let plan = plan(document).unwrap();
-        assert_eq!((plan.steps().count(), plan.deposed.len()), (0, 1));
+        assert_eq!((plan.changes().count(), plan.deposed.len()), (0, 1));
     }
 
     #[test]

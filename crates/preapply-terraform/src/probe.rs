@@ -10,12 +10,13 @@ use std::net::Ipv4Addr;
 
 use base64::prelude::{BASE64_URL_SAFE, Engine};
 use preapply_core::Address;
-use preapply_core::unstable::{Provider, ProviderRef, Unknown, hcl_string};
+use preapply_core::unstable::{ProviderRef, Unknown, hcl_string};
+use preapply_providers::unstable::{Arguments, ProbeRequest, Provider, provider_for};
 use serde_json::{Map, Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::config::{Arguments, Configuration, Evaluation, Probe};
+use crate::config::{Configuration, Evaluation, Probe};
 use crate::diagnostics;
 use crate::error::Error;
 use crate::process::Streams;
@@ -48,17 +49,17 @@ impl Terraform {
         let listener = Listener::bind()
             .await
             .map_err(|cause| Error::Io { action: "listen on loopback".into(), cause })?;
-        let source = self.plant(&mirror, provider.provider, &probe, &listener.url)?;
+        let request = self.plant(&mirror, provider_for(provider), &probe, &listener.url)?;
 
-        let target = Address::new(provider.module.clone(), true, source, NAME);
+        let target = Address::new(provider.module.clone(), true, request.data_type, NAME);
         let mut answers = BTreeSet::new();
         let mut flags = Vec::from(shadow.state_flags());
         flags.push(format!("-target={target}"));
         let errors =
-            self.listen(&mirror, provider.provider, &listener, &flags, &mut answers).await?;
+            self.listen(&mirror, request.withheld, &listener, &flags, &mut answers).await?;
         if answers.is_empty() && diagnostics::is_about_targeting(&errors) {
             flags.extend(demanded_targets(&errors));
-            self.listen(&mirror, provider.provider, &listener, &flags, &mut answers).await?;
+            self.listen(&mirror, request.withheld, &listener, &flags, &mut answers).await?;
         }
         let decode = |answer: &str| {
             let json = String::from_utf8(BASE64_URL_SAFE.decode(answer).ok()?).ok()?;
@@ -75,14 +76,14 @@ impl Terraform {
         }
     }
 
-    /// Returns the type of the data source.
+    /// Returns how it has the provider send the values.
     fn plant(
         &self,
         mirror: &Mirror<'_>,
-        provider: Provider,
+        provider: &dyn Provider,
         probe: &Probe,
         url: &str,
-    ) -> Result<&'static str, Error> {
+    ) -> Result<ProbeRequest, Error> {
         // With no kubeconfig, a provider that does not know its host would dial localhost.
         let kubeconfig = json!({
             "apiVersion": "v1",
@@ -96,24 +97,13 @@ impl Terraform {
 
         let Probe { local_name, expression, dir } = probe;
         let path = hcl_string(&kubeconfig_path.to_string_lossy());
-        let major = self.providers.get(&provider).map_or(u64::MAX, |found| found.version.major);
-        let (start, end) = match (provider, major) {
-            (Provider::Kubernetes, ..2) | (Provider::Kubectl, _) => ("load_config_file = true", ""),
-            (Provider::Kubernetes, _) => ("", ""),
-            (Provider::Helm, ..3) => ("kubernetes {", "}"),
-            (Provider::Helm, _) => ("kubernetes = {", "}"),
-        };
-        let (source, arguments) = match provider {
-            Provider::Kubernetes => ("kubernetes_secret", "metadata {\nname = \"probe\"\n}".into()),
-            Provider::Kubectl => ("kubectl_server_version", String::new()),
-            Provider::Helm => {
-                let chart = mirror.dir().join(format!("{NAME}.chart"));
-                std::fs::create_dir(&chart).map_err(Error::io("create", &chart))?;
-                write(&chart.join("Chart.yaml"), b"{apiVersion: v2, name: probe, version: 0.0.0}")?;
-                let chart = hcl_string(&chart.to_string_lossy());
-                ("helm_template", format!("name = \"probe\"\nchart = {chart}\nvalidate = true"))
-            }
-        };
+        let chart = mirror.dir().join(format!("{NAME}.chart"));
+        std::fs::create_dir(&chart).map_err(Error::io("create", &chart))?;
+        write(&chart.join("Chart.yaml"), b"{apiVersion: v2, name: probe, version: 0.0.0}")?;
+        let version = self.providers.get(&provider.name()).map(|found| &found.version);
+        let request = provider.probe(version, &hcl_string(&chart.to_string_lossy()));
+        let ProbeRequest { start, end, data_type: source, data_arguments: arguments, .. } =
+            &request;
         let module = format!(
             r#"provider "{local_name}" {{
   alias = "{NAME}"
@@ -132,14 +122,14 @@ data "{source}" "{NAME}" {{
 "#
         );
         write(&mirror.mirror_module(self, dir)?.join(format!("{NAME}.tf")), module.as_bytes())?;
-        Ok(source)
+        Ok(request)
     }
 
     /// Plans, and collects what the listener is told meanwhile. Returns errors that hold the values.
     async fn listen(
         &self,
         mirror: &Mirror<'_>,
-        provider: Provider,
+        withheld: &[&str],
         listener: &Listener,
         flags: &[String],
         answers: &mut BTreeSet<String>,
@@ -150,9 +140,8 @@ data "{source}" "{NAME}" {{
         for prefix in ["TF_LOG", "KUBE_PROXY_URL"] {
             remove_variables(&mut command, prefix);
         }
-        if provider == Provider::Helm {
-            // In provider 3 it beats the kubeconfig that the block names.
-            command.env_remove("KUBE_CONFIG_PATHS");
+        for name in withheld {
+            command.env_remove(name);
         }
         tokio::select! {
             exit = self.run(command, Streams::Quiet) => Ok(exit?.stderr),

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+
 use std::time::Duration;
 
-use preapply_core::Address;
-use preapply_core::unstable::Provider as Known;
+use preapply_core::unstable::ProviderName;
+use preapply_providers::unstable::PROVIDERS;
 use tokio::process::Command;
 
 use crate::arguments::PlanArgs;
@@ -17,7 +17,10 @@ use crate::interrupt::Interrupt;
 use crate::process::{self, Exit, Streams};
 use crate::scratch::Scratch;
 use crate::version::{Engine, Provider};
-use crate::{binary, diagnostics, layout};
+use crate::{basis, binary, diagnostics, layout};
+
+/// No key is longer, and the system limits the size of the environment.
+const MAX_VARIABLE_BYTES: usize = 16 << 10;
 
 /// What the user has chosen.
 pub struct Setup<'a> {
@@ -42,11 +45,10 @@ pub struct Terraform {
     /// Which engine it is.
     pub engine: Engine,
     /// Those of the providers that preapply knows which `init` installed.
-    pub providers: BTreeMap<Known, Provider>,
+    pub providers: BTreeMap<ProviderName, Provider>,
     /// What goes to every plan.
     pub args: PlanArgs,
-    /// The targets of the first stage that is being worked on.
-    pub(crate) focus: Mutex<Vec<Address>>,
+
     pub(crate) lock_timeout: Option<Duration>,
     pub(crate) scratch: Scratch,
     pub(crate) binary: PathBuf,
@@ -62,7 +64,8 @@ impl Terraform {
         let binary = binary::find(binary)?;
         layout::refuse_remote_execution(&dir)?;
 
-        let environment = Environment::new(&dir);
+        let workspace = layout::workspace(&dir);
+        let environment = Environment::new(&dir, &workspace);
         let version = command(&binary, &dir, &environment, "version");
         let exit = process::run(version, Streams::Capture, &interrupt).await?;
         let output = String::from_utf8_lossy(&exit.stdout);
@@ -82,14 +85,15 @@ impl Terraform {
             )));
         }
         let find =
-            |known: Known| Some((known, Provider::find(known.name(), &output, &engine, &dir)?));
-        let providers: BTreeMap<_, _> = Known::ALL.into_iter().filter_map(find).collect();
+            |known: ProviderName| Some((known, Provider::find(known.0, &output, &engine, &dir)?));
+        let providers: BTreeMap<_, _> =
+            PROVIDERS.iter().map(|it| it.name()).filter_map(find).collect();
         tracing::debug!("running {}, version {}", binary.display(), engine.version);
         for (known, found) in &providers {
-            tracing::debug!("the {} provider is {}", known.name(), found.version);
+            tracing::debug!("the {known} provider is {}", found.version);
         }
 
-        let (workspace, scratch) = (layout::workspace(&dir), Scratch::new()?);
+        let scratch = Scratch::new()?;
         args.keep_files(&dir, &scratch, &interrupt).await?;
         let terraform = Self {
             dir,
@@ -97,7 +101,7 @@ impl Terraform {
             engine,
             providers,
             args,
-            focus: Mutex::default(),
+
             lock_timeout,
             scratch,
             binary,
@@ -134,21 +138,25 @@ impl Terraform {
     /// A command other than `plan`.
     pub(crate) fn command(&self, subcommand: &str) -> Command {
         let mut command = self.bare_command(subcommand);
-        let takes_variables = if self.engine.is_opentofu {
-            // They may be in the backend and in the encryption key.
-            self.engine.is_at_least(1, 8)
-        } else if subcommand == "apply" {
-            // No plan keeps an ephemeral variable. Beside a saved plan, 1.9 refuses every `-var`,
-            // and 1.10.0 a list.
-            self.engine.version >= semver::Version::new(1, 10, 2)
-        } else {
-            // A `const` variable may be in the source of a module.
-            self.engine.is_at_least(1, 15) && subcommand != "workspace list"
-        };
-        if takes_variables {
+        if takes_variables(&self.engine, subcommand) {
             self.args.pass_variables(&mut command);
         }
         command
+    }
+
+    /// The `apply` of the saved `plan`, without its arguments.
+    pub(crate) async fn apply_command(&self, plan: &Path) -> Result<Command, Error> {
+        let mut command = self.command("apply");
+        // The key of an encrypted plan may be in a variable, and only the environment can bring it.
+        if !takes_variables(&self.engine, "apply") && basis::is_encrypted(plan) {
+            for (name, value) in self.show(plan).await?.variables {
+                let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+                if !value.is_null() && text.len() <= MAX_VARIABLE_BYTES {
+                    command.env(format!("TF_VAR_{name}"), text);
+                }
+            }
+        }
+        Ok(command)
     }
 
     pub(crate) fn bare_command(&self, subcommand: &str) -> Command {
@@ -191,6 +199,21 @@ impl Terraform {
             .filter_map(|word| word.to_str())
             .take_while(|word| !word.starts_with('-'));
         [self.engine.command()].into_iter().chain(words).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// Whether `subcommand`, which is not `plan`, accepts `-var` and may need it.
+fn takes_variables(engine: &Engine, subcommand: &str) -> bool {
+    match (engine.is_opentofu, subcommand) {
+        // Until then any variable is refused beside a saved plan.
+        (true, "apply") => engine.is_at_least(1, 11),
+        // They may be in the backend and in the encryption key.
+        (true, _) => engine.is_at_least(1, 8),
+        // No plan keeps an ephemeral variable. Beside a saved plan, 1.9 refuses every `-var`, and
+        // 1.10.0 a list.
+        (false, "apply") => engine.version >= semver::Version::new(1, 10, 2),
+        // A `const` variable may be in the source of a module.
+        (false, _) => engine.is_at_least(1, 15) && subcommand != "workspace list",
     }
 }
 

@@ -32,25 +32,28 @@
 #[cfg(feature = "cli")]
 pub mod cli;
 mod commands;
-mod engine;
-mod error;
 mod interrupt;
-mod journal;
 mod options;
-mod report;
+mod system;
 
 pub use commands::{Command, Wait, adopt, adopt_into_file, check, repair, run, undo, wait};
-pub use error::Error;
+
 pub use interrupt::Interrupt;
 pub use options::{Options, workspace};
 pub use preapply_core::{
     Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, Unchecked, UnknownRule,
 };
+pub use preapply_engine::unstable::Error;
 pub use preapply_kube::Error as ClusterError;
-pub use report::{Outcome, PlanTotals, Report, markdown_text};
+pub use preapply_providers::unstable::kubernetes::ResourceType;
+pub use preapply_report::unstable::{Outcome, PlanTotals, Report, markdown_text};
 
 /// What the Action shares with this crate. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::report::{Respell, respell};
+    pub use preapply_core::unstable::RuleScope;
+
+    pub use crate::commands::remove_plan;
+    pub use crate::options::split_scopes;
+    pub use preapply_report::unstable::{Respell, respell};
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use preapply_core::Rule;
-use preapply_core::unstable::Policy;
+use preapply_core::unstable::{Policy, RuleScope};
 
 use crate::{Error, Interrupt};
 
@@ -48,6 +48,10 @@ pub struct Options {
     pub skip: Vec<Rule>,
     /// Rules whose warnings count as blocked.
     pub deny: Vec<Rule>,
+    /// Rules to turn off at the addresses that match a pattern: `--skip RULE=PATTERN`.
+    pub skip_at: Vec<(Rule, String)>,
+    /// Rules whose warnings count as blocked at such addresses: `--deny RULE=PATTERN`.
+    pub deny_at: Vec<(Rule, String)>,
     /// Whether warnings count as blocked.
     pub strict: bool,
     /// Arguments for every plan, such as `-var-file=prod.tfvars`.
@@ -59,6 +63,18 @@ pub struct Options {
 /// The workspace that Terraform would use in the root module `dir`.
 pub fn workspace(dir: &Path) -> String {
     preapply_terraform::unstable::workspace(dir)
+}
+
+/// The rules with no pattern and those with one, as [`Options`] keeps them.
+pub fn split_scopes(scopes: Vec<RuleScope>) -> (Vec<Rule>, Vec<(Rule, String)>) {
+    let (mut everywhere, mut patterned) = (Vec::new(), Vec::new());
+    for RuleScope { rule, pattern } in scopes {
+        match pattern {
+            Some(pattern) => patterned.push((rule, pattern.to_string())),
+            None => everywhere.push(rule),
+        }
+    }
+    (everywhere, patterned)
 }
 
 impl Default for Options {
@@ -81,6 +97,8 @@ impl Default for Options {
             import_blocks: None,
             skip: Vec::new(),
             deny: Vec::new(),
+            skip_at: Vec::new(),
+            deny_at: Vec::new(),
             strict: false,
             plan_args: Vec::new(),
             interrupt: Interrupt::default(),
@@ -99,7 +117,12 @@ impl Options {
     pub(crate) fn policy(&self) -> Result<Policy, Error> {
         let reports_a_failure =
             |rule: &&Rule| matches!(rule, Rule::StateLocked | Rule::StateChanged | Rule::NotReady);
-        for rule in self.skip.iter().filter(reports_a_failure) {
+        for rule in self
+            .skip
+            .iter()
+            .chain(self.skip_at.iter().map(|(rule, _)| rule))
+            .filter(reports_a_failure)
+        {
             tracing::warn!("--skip {rule} has no effect: that rule reports a step that failed");
         }
         let adopt = self.adopt.iter().map(|pattern| pattern.parse()).collect::<Result<_, _>>();
@@ -108,8 +131,8 @@ impl Options {
             create_tokens: self.create_tokens,
             fix_config: self.fix_config,
             apply_first: self.apply_first,
-            skip: self.skip.clone(),
-            deny: self.deny.clone(),
+            skip: join_scopes("--skip", &self.skip, &self.skip_at)?,
+            deny: join_scopes("--deny", &self.deny, &self.deny_at)?,
             strict: self.strict,
             unstick_after: self.unstick_after,
             no_dry_run: self.no_dry_run,
@@ -117,4 +140,17 @@ impl Options {
             only: None,
         })
     }
+}
+
+fn join_scopes(
+    flag: &str,
+    everywhere: &[Rule],
+    patterned: &[(Rule, String)],
+) -> Result<Vec<RuleScope>, Error> {
+    let patterned = patterned.iter().map(|(rule, pattern)| {
+        let pattern =
+            pattern.parse().map_err(|error| Error::Input(format!("{flag} {rule}: {error}")))?;
+        Ok(RuleScope { rule: *rule, pattern: Some(pattern) })
+    });
+    everywhere.iter().map(|&rule| Ok(rule.into())).chain(patterned).collect()
 }

@@ -17,7 +17,7 @@ fn a_check_keeps_one_comment_and_fails_only_when_blocked() {
     project.write("main.tf", hcl!["# The team's accounts.", default_account()]);
 
     let job = repository.run("pull_request", &workflow).passes();
-    let outputs = job.outputs(["status", "findings", "has-changes", "plan-file"]);
+    let outputs = job.outputs(["outcome", "findings", "has-changes", "plan-file"]);
     assert_eq!(outputs, ["repairable", "1", "true", ""], "{job}");
     assert_eq!(job.report()["findings"][0]["address"], DEFAULT_ACCOUNT);
     let annotation = only_annotation(job.annotations(), "warning", DEFAULT_ACCOUNT);
@@ -31,7 +31,7 @@ fn a_check_keeps_one_comment_and_fails_only_when_blocked() {
     project.write("main.tf", hcl![resource("config_map_v1.settings", "settings")]);
     let job = repository.run("pull_request", &workflow).fails();
     let totals = r#"{"add":1,"change":0,"destroy":0}"#;
-    assert_eq!(job.outputs(["status", "outcome", "plan"]), ["blocked", "blocked", totals], "{job}");
+    assert_eq!(job.outputs(["outcome", "plan"]), ["blocked", totals], "{job}");
     let input = "`adopt: kubernetes_config_map_v1.settings`";
     only_annotation(job.annotations(), "error", input);
     assert!(job.summary().contains(input) && !job.printed().contains("--adopt"), "{job}");
@@ -40,7 +40,7 @@ fn a_check_keeps_one_comment_and_fails_only_when_blocked() {
 
     project.write("main.tf", hcl![resource("config_map_v1.a", "a").with("unheard_of = 1")]);
     let job = repository.run("pull_request", &workflow).fails();
-    assert_eq!(job.outputs(["status", "outcome", "plan"]), ["", "error", ""], "{job}");
+    assert_eq!(job.outputs(["outcome", "plan"]), ["error", ""], "{job}");
     assert!(job.outputs(["error"])[0].contains("unheard_of"), "{job}");
     only_annotation(job.annotations(), "error", "unheard_of");
     assert_eq!(job.report()["outcome"], "error");
@@ -55,7 +55,7 @@ fn a_read_only_token_costs_only_the_comment() {
     repository.github.thread().is_read_only = true;
     repository.project.write("main.tf", hcl![resource("config_map_v1.new", "new")]);
     let job = repository.run("pull_request", &example("check.yml", &[])).passes();
-    assert_eq!(job.outputs(["status", "findings"]), ["ready", "0"], "{job}");
+    assert_eq!(job.outputs(["outcome", "findings"]), ["ready", "0"], "{job}");
     only_annotation(job.annotations(), "warning", "pull-requests: write");
     assert_eq!(repository.github.thread().comments, NOTHING);
 }
@@ -92,7 +92,7 @@ fn a_repair_on_a_pull_request_must_be_allowed() {
 
     let job =
         repair(&["command: repair", "allow-on-pull-request: true", "comment: false"]).passes();
-    assert_eq!(job.outputs(["status"]), ["repaired"], "{job}");
+    assert_eq!(job.outputs(["outcome"]), ["repaired"], "{job}");
     assert!(repository.state.exists());
     assert_eq!(repository.github.thread().comments, NOTHING);
 }
@@ -102,7 +102,7 @@ fn a_repair_runs_when_the_pull_request_is_merged() {
     let repository = Repository::new();
     repository.project.write("main.tf", hcl![default_account()]);
     let job = repository.run("merge", &example("check.yml", &["command: repair"])).passes();
-    assert_eq!(job.outputs(["status"]), ["repaired"], "{job}");
+    assert_eq!(job.outputs(["outcome"]), ["repaired"], "{job}");
     assert!(repository.github.only_comment().contains("already-exists"), "{job}");
 }
 
@@ -117,7 +117,7 @@ fn what_was_written_before_an_error_is_shown() {
     );
     let inputs = ["command: repair", &format!("terraform: {spy}")];
     let job = repository.run("merge", &example("check.yml", &inputs)).fails();
-    assert_eq!(job.outputs(["status"]), [""], "{job}");
+    assert_eq!(job.outputs(["outcome"]), ["error"], "{job}");
     assert_eq!(job.report()["outcome"], "error");
     let is_told = |it: &Annotation| it.level == "error" && it.message.contains("s3cret");
     assert!(job.annotations().iter().any(is_told), "{job}");
@@ -137,7 +137,7 @@ fn a_repair_lets_the_first_apply_pass() {
     project.apply(&["-var-file=prod.tfvars"]).exits(1).says("already exists");
 
     let job = repository.run("push", &workflow).passes();
-    let [status, findings, plan] = job.outputs(["status", "findings", "plan-file"]);
+    let [status, findings, plan] = job.outputs(["outcome", "findings", "plan-file"]);
     assert_eq!([status, findings], ["repaired", "2"], "{job}");
     assert!(plan.starts_with('/') && plan.ends_with("/infra/tfplan"), "{plan}");
     let levels: Vec<_> = job.annotations().into_iter().map(|it| it.level).collect();
@@ -147,7 +147,7 @@ fn a_repair_lets_the_first_apply_pass() {
     assert_eq!(*secrets, json!([{"name": "registry"}]));
 
     let job = repository.run("push", &workflow).passes();
-    assert_eq!(job.outputs(["status", "has-changes"]), ["ready", "false"], "{job}");
+    assert_eq!(job.outputs(["outcome", "has-changes"]), ["ready", "false"], "{job}");
     assert!(!job.printed().contains("Apply complete"), "{job}");
     assert_eq!(repository.github.thread().comments, NOTHING);
 }
@@ -161,10 +161,10 @@ fn a_wait_that_runs_out_fails_the_step() {
     };
     let ready = &repository.project.namespace;
     let job = wait(&format!("default\n{ready}"), "timeout: 2m").passes();
-    assert_eq!(job.outputs(["status", "has-changes"]), ["ready", ""], "{job}");
+    assert_eq!(job.outputs(["outcome", "has-changes"]), ["ready", ""], "{job}");
 
     let job = wait(&format!("{ready}-never"), "timeout: 3s").fails();
-    assert_eq!(job.outputs(["status"]), ["blocked"], "{job}");
+    assert_eq!(job.outputs(["outcome"]), ["blocked"], "{job}");
     only_annotation(job.annotations(), "error", "-never");
     assert_eq!(repository.github.thread().comments, NOTHING);
 }

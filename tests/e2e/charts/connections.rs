@@ -42,25 +42,23 @@ fn computed_blocks_are_followed_with_no_kubernetes_provider() {
 }
 
 #[test]
-fn refused_credentials_are_an_error_only_where_an_entry_would_be_lost() {
+fn a_connection_that_fails_is_an_error_and_loses_no_entry() {
     let project = helm_project(HELM_3, &release("app", "app", ""));
     let good = project.cluster.kubeconfig.display().to_string();
     let expired = project.kubeconfig(json!({}), json!({"token": "expired"}));
-    for (kubeconfig, more, reason) in [
-        (&*expired, "", "401"),
-        ("no-such-file", "", "cannot be reached"),
-        (&good, "helm_driver = \"memory\"", "storage driver"),
-    ] {
-        connect(&project, HELM_3, kubeconfig, more);
-        let run = project.report(&["repair"]).finds_nothing();
-        assert!(unchecked_reason(&run, APP).contains(reason), "{run}");
+    for (kubeconfig, cause) in [(&*expired, "401"), ("no-such-file", "no-such-file")] {
+        connect(&project, HELM_3, kubeconfig, "");
+        project.preapply(&["repair"]).exits(1).says(cause);
     }
+    connect(&project, HELM_3, &good, "helm_driver = \"memory\"");
+    let run = project.report(&["repair"]).finds_nothing();
+    assert!(unchecked_reason(&run, APP).contains("storage driver"), "{run}");
 
     connect(&project, HELM_3, &good, "");
     project.apply(&[]).exits(0);
     connect(&project, HELM_3, &expired, "");
     assert_eq!(project.changes(&[]), ["create helm_release.app"]);
-    project.preapply(&["repair", "--out", "tfplan"]).exits(1).says("401").says("lose the entry");
+    project.preapply(&["repair", "--out", "tfplan"]).exits(1).says("401");
     assert!(project.entries().contains_key(APP) && !project.dir.join("tfplan").exists());
 }
 

@@ -1,6 +1,7 @@
 //! Helm releases and kubectl manifests.
 
 mod adoption;
+mod approval;
 mod connections;
 mod dry_run;
 mod hand_over;
@@ -14,8 +15,8 @@ use serde_json::Value;
 use crate::support::{Scenario, project_with_namespace};
 
 const HELM_2: &str = "2.17.0";
-const HELM_3: &str = "3.1.2";
-const KUBECTL: (&str, &str) = ("alekc/kubectl", "2.1.3");
+pub(crate) const HELM_3: &str = "3.1.2";
+pub(crate) const KUBECTL: (&str, &str) = ("alekc/kubectl", "2.1.3");
 const APP: &str = "helm_release.app";
 
 const CONFIG: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }} }\n\
@@ -46,14 +47,14 @@ fn helm_project(version: &'static str, main: &str) -> Project<'static> {
     project
 }
 
-fn connect(project: &Project, version: &str, kubeconfig: &str, more: &str) {
+pub(crate) fn connect(project: &Project, version: &str, kubeconfig: &str, more: &str) {
     let sign = if version.starts_with('2') { "" } else { "=" };
     let connection = format!("kubernetes {sign} {{ config_path = {kubeconfig:?} }}");
     project.write("helm.tf", format!("provider \"helm\" {{\n {connection}\n {more}\n}}\n"));
 }
 
 /// Writes the chart `./name`, with `files` beside the ConfigMap.
-fn chart(project: &Project, name: &str, files: &[(&str, &str)]) {
+pub(crate) fn chart(project: &Project, name: &str, files: &[(&str, &str)]) {
     let own = [
         ("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"),
         ("templates/config.yaml", CONFIG),
@@ -65,7 +66,7 @@ fn chart(project: &Project, name: &str, files: &[(&str, &str)]) {
 
 /// A release named as its block is. It does not wait, and is in the project's namespace, unless
 /// `body` says otherwise.
-fn release(name: &str, chart: &str, body: &str) -> String {
+pub(crate) fn release(name: &str, chart: &str, body: &str) -> String {
     let unless_set = |name: &str, value| match body.contains(&format!("{name} = ")) {
         true => String::new(),
         false => format!("{name} = {value}"),
@@ -78,13 +79,13 @@ fn release(name: &str, chart: &str, body: &str) -> String {
 }
 
 #[track_caller]
-fn helm(project: &Project, args: &[&str]) {
+pub(crate) fn helm(project: &Project, args: &[&str]) {
     let mut helm = project.command(Package::HELM.program().unwrap());
     Run::of(helm.args(["--namespace", &project.namespace]).args(args)).exits(0);
 }
 
 /// Each record in the namespace, as its name's end and its status: `app.v1 deployed`.
-fn records(project: &Project) -> Vec<String> {
+pub(crate) fn records(project: &Project) -> Vec<String> {
     let listed = project.live("secrets?labelSelector=owner%3Dhelm");
     let describe = |record: &Value| {
         let label = |name: &str| record["metadata"]["labels"][name].as_str().unwrap().to_owned();

@@ -5,21 +5,22 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::StatusCode;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
-use preapply_gate::unstable::{Answer, Failure, Gate, Upstream};
+use preapply_gate::unstable::{Denial, Failure, Gate, ReplyMode, Upstream};
 use serde_json::json;
 use tokio::runtime::Runtime;
-use wiremock::matchers::{any, path};
+use wiremock::matchers::{any, method, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use crate::support::{Scenario, project_with_namespace};
 
-fn open(runtime: &Runtime, config: impl Future<Output = Config>, answer: Answer) -> Gate {
+fn open(runtime: &Runtime, config: impl Future<Output = Config>, mode: ReplyMode) -> Gate {
     runtime.block_on(async {
         let mut config = config.await;
         (config.proxy_url, config.default_retry) = (None, false);
         let upstream = Upstream::new(config.try_into().unwrap(), Duration::from_secs(30));
-        Gate::open(Arc::new(upstream), answer).await.unwrap()
+        Gate::open(Arc::new(upstream), mode).await.unwrap()
     })
 }
 
@@ -51,7 +52,7 @@ fn nothing_that_passes_the_gate_changes_the_cluster() {
         let file = Kubeconfig::read_from(&user.kubeconfig).unwrap();
         Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap()
     };
-    let gate = open(&runtime, config, Answer::Reply);
+    let gate = open(&runtime, config, ReplyMode::Verbatim);
     let url = gate.url();
     let line = |text: &str| text.replace('@', &project.path(""));
     preapply_tests::eventually("the binding", || {
@@ -87,7 +88,6 @@ fn nothing_that_passes_the_gate_changes_the_cluster() {
     assert_eq!(project.live("configmaps")["items"], json!([without_type(before)]));
     let mut arrived = project.cluster.requests();
     arrived.retain(|request| request.user == user.name && request.verb != "get");
-    arrived.retain(|request| request.resource != "customresourcedefinitions");
     let verbs: Vec<_> = arrived.iter().map(|it| format!("{} {}", it.verb, it.resource)).collect();
     let mut expected = vec!["create selfsubjectaccessreviews"];
     expected.extend(["create configmaps"; 5]);
@@ -101,29 +101,78 @@ fn without_type(mut object: serde_json::Value) -> serde_json::Value {
     object
 }
 
-/// A gate before a server that answers the probe with `probe`, and one write with a 429.
-fn before_a_mock(runtime: &Runtime, probe: u16) -> (MockServer, Gate) {
+const NAMESPACES: &str = "POST /api/v1/namespaces";
+
+fn status(code: u16, kind: &str) -> ResponseTemplate {
+    ResponseTemplate::new(code).set_body_json(json!({"kind": "Status", "details": {"kind": kind}}))
+}
+
+/// Sends a write to a server that answers the probe and a read of an APIService as given, and its
+/// first write with `first`. Returns the outcome, and how many writes arrived.
+fn write_to_a_mock(
+    line: &str,
+    [probe, service, first]: [ResponseTemplate; 3],
+) -> (Result<u16, Failure>, usize) {
+    let runtime = Runtime::new().unwrap();
     let server = runtime.block_on(async {
         let server = MockServer::start().await;
         let reviews = path("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews");
-        Mock::given(reviews).respond_with(ResponseTemplate::new(probe)).mount(&server).await;
-        let busy = ResponseTemplate::new(429).insert_header("Retry-After", "1");
-        Mock::given(any()).respond_with(busy).up_to_n_times(1).mount(&server).await;
+        Mock::given(reviews).respond_with(probe).mount(&server).await;
+        Mock::given(method("GET")).respond_with(service).mount(&server).await;
+        Mock::given(any()).respond_with(first).up_to_n_times(1).mount(&server).await;
         Mock::given(any()).respond_with(ResponseTemplate::new(201)).mount(&server).await;
         server
     });
-    let gate = open(runtime, async { Config::new(server.uri().parse().unwrap()) }, Answer::Ticket);
-    (server, gate)
+    let config = async { Config::new(server.uri().parse().unwrap()) };
+    let gate = open(&runtime, config, ReplyMode::Ticket);
+    let exchange = gate.redeem(&send(gate.url(), line, "", "{}").1).unwrap();
+    let arrived = runtime.block_on(server.received_requests()).unwrap();
+    let writes = arrived.iter().filter(|it| line.ends_with(it.url.path())).count();
+    (exchange.outcome.map(|reply| reply.status.as_u16()), writes)
 }
 
 #[test]
-fn no_write_goes_to_a_server_that_does_not_see_the_dry_run_option() {
-    let runtime = Runtime::new().unwrap();
-    for (probe, outcome, requests) in [(201, Err(Failure::DryRunIgnored), 1), (422, Ok(201), 3)] {
-        let (server, gate) = before_a_mock(&runtime, probe);
-        let (_, error) = send(gate.url(), "POST /api/v1/namespaces", "", "{}");
-        let exchange = gate.redeem(&error).unwrap();
-        assert_eq!(exchange.outcome.map(|reply| reply.status.as_u16()), outcome);
-        assert_eq!(runtime.block_on(server.received_requests()).unwrap().len(), requests);
+fn no_write_is_sent_without_proof_that_the_dry_run_option_arrives() {
+    let unproven = |code| (Err(Failure::DryRunUnproven(StatusCode::from_u16(code).unwrap())), 0);
+    for (probe, expected) in [
+        (status(422, "CreateOptions"), (Ok(201), 1)),
+        (status(201, ""), (Err(Failure::DryRunIgnored), 0)),
+        (status(422, "SelfSubjectAccessReview"), unproven(422)),
+        (status(403, "CreateOptions"), unproven(403)),
+        (ResponseTemplate::new(404), unproven(404)),
+        (ResponseTemplate::new(500), unproven(500)),
+    ] {
+        let replies = [probe, status(404, ""), status(201, "")];
+        assert_eq!(write_to_a_mock(NAMESPACES, replies), expected);
+    }
+}
+
+#[test]
+fn no_write_is_sent_without_proof_that_its_group_is_not_aggregated() {
+    let found = |body| ResponseTemplate::new(200).set_body_json(body);
+    let service = |service| {
+        let spec = json!({"group": "a.test", "version": "v1", "service": service});
+        found(json!({"kind": "APIService", "spec": spec}))
+    };
+    for (read, is_sent) in [
+        (service(json!(null)), true),
+        (service(json!({"name": "extension"})), false),
+        (found(json!({"kind": "APIService"})), false),
+        (status(403, "apiservices"), false),
+        (status(404, "apiservices"), false),
+        (status(500, ""), false),
+    ] {
+        let replies = [status(422, "CreateOptions"), read, status(201, "")];
+        let (outcome, writes) = write_to_a_mock("POST /apis/a.test/v1/things", replies);
+        let is_denied = matches!(outcome, Err(Failure::Denied(Denial::MayIgnoreDryRun(_))));
+        assert_eq!((is_denied, writes), (!is_sent, usize::from(is_sent)));
+    }
+}
+
+#[test]
+fn a_busy_server_and_a_passing_error_are_asked_again() {
+    for first in [ResponseTemplate::new(429).insert_header("Retry-After", "1"), status(500, "")] {
+        let replies = [status(422, "CreateOptions"), status(404, ""), first];
+        assert_eq!(write_to_a_mock(NAMESPACES, replies), (Ok(201), 2));
     }
 }

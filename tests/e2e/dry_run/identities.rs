@@ -24,7 +24,7 @@ fn a_reader_checks_as_before_and_a_repair_lists_all_that_is_missing() {
     for role in ["ci", "maker"] {
         project.kubectl(&["create", "rolebinding", role, "--role", role, "--user", &user.name]);
     }
-    project.env.insert("KUBE_CONFIG_PATH", user.kubeconfig.into());
+    project.env.insert("KUBE_CONFIG_PATH", user.kubeconfig.clone().into());
     let rule = "rule {\n api_groups = [\"\"]\n resources = [\"pods\"]\n verbs = [\"delete\"]\n }";
     project.write(
         "main.tf",
@@ -37,7 +37,7 @@ fn a_reader_checks_as_before_and_a_repair_lists_all_that_is_missing() {
 
     let run = project.report(&["check", "--strict"]).finds_nothing();
     assert_eq!((&run.json()["checked"], unchecked(&run).len()), (&json!(0), 4));
-    let finding = project.report(&["repair"]).exits(0).finding("forbidden", "warning");
+    let finding = project.report(&["repair"]).exits(3).finding("forbidden", "blocked");
     for missing in
         ["create configmaps", "create secrets", "delete serviceaccounts", "\"pods\"", &user.name]
     {
@@ -45,6 +45,11 @@ fn a_reader_checks_as_before_and_a_repair_lists_all_that_is_missing() {
     }
     project.report(&["check", "--deny", "forbidden"]).exits(3).finding("forbidden", "blocked");
     project.apply(&[]).exits(1).says("is forbidden");
+
+    project.env.insert("KUBE_CONFIG_PATH", project.cluster.kubeconfig.clone().into());
+    let overridden = project.report(&["repair", "--kubeconfig", user.kubeconfig.to_str().unwrap()]);
+    overridden.exits(0).finding("forbidden", "warning").mentions("create configmaps");
+    project.report(&["repair"]).finds_nothing();
 }
 
 #[test]

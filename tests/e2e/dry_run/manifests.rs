@@ -104,3 +104,59 @@ fn an_adoption_is_made_only_if_its_apply_would_work() {
     project.converges(&[]);
     assert_eq!(project.live("configmaps/a")["data"]["colour"], "blue");
 }
+
+#[test]
+fn a_500_that_the_server_repeats_for_one_object_is_a_warning() {
+    let project = project_with_namespace();
+    let version = install_ledgers(&project);
+    let crd = format!(
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/ledgers.{}.test",
+        project.namespace
+    );
+    let current = project.cluster.get(&crd).unwrap()["spec"]["versions"][0].clone();
+    let mut old = current.clone();
+    (old["name"], old["storage"]) = (json!("v1beta1"), json!(false));
+    let old_version = format!("{version}beta1");
+    let ledger = |name, version, size| {
+        manifest(name, version, "Ledger", json!({"spec": {"size": size}}), "")
+    };
+    project.cluster.patch(&crd, json!({"spec": {"versions": [current, old]}}));
+    project.cluster.wait_for(&format!("/apis/{old_version}"), |_| true);
+    project.configure(hcl![ledger("old", &version, 1), ledger("fine", &version, 1)]);
+    project.apply(&[]).exits(0);
+    let at = |version| format!("/apis/{version}/namespaces/{}/ledgers/old", project.namespace);
+    project.cluster.patch(&at(&old_version), json!({"metadata": {"labels": {"a": "b"}}}));
+    project.cluster.patch(&crd, json!({"spec": {"versions": [current]}}));
+    eventually("the version's end", || {
+        project.cluster.get(&at(&old_version)).is_none().then_some(())
+    });
+
+    project.write("main.tf", hcl![ledger("old", &version, 2), ledger("fine", &version, 2)]);
+    let expected = [("manifest.old", "refused warning", "invalid group/version")];
+    assert_findings(&project.report(&["check"]).exits(0), &expected);
+    assert_apply_fails(&project, &expected);
+}
+
+#[test]
+fn a_custom_resource_is_unchecked_for_one_who_may_not_read_its_api_service() {
+    let mut project = project_with_namespace();
+    let version = install_ledgers(&project);
+    project.configure(hcl![manifest("l", &version, "Ledger", json!({"spec": {"size": 1}}), "")]);
+    let user = project.cluster.user(&project.namespace);
+    let allow = |project: &Project, name: &str, verbs: &str, resource: &str| {
+        let role = format!("{}-{name}", project.namespace);
+        project.kubectl(&["create", "clusterrole", &role, "--verb", verbs, "--resource", resource]);
+        project.grant(&user, &role);
+    };
+    let ledgers = format!("ledgers.{}.test", project.namespace);
+    allow(&project, "crds", "get,list", "customresourcedefinitions");
+    allow(&project, "read", "get", &ledgers);
+    project.env.insert("KUBE_CONFIG_PATH", user.kubeconfig.clone().into());
+    // An access review needs no dry run.
+    project.report(&["repair"]).exits(3).finding("forbidden", "blocked").mentions("patch ledgers");
+
+    allow(&project, "write", "create,patch", &ledgers);
+    assert_eq!(project.report(&["repair"]).finds_nothing().json()["checked"], 0);
+    allow(&project, "services", "get", "apiservices");
+    assert_eq!(project.report(&["repair"]).finds_nothing().json()["checked"], 1);
+}

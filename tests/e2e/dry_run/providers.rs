@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 use preapply_tests::Signal;
 
 use super::*;
-use crate::support::{files_under, hcl, project_with_namespace, resource};
+use crate::support::{Stub, files_under, hcl, project_with_namespace, resource};
 
 /// Overrides the provider with a script that runs `hook` if preapply started it. Only then is
 /// its home not the project's.
@@ -71,17 +72,40 @@ fn it_is_found_through_a_mirror_and_a_plugin_cache() {
 }
 
 #[test]
-fn one_that_crashes_or_hangs_leaves_the_write_unchecked() {
+fn one_that_crashes_is_started_again_once_and_one_that_hangs_leaves_the_write_unchecked() {
     let project = one_write();
-    for (hook, reason) in [
-        ("exit 2", "did not start"),
-        ("echo '1|6|unix|/nowhere|grpc|'; exit", "did not start"),
-        ("exec sleep 600", "in time"),
-    ] {
+    override_provider(&project, "mkdir \"$lab/crashed\" && exit 2");
+    assert_eq!(project.report(&["check"]).finds_nothing().json()["checked"], 1);
+    for hook in ["exit 2", "echo '1|6|unix|/nowhere|grpc|'; exit"] {
         override_provider(&project, hook);
-        let run = project.report(&["check", "--strict", "--timeout", "1s"]).finds_nothing();
-        assert!(unchecked(&run)["config_map_v1.c"].contains(reason), "{run}");
+        project.report(&["check"]).exits(1).says("crashed twice");
     }
+    override_provider(&project, "exec sleep 600");
+    let run = project.report(&["check", "--strict", "--timeout", "1s"]).finds_nothing();
+    assert!(unchecked(&run)["config_map_v1.c"].contains("in time"), "{run}");
+}
+
+#[test]
+fn a_write_that_a_crash_cuts_off_is_tried_again() {
+    let mut project = one_write();
+    override_provider(&project, "echo $$ >> \"$lab/started\"");
+    let (cluster, started) = (project.cluster, project.sandbox.dir().join("started"));
+    let proxy = Stub::start(move |request| {
+        if request.method == "GET" {
+            return request.forward(cluster);
+        } else if request.path.contains("dryRun=Probe") {
+            return request.reply(422, r#"{"details": {"kind": "CreateOptions"}}"#);
+        }
+        let started = fs::read_to_string(&started).unwrap();
+        if started.lines().count() == 1 {
+            Run::of(Command::new("sh").args(["-c", &format!("kill -9 {started}")]));
+        }
+        request.reply(201, "{}");
+    });
+    let kubeconfig = project.kubeconfig(json!({"server": proxy.url()}), json!({}));
+    project.env.insert("KUBE_CONFIG_PATH", kubeconfig.into());
+    assert_eq!(project.report(&["check"]).finds_nothing().json()["checked"], 1);
+    assert_eq!(project.read("../started").lines().count(), 2);
 }
 
 #[test]

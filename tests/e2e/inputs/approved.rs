@@ -54,9 +54,9 @@ fn approved_values_beat_all_but_the_users_own_flags() {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let mut terraform = Terraform::open(setup).await.unwrap();
             terraform.follow(&variables, &[address.parse().unwrap()]).unwrap();
-            let planned = terraform.plan().await.unwrap();
+            let planned = terraform.plan(&[]).await.unwrap();
             assert_eq!(planned.plan.failure, None);
-            std::fs::copy(planned.file(), project.dir.join("today")).unwrap();
+            std::fs::copy(planned.as_ref().to_owned(), project.dir.join("today")).unwrap();
         });
 
         let mut expected = seen_in(&project, "approved");

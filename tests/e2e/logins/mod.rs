@@ -11,7 +11,8 @@ mod users;
 use std::path::Path;
 use std::time::Duration;
 
-use preapply_kube::unstable::{Connection, Environment, Settings};
+use preapply_core::unstable::Settings;
+use preapply_kube::unstable::{Connection, current_environment};
 use preapply_tests::{Package, Project, Run};
 use serde_json::{Value, json};
 
@@ -52,7 +53,7 @@ fn wait(project: &Project, kubeconfig: &str) -> Run {
 /// Uses the library itself, for what no command shows.
 fn connected<T>(kubeconfig: impl AsRef<Path>, work: impl AsyncFnOnce(Connection) -> T) -> T {
     let settings = Settings::file(kubeconfig.as_ref());
-    let environment = Environment::current(Path::new("."));
+    let environment = current_environment(Path::new("."));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async {
         work(Connection::open(&settings, &environment, Duration::from_secs(20)).await.unwrap())

@@ -40,7 +40,8 @@ fn the_approved_variables_replacements_and_timestamps_survive_a_repair() {
     project
         .report(&[&GATED[..], &["--", "-var=colour=red"]].concat())
         .exits(3)
-        .finding("plan-changed", "blocked")
+        .says("The variables differ from the approved plan's in colour.")
+        .about("kubernetes_config_map_v1.settings")
         .mentions("data.colour");
     project.report(&GATED).exits(0).finding("already-exists", "repaired");
     project

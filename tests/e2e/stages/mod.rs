@@ -4,6 +4,7 @@ mod first;
 mod harm;
 mod holders;
 mod unreadable;
+mod variables;
 
 use preapply_tests::Project;
 use serde_json::{Value, json};
@@ -12,12 +13,12 @@ use crate::support::Scenario;
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
-fn manifest(label: &str, body: &Value, more: &str) -> String {
+pub(crate) fn manifest(label: &str, body: &Value, more: &str) -> String {
     format!("resource \"kubernetes_manifest\" \"{label}\" {{\n  manifest = {body}\n  {more}\n}}\n")
 }
 
 /// A CRD of the project's own, with each version and whether it is served. The last is stored.
-fn crd(p: &Project<'_>, versions: &[(&str, bool)]) -> Value {
+pub(crate) fn crd(p: &Project<'_>, versions: &[(&str, bool)]) -> Value {
     let spec = json!({"type": "object", "properties": {"size": {"type": "string"}}});
     let version = |&(name, served): &(&str, bool)| {
         json!({
@@ -40,7 +41,7 @@ fn crd(p: &Project<'_>, versions: &[(&str, bool)]) -> Value {
     })
 }
 
-fn crd_path(p: &Project<'_>) -> String {
+pub(crate) fn crd_path(p: &Project<'_>) -> String {
     format!("{CRDS}/ledgers.{}.test", p.namespace)
 }
 
@@ -53,7 +54,7 @@ fn await_versions(p: &Project<'_>, count: usize) {
     });
 }
 
-fn ledger(version: &str, more: &str) -> String {
+pub(crate) fn ledger(version: &str, more: &str) -> String {
     let body = json!({
         "apiVersion": format!("@NS@.test/{version}"),
         "kind": "Ledger",

@@ -61,6 +61,22 @@ pub(crate) fn token_secret(address: &str, name: &str, account: &str) -> Block {
         .with(r#"type = "kubernetes.io/service-account-token""#)
 }
 
+/// Has OpenTofu encrypt plans with the `passphrase`, which is an expression.
+pub(crate) fn encrypted_plans(passphrase: &str) -> String {
+    format!(
+        r#"terraform {{
+  encryption {{
+    key_provider "pbkdf2" "main" {{
+      passphrase = {passphrase}
+      iterations = 200000
+    }}
+    method "aes_gcm" "main" {{ keys = key_provider.pbkdf2.main }}
+    plan {{ method = method.aes_gcm.main }}
+  }}
+}}"#
+    )
+}
+
 /// The `spec` of a deployment or daemon set, with `pod` added to the pod's spec.
 pub(crate) fn workload_spec(pod: &str) -> String {
     format!(

@@ -7,14 +7,26 @@ use crate::shell;
 /// Tells k8s-openapi's version features from its others in the output of `cargo tree`.
 const VERSION_FEATURE: &str = "v1_";
 
+/// What a crate that talks to nothing has no use for.
+const IO: &[&str] = &["tokio", "kube", "k8s-openapi", "clap"];
+
 /// Each library, with default features off, and the crates that it must do without.
-const LIBRARIES: [(&str, &[&str]); 7] = [
-    ("preapply-core", &["tokio", "kube", "k8s-openapi", "clap"]),
-    ("preapply-tfstate", &["tokio", "kube", "k8s-openapi", "clap"]),
+const LIBRARIES: [(&str, &[&str]); 13] = [
+    ("preapply-core", IO),
+    ("preapply-helm", IO),
+    ("preapply-providers", IO),
+    ("preapply-rules", IO),
+    ("preapply-report", IO),
+    ("preapply-tfstate", IO),
     ("preapply-terraform", &["kube", "k8s-openapi", "clap"]),
     ("preapply-kube", &["preapply-terraform", "preapply-tfstate", "clap"]),
     ("preapply-gate", &["preapply-core", "preapply-plugin", "preapply-terraform", "clap"]),
     ("preapply-plugin", &["preapply-core", "kube", "k8s-openapi", "prost-build", "clap"]),
+    ("preapply-dry-run", &["preapply-rules", "preapply-terraform", "preapply-engine", "clap"]),
+    (
+        "preapply-engine",
+        &["preapply-dry-run", "preapply-gate", "preapply-plugin", "preapply-report", "clap"],
+    ),
     ("preapply", &["clap", "octocrab"]),
 ];
 

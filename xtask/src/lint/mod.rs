@@ -1,6 +1,5 @@
 //! Every check that runs no test.
 
-mod api;
 mod boundaries;
 mod platforms;
 mod workflows;
@@ -14,7 +13,6 @@ use crate::shell::{self, cargo};
 pub(crate) fn run() -> Result<()> {
     shell::run(&mut cargo("fmt --all --check"))?;
     docs::check()?;
-    api::check()?;
     workflows::check()?;
 
     // The next two read the dependencies of every platform.

@@ -63,7 +63,7 @@ pub enum Denial {
     /// Not a path that the gate understands.
     #[error("its path is not plainly that of an object")]
     Path,
-    /// Neither built in nor known to be a custom resource.
+    /// Neither built in, nor shown by its APIService to be the API server's own.
     #[error("{} may be served by an extension that ignores dry runs", .0.group)]
     MayIgnoreDryRun(Resource),
 }

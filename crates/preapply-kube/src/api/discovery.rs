@@ -88,7 +88,7 @@ impl Api {
     }
 
     /// With `in_namespaces`, only the kinds that deleting a namespace deletes.
-    pub(crate) async fn resources(
+    async fn resources(
         &self,
         api_version: String,
         in_namespaces: bool,
@@ -105,10 +105,11 @@ impl Api {
                     && can.supports_operation(verbs::DELETE))
         });
         Ok(wanted
-            .map(|(ApiResource { api_version, kind, plural, .. }, _)| Served {
+            .map(|(ApiResource { api_version, kind, plural, .. }, can)| Served {
                 api_version,
                 kind,
                 plural,
+                is_namespaced: can.scope == Scope::Namespaced,
             })
             .collect())
     }

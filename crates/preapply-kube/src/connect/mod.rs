@@ -1,7 +1,7 @@
 //! From settings to a client. Nothing here falls back silently.
 
 mod document;
-mod environment;
+
 mod kubeconfig;
 mod login;
 mod proxy;
@@ -14,10 +14,10 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use http::Uri;
+use preapply_core::unstable::{Environment, Settings};
 use rustls::pki_types::ServerName;
 
-pub use environment::Environment;
-pub use settings::Settings;
+pub use settings::{current_environment, kubectl_settings};
 
 use crate::Error;
 use crate::api::{Api, LEAST_PATIENCE};

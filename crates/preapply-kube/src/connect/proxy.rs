@@ -4,8 +4,7 @@ use std::net::IpAddr;
 
 use http::Uri;
 use ipnet::IpNet;
-
-use super::Environment;
+use preapply_core::unstable::Environment;
 
 pub(super) fn select(
     explicit: Option<&str>,
@@ -105,8 +104,10 @@ mod tests {
 
     #[test]
     fn an_explicit_proxy_ignores_the_variables() {
-        let environment =
-            Environment::of(&[("https_proxy", "env.example:3128"), ("NO_PROXY", "exempt.example")]);
+        let environment = Environment::new(
+            [("https_proxy", "env.example:3128"), ("NO_PROXY", "exempt.example")],
+            ".".as_ref(),
+        );
         let select = |explicit, server: &str| {
             select(explicit, &server.parse().unwrap(), &environment)
                 .unwrap()
@@ -127,8 +128,12 @@ mod tests {
     fn a_password_is_never_shown() {
         let url = "http://me:hunter2@proxy.example:3128".parse().unwrap();
         assert_eq!(without_credentials(&url), "http://proxy.example:3128");
-        let error = select(Some("ftp://me:hunter2@proxy.example"), &url, &Environment::of(&[]))
-            .unwrap_err();
+        let error = select(
+            Some("ftp://me:hunter2@proxy.example"),
+            &url,
+            &Environment::new([("A", "b")], ".".as_ref()),
+        )
+        .unwrap_err();
         assert!(!error.contains("hunter2"));
     }
 }

@@ -1,7 +1,7 @@
 //! Finds an account's token with as few permissions as the cluster allows.
 
 use preapply_core::ObjectId;
-use preapply_core::unstable::{Denied, entry};
+use preapply_core::unstable::{Denied, token_name};
 
 use super::progress::Progress;
 use crate::Error;
@@ -14,7 +14,7 @@ pub(super) async fn read_tokens(
     namespace: &str,
     progress: &mut Progress,
 ) -> Result<(), Error> {
-    let own = progress.account.as_ref().map(entry::token_name);
+    let own = progress.account.as_ref().map(token_name);
     let listed = progress.account.iter().flat_map(|account| &account.secrets).chain(&own);
     let listed: Vec<ObjectId> =
         listed.map(|name| ObjectId::new("v1", "Secret", Some(namespace), name)).collect();

@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use preapply_core::unstable::{Config, ModulePath, Moved};
 
 pub use edit::insert;
-pub use provider::Arguments;
+
 pub(crate) use provider::{Evaluation, Probe};
 
 use crate::error::Error;

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use hcl_edit::expr::{Expression, ObjectKey};
-use preapply_core::unstable::{ModulePath, Provider, ProviderRef};
+use preapply_core::unstable::{ModulePath, ProviderName, ProviderRef};
 use preapply_core::{Address, Location};
+use preapply_providers::unstable::{Arguments, Provider, provider_for, provider_named};
 use serde_json::{Map, Value};
 
 use super::graph::Graph;
@@ -15,19 +16,6 @@ use super::{Configuration, Modules, expression};
 
 /// How many locals may lead to one another before Terraform is asked, which also ends a cycle.
 const MAX_HOPS: u8 = 4;
-/// The blocks within a provider block that matter. The last two are helm provider 2's.
-const NESTED: [&str; 3] = ["exec", "kubernetes", "registry"];
-
-/// Which arguments of a provider block are wanted. The fewer, the likelier they are literals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arguments {
-    /// Those that are not about the connection, such as `ignore_labels` and `helm_driver`.
-    Ignored,
-    /// Those, and the ones that name kubeconfig files.
-    Files,
-    /// Every one.
-    All,
-}
 
 pub(crate) enum Evaluation {
     Done(Map<String, Value>),
@@ -43,22 +31,6 @@ pub(crate) struct Probe {
     pub(crate) local_name: String,
     /// An object of the wanted arguments.
     pub(crate) expression: String,
-}
-
-impl Arguments {
-    /// Whether the argument `name` is one of them.
-    pub fn include(self, name: &str) -> bool {
-        match name {
-            "alias" | "version" | "for_each" => false,
-            "ignore_annotations" | "ignore_labels" | "helm_driver" => true,
-            "registry" | "registries" | "registry_config_path" | "plugins_path" => true,
-            "repository_cache" | "repository_config_path" => true,
-            "config_path" | "config_paths" | "load_config_file" | "kubernetes" => {
-                self != Self::Ignored
-            }
-            _ => self == Self::All,
-        }
-    }
 }
 
 impl Configuration {
@@ -85,29 +57,31 @@ impl Configuration {
         if block.attribute("for_each").is_some() {
             return Evaluation::ForEach;
         }
-        let scope = Scope { module, variables: provider.module.is_root().then_some(variables) };
+        let known = provider_for(provider);
+        let scope = Scope {
+            provider: known,
+            module,
+            variables: provider.module.is_root().then_some(variables),
+        };
         match scope.arguments(block, wanted) {
             Some(values) => Evaluation::Done(values),
             None => Evaluation::Needs(Probe {
                 dir: module.dir.clone(),
                 local_name: block.name().into(),
-                expression: object(block, wanted),
+                expression: object(known, block, wanted),
             }),
         }
     }
 }
 
 pub(super) fn locations(path: &ModulePath, module: &Module) -> Vec<(ProviderRef, Location)> {
-    let configured =
-        module.blocks("provider").filter(|block| path.is_root() || !is_placeholder(block));
     let locate = |block: &Block| {
-        let (provider, alias) = (behind(module, block.name())?, alias(block).map(Into::into));
-        Some((
-            ProviderRef { provider, module: path.clone(), alias, for_manifests: false },
-            block.location(),
-        ))
+        let provider = behind(module, block.name())
+            .filter(|it| path.is_root() || !is_placeholder(*it, block))?;
+        let (name, module, alias) = (provider.name(), path.clone(), alias(block).map(Into::into));
+        Some((ProviderRef { name, module, alias, is_second: false }, block.location()))
     };
-    configured.filter_map(locate).collect()
+    module.blocks("provider").filter_map(locate).collect()
 }
 
 /// Follows `provider` and `providers` arguments, and inheritance, up to the block that counts.
@@ -115,12 +89,12 @@ pub(super) fn used_by(
     modules: &Modules,
     path: &ModulePath,
     resource: &Block,
-    provider: Provider,
+    name: ProviderName,
 ) -> ProviderRef {
     let named =
         resource.attribute("provider").and_then(|provider| expression::path(&provider.expression));
     let alias = named.and_then(|path| path.get(1).cloned());
-    let mut used = ProviderRef { provider, module: path.clone(), alias, for_manifests: false };
+    let mut used = ProviderRef { name, module: path.clone(), alias, is_second: false };
     while let Some((parent, call)) = used.module.parent()
         && let Some(module) = modules.get(&used.module)
     {
@@ -143,7 +117,7 @@ fn passed(call: &Block, module: &Module, wanted: &ProviderRef) -> Option<express
             ObjectKey::Ident(name) => vec![name.as_str().to_owned()],
             ObjectKey::Expression(key) => expression::path(key)?,
         };
-        let is_wanted = behind(module, key.first()?) == Some(wanted.provider)
+        let is_wanted = behind(module, key.first()?)?.name() == wanted.name
             && key.get(1) == wanted.alias.as_ref();
         expression::path(value.expr()).filter(|_| is_wanted)
     })
@@ -151,7 +125,7 @@ fn passed(call: &Block, module: &Module, wanted: &ProviderRef) -> Option<express
 
 fn find<'a>(module: &'a Module, wanted: &ProviderRef) -> Option<&'a Block> {
     module.blocks("provider").find(|block| {
-        behind(module, block.name()) == Some(wanted.provider)
+        behind(module, block.name()).is_some_and(|it| it.name() == wanted.name)
             && alias(block) == wanted.alias.as_deref()
     })
 }
@@ -160,24 +134,28 @@ fn alias(block: &Block) -> Option<&str> {
     block.attribute("alias")?.expression.as_str()
 }
 
-fn is_placeholder(block: &Block) -> bool {
+fn is_placeholder(provider: &dyn Provider, block: &Block) -> bool {
     block.blocks.is_empty()
-        && !block.attributes.iter().any(|attribute| Arguments::All.include(&attribute.name))
+        && !block
+            .attributes
+            .iter()
+            .any(|attribute| Arguments::All.include(provider, &attribute.name))
 }
 
 /// The provider that `module` calls `local_name`. `required_providers` may give it any name.
-fn behind(module: &Module, local_name: &str) -> Option<Provider> {
+fn behind(module: &Module, local_name: &str) -> Option<&'static dyn Provider> {
     let required = module
         .blocks("terraform")
         .filter_map(|settings| settings.nested("required_providers")?.attribute(local_name));
     let values =
         required.filter_map(|entry| entry.expression.as_object()).flat_map(|fields| fields.iter());
     let sources = values.filter_map(|(_, value)| value.expr().as_str());
-    sources.chain([local_name]).find_map(Provider::named)
+    sources.chain([local_name]).find_map(provider_named)
 }
 
 /// The names that can be evaluated without Terraform.
 struct Scope<'a> {
+    provider: &'a dyn Provider,
     module: &'a Module,
     variables: Option<&'a Map<String, Value>>,
 }
@@ -190,11 +168,11 @@ impl Scope<'_> {
         let mut values: Map<_, _> = block
             .attributes
             .iter()
-            .filter(|attribute| wanted.include(&attribute.name))
+            .filter(|attribute| wanted.include(self.provider, &attribute.name))
             .map(value)
             .collect::<Option<_>>()?;
-        for kind in NESTED {
-            for (inner, wanted) in nested(block, kind, wanted) {
+        for &kind in self.provider.block_arguments().nested {
+            for (inner, wanted) in nested(self.provider, block, kind, wanted) {
                 let fields = self.arguments(inner, wanted).filter(|_| inner.kind != "dynamic")?;
                 let list = values.entry(kind).or_insert_with(|| Value::Array(Vec::new()));
                 list.as_array_mut()?.push(fields.into());
@@ -230,25 +208,29 @@ impl Scope<'_> {
 
 /// The blocks of one `kind`, if that is wanted, each with what is wanted of it.
 fn nested<'a>(
+    provider: &'a dyn Provider,
     block: &'a Block,
     kind: &'a str,
     wanted: Arguments,
 ) -> impl Iterator<Item = (&'a Block, Arguments)> {
-    let within = if kind == "kubernetes" { wanted } else { Arguments::All };
+    let within =
+        if provider.block_arguments().connection == Some(kind) { wanted } else { Arguments::All };
     let blocks = block.blocks.iter().filter(move |block| block.effective_kind() == kind);
-    blocks.filter(move |_| wanted.include(kind)).map(move |block| (block, within))
+    blocks.filter(move |_| wanted.include(provider, kind)).map(move |block| (block, within))
 }
 
 /// The wanted arguments of `block`, as one object in HCL.
-fn object(block: &Block, wanted: Arguments) -> String {
+fn object(provider: &dyn Provider, block: &Block, wanted: Arguments) -> String {
     // The line breaks keep a heredoc or a trailing comment whole.
-    let attributes = block.attributes.iter().filter(|attribute| wanted.include(&attribute.name));
+    let attributes =
+        block.attributes.iter().filter(|attribute| wanted.include(provider, &attribute.name));
     let mut fields: Vec<String> = attributes
         .map(|attribute| format!("{} = (\n{}\n)", attribute.name, attribute.text))
         .collect();
-    for kind in NESTED {
-        let lists: Vec<String> =
-            nested(block, kind, wanted).filter_map(|(inner, wanted)| list(inner, wanted)).collect();
+    for kind in provider.block_arguments().nested {
+        let lists: Vec<String> = nested(provider, block, kind, wanted)
+            .filter_map(|(inner, wanted)| list(provider, inner, wanted))
+            .collect();
         if !lists.is_empty() {
             fields.push(format!("{kind} = flatten([{}])", lists.join(", ")));
         }
@@ -256,13 +238,13 @@ fn object(block: &Block, wanted: Arguments) -> String {
     format!("{{\n{}\n}}", fields.join("\n"))
 }
 
-fn list(block: &Block, wanted: Arguments) -> Option<String> {
+fn list(provider: &dyn Provider, block: &Block, wanted: Arguments) -> Option<String> {
     if block.kind != "dynamic" {
-        return Some(object(block, wanted));
+        return Some(object(provider, block, wanted));
     }
     let iterator = block.attribute("iterator").map_or(block.name(), |iterator| &iterator.text);
     let (collection, content) =
-        (&block.attribute("for_each")?.text, object(block.nested("content")?, wanted));
+        (&block.attribute("for_each")?.text, object(provider, block.nested("content")?, wanted));
     Some(format!(
         "[for {iterator} in [for k, v in (\n{collection}\n) : {{ key = k, value = v }}] : {content}]"
     ))

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use preapply_core::unstable::entry::AUTOMOUNT;
-use preapply_core::unstable::{Automount, ResourceConfig, provider_of};
-use preapply_core::{Address, ObjectId, ResourceType};
-use serde_json::Value;
+use preapply_core::Address;
+use preapply_core::unstable::{Automount, ResourceConfig};
+use preapply_providers::unstable::{PROVIDERS, provider_of};
+use serde_json::{Value, json};
 
 use super::clock::Clock;
 use super::graph::{self, Graph};
@@ -15,7 +15,9 @@ use super::{Modules, edit, expression, provider};
 
 pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
     let graph = Graph::new(modules);
-    let secret_name_reads = reads::of(&graph, "default_secret_name");
+    let attributes = PROVIDERS.iter().filter_map(|provider| provider.token_attribute());
+    let secret_name_reads: BTreeMap<_, _> =
+        attributes.flat_map(|name| reads::of(&graph, name)).collect();
     let clock = Clock::new(&graph);
     let blocks = modules.iter().flat_map(|(path, module)| {
         module.blocks.iter().filter_map(move |block| Some((graph::address(path, block)?, block)))
@@ -45,17 +47,17 @@ pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
             ..ResourceConfig::default()
         };
         if let Some(provider) = provider_of(address.resource_type()) {
-            config.provider = provider::used_by(modules, address.module(), block, provider);
+            config.provider = provider::used_by(modules, address.module(), block, provider.name());
             note_arguments(block, "", &|it| graph.sources(address.module(), it), &mut config);
-        }
-        if let Some(resource_type) = ResourceType::parse(address.resource_type()) {
-            let site = resource_type
-                .automount_path()
-                .and_then(|path| path.iter().try_fold(block, |block, kind| block.nested(kind)));
-            config.automount = site.map(automount).unwrap_or_default();
-            config.names_account =
-                site.is_some_and(|spec| spec.attribute("service_account_name").is_some());
-            config.object = literal_object(resource_type, block);
+            if let Some(site) = provider.account_site(address.resource_type())
+                && let Some(spec) =
+                    site.path.iter().try_fold(block, |block, kind| block.nested(kind))
+            {
+                config.automount = automount(spec, site.automount);
+                config.names_account = spec.attribute(site.account).is_some();
+            }
+            let (known, unknown) = literals(block);
+            config.object = provider.subject(address.resource_type(), &known, &unknown).object();
         }
         (address, config)
     };
@@ -104,13 +106,13 @@ fn lifecycle_paths(block: &Block, name: &str) -> impl Iterator<Item = expression
     list.into_iter().flat_map(|list| expression::listed_paths(&list.expression))
 }
 
-fn automount(site: &Block) -> Automount {
+fn automount(site: &Block, argument: &str) -> Automount {
     match site
-        .attribute(AUTOMOUNT)
+        .attribute(argument)
         .map(|attribute| expression::constant(&attribute.expression, &|_, _| None))
     {
         None => {
-            Automount::Omitted(site.location(), edit::line_in(site, &format!("{AUTOMOUNT} = true")))
+            Automount::Omitted(site.location(), edit::line_in(site, &format!("{argument} = true")))
         }
         Some(Some(Value::Bool(flag))) => Automount::Literal(flag),
         Some(Some(Value::String(text))) => {
@@ -120,13 +122,21 @@ fn automount(site: &Block) -> Automount {
     }
 }
 
-fn literal_object(resource_type: ResourceType, block: &Block) -> Option<ObjectId> {
-    let metadata = block.nested("metadata")?;
-    let name = metadata.attribute("name")?.expression.as_str()?;
-    let namespace = metadata
-        .attribute("namespace")
-        .map_or(Some("default"), |namespace| namespace.expression.as_str())?;
-    resource_type
-        .object_with_id(&format!("{namespace}/{name}"))
-        .or_else(|| resource_type.object_with_id(name))
+/// The literal strings in `block` and in the blocks just within it, and a mark on each other argument.
+fn literals(block: &Block) -> (Value, Value) {
+    let own = |block: &Block| {
+        let (mut known, mut unknown) = (json!({}), json!({}));
+        for Attribute { name, expression, .. } in &block.attributes {
+            match expression.as_str() {
+                Some(text) => known[name] = text.into(),
+                None => unknown[name] = true.into(),
+            }
+        }
+        (known, unknown)
+    };
+    let (mut known, mut unknown) = own(block);
+    for nested in &block.blocks {
+        (known[&nested.kind], unknown[&nested.kind]) = own(nested);
+    }
+    (known, unknown)
 }

@@ -18,10 +18,8 @@ use crate::error::Error;
 use crate::interrupt::Interrupt;
 use job::Job;
 
-/// How long an interrupted plan may wait for its providers. GitHub kills a step after 10 seconds.
-const PROVIDER_GRACE: Duration = Duration::from_secs(5);
-/// How much longer an interrupted child may take to finish its write and unlock.
-const GRACE: Duration = Duration::from_secs(55);
+/// How long an interrupted child may take. GitHub kills a step after 10 seconds.
+const GRACE: Grace = Grace { providers: Duration::from_secs(5), rest: Duration::from_secs(55) };
 const MAX_OUTPUT_GIB: u64 = 1;
 const MAX_ERROR_BYTES: u64 = 16 << 20;
 
@@ -33,6 +31,14 @@ pub(crate) enum Streams<'a> {
     Capture,
     Feed(&'a [u8]),
     Record(&'a std::fs::File),
+}
+
+#[derive(Clone, Copy)]
+struct Grace {
+    /// For the providers of a plan.
+    providers: Duration,
+    /// After that, for a child that changes nothing to unlock and end.
+    rest: Duration,
 }
 
 pub(crate) struct Exit {
@@ -50,7 +56,7 @@ pub(crate) async fn run(
         return Err(Error::Interrupted);
     }
     let failed = Error::io("run", command.as_std().get_program().as_ref());
-    supervise(command, streams, interrupt).await.map_err(failed)?.ok_or(Error::Interrupted)
+    supervise(command, streams, interrupt, GRACE).await.map_err(failed)?.ok_or(Error::Interrupted)
 }
 
 /// `None` if it was interrupted.
@@ -58,10 +64,13 @@ async fn supervise(
     command: Command,
     streams: Streams<'_>,
     interrupt: &Interrupt,
+    grace: Grace,
 ) -> io::Result<Option<Exit>> {
     let words = || command.as_std().get_args().map(|word| word.to_string_lossy());
     let is_plan = words().next().is_some_and(|word| word == "plan");
     let takes_lock = words().any(|word| word.starts_with("-lock-timeout="));
+    // An apply or a push. Killed, it would leave the lock held and its work unrecorded.
+    let writes_state = takes_lock && !is_plan;
 
     let mut errors = tempfile::tempfile()?;
     let (stdin, stdout, input) = match streams {
@@ -102,12 +111,18 @@ async fn supervise(
         } else {
             tracing::info!("interrupted; waiting for Terraform to stop");
         }
-        sleep(PROVIDER_GRACE).await;
+        sleep(grace.providers).await;
         // Without its providers a plan fails, and unlocks. An apply would lose track of its work.
         if is_plan {
             job.kill_providers();
         }
-        sleep(GRACE).await;
+        sleep(grace.rest).await;
+        if writes_state {
+            loop {
+                tracing::warn!("still waiting for Terraform to save the state and unlock it");
+                sleep(grace.rest).await;
+            }
+        }
     };
     let status = tokio::select! {
         status = finish => status?,
@@ -128,4 +143,40 @@ async fn supervise(
     errors.take(MAX_ERROR_BYTES).read_to_end(&mut stderr)?;
     let stderr = String::from_utf8_lossy(&stderr).into();
     Ok(Some(Exit { code: status.code(), stdout: output, stderr }))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// Whether a child that ignores the signal, and outlasts the grace, gets to its end.
+    async fn is_waited_for(subcommand: &str, lock: &str) -> bool {
+        let dir = tempfile::tempdir().unwrap();
+        let script = "trap '' INT; touch began; sleep 1; touch ended";
+        std::fs::write(dir.path().join(subcommand), script).unwrap();
+        let mut command = Command::new("/bin/sh");
+        command.current_dir(&dir).args([subcommand, lock]);
+        let (interrupt, moment) = (Interrupt::default(), Duration::from_millis(5));
+        let signal = async {
+            while !dir.path().join("began").exists() {
+                sleep(moment).await;
+            }
+            interrupt.trigger();
+        };
+        let grace = Grace { providers: moment, rest: moment };
+        let (exit, ()) =
+            tokio::join!(supervise(command, Streams::Quiet, &interrupt, grace), signal);
+        assert!(exit.unwrap().is_none());
+        dir.path().join("ended").exists()
+    }
+
+    #[tokio::test]
+    async fn after_a_signal_only_what_writes_the_state_has_no_deadline() {
+        let ends = tokio::join!(
+            is_waited_for("apply", "-lock-timeout=1s"),
+            is_waited_for("state", "-lock-timeout=1s"),
+            is_waited_for("show", "-json"),
+        );
+        assert_eq!(ends, (true, true, false));
+    }
 }

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
-use preapply_core::{Address, Rule};
+use preapply_core::Address;
+use preapply_core::unstable::RuleScope;
 
 use crate::Options;
+use crate::options::split_scopes;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -71,8 +73,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "FILE", conflicts_with = "plan_args")]
         state: Option<PathBuf>,
         /// Turn a rule off, such as wrong-cluster; repeatable
-        #[arg(long, value_name = "RULE")]
-        skip: Vec<Rule>,
+        #[arg(long, value_name = "RULE[=PATTERN]")]
+        skip: Vec<RuleScope>,
         /// Arguments for every plan, such as -var-file
         #[arg(last = true)]
         plan_args: Vec<String>,
@@ -121,13 +123,13 @@ pub(super) struct Rules {
     no_dry_run: bool,
     /// An approved saved plan; stop before any write if today's asks for more
     #[arg(long, value_name = "FILE")]
-    expect: Option<PathBuf>,
-    /// Turn a rule off; repeatable
-    #[arg(long, value_name = "RULE")]
-    skip: Vec<Rule>,
-    /// Treat a rule's warnings as blocked; repeatable
-    #[arg(long, value_name = "RULE")]
-    deny: Vec<Rule>,
+    pub(super) expect: Option<PathBuf>,
+    /// Turn a rule off, everywhere or at the addresses that match; repeatable
+    #[arg(long, value_name = "RULE[=PATTERN]")]
+    skip: Vec<RuleScope>,
+    /// Treat a rule's warnings as blocked, everywhere or at the addresses that match; repeatable
+    #[arg(long, value_name = "RULE[=PATTERN]")]
+    deny: Vec<RuleScope>,
     /// Treat warnings as blocked
     #[arg(long)]
     strict: bool,
@@ -202,7 +204,10 @@ impl Rules {
             strict,
             plan_args,
         } = self;
+        let ((skip, skip_at), (deny, deny_at)) = (split_scopes(skip), split_scopes(deny));
         Options {
+            skip_at,
+            deny_at,
             adopt,
             create_tokens,
             fix_config,

@@ -12,7 +12,7 @@ use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::Error;
-use crate::report::inert;
+use preapply_report::unstable::inert;
 
 #[derive(Clone)]
 pub(super) struct Log {

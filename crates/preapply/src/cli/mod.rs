@@ -11,6 +11,8 @@ use std::process::ExitCode;
 use anstream::{AutoStream, ColorChoice};
 use clap::{CommandFactory, Parser};
 
+use crate::commands::remove_plan;
+use crate::options::split_scopes;
 use crate::{Command as Task, Error, Interrupt, Options, Report, Wait};
 use args::{Cli, Command, Format};
 
@@ -27,11 +29,19 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Exit
         }
     };
     let (format, log) = (common.format, log::Log::new(common.verbose));
-    let result = log.during(|| run(command, common.into_options(), format));
+    let mut options = common.into_options();
+    if let Command::Repair { rules, out } = &command {
+        (options.out, options.expect) = (out.clone(), rules.expect.clone());
+    }
+    let result = log.during(|| run(command, options.clone(), format));
     let (printed, error) = match result {
         Ok((output, code, error)) => (print(&output).map(|()| code), error),
         Err(error) => (Err(error), None),
     };
+    if printed.is_err() {
+        // The error to tell of is the first one.
+        let _ = remove_plan(&options);
+    }
     // The same line as for any other error, after the report of what came before it.
     error.into_iter().for_each(|message| log.error(&Error::Input(message)));
     printed.inspect_err(|error| log.error(error)).map_or(ExitCode::FAILURE, Into::into)
@@ -87,7 +97,8 @@ fn run(
                 Some(file) => Task::AdoptIntoFile(file, address, id),
                 None => Task::Adopt(address, id),
             };
-            (task, Options { skip, plan_args, ..options })
+            let (skip, skip_at) = split_scopes(skip);
+            (task, Options { skip, skip_at, plan_args, ..options })
         }
     };
     let report = block_on(options, &command)?;
@@ -109,7 +120,7 @@ fn run(
 }
 
 fn block_on(mut options: Options, task: &Task) -> Result<Report, Error> {
-    let cannot_start = |cause| Error::Io { action: "start".into(), cause };
+    let cannot_start = |cause| Error::cannot("start".into(), cause);
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
     let report = runtime.block_on(async {
@@ -125,7 +136,7 @@ fn print(output: &str) -> Result<(), Error> {
     match anstream::stdout().write_all(output.as_bytes()) {
         // As under `| head`.
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::Io { action: "print the report".into(), cause })
+            Err(Error::cannot("print the report".into(), cause))
         }
         _ => Ok(()),
     }

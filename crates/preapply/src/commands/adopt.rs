@@ -1,14 +1,14 @@
-use preapply_core::unstable::{
-    Action, History, Holding, Policy, Provider, ProviderRef, release_with_id,
+use preapply_core::unstable::{Action, Policy, ProviderRef};
+use preapply_core::{Address, ObjectId};
+use preapply_engine::unstable::{
+    Clusters, Ledger, Observation, Run, Secrets, Stop, Terraform, observe,
 };
-use preapply_core::{Address, ObjectId, ResourceType};
+use preapply_helm::unstable::History;
+use preapply_providers::unstable::{Provider, provider_of};
 use preapply_terraform::unstable::Planned;
 
-use super::{Command, run_or_fail};
-use crate::engine::{
-    self, Clusters, Connections, Ledger, Observation, Run, Secrets, Terraform, observe,
-};
-use crate::error::Stop;
+use super::{Command, Ending, run_or_fail};
+use crate::system::Connections;
 use crate::{Error, Options, Report};
 
 /// Puts one live object or Helm release into state at `address`, where `terraform import` fails.
@@ -25,28 +25,24 @@ pub(super) async fn run(
     secrets: &Secrets,
     address: &Address,
     id: &str,
-) -> Result<(), Stop> {
-    let object = &match release_with_id(address, id) {
-        Some(release) => release,
-        None => identify(address, id)?.1,
-    };
+) -> Result<Ending, Stop> {
+    let object = &identify(address, id)?;
     let policy = &restrict(options.policy()?, address);
     let mut module = super::open(options, ledger, Some(options.lock_timeout)).await?;
     // A targeted plan is not held up by other resources.
     let untargeted = module.binary.args.clone();
     module.binary.args.target(address);
-    let mut seen = observe(&module).await?;
+    let mut seen = observe(&module, &[]).await?;
     if Planned::failed_for_targeting(&seen.plan) {
         module.binary.args = untargeted;
-        seen = observe(&module).await?;
+        seen = observe(&module, &[]).await?;
     }
     secrets.learn(&seen);
     if let Some(failure) = &seen.plan.failure {
         return Err(Error::plan(module.installation().command, failure).into());
     }
     let Some(provider) = needs_entry(&seen, address, object)? else {
-        ledger.take_over(already_held(address, object));
-        return Ok(());
+        return Ok(already_held(address, object));
     };
 
     let clusters = &Connections::new(options, Some(&module), secrets)?;
@@ -59,8 +55,8 @@ pub(super) async fn run(
         timeout: options.timeout,
         secrets,
     };
-    engine::repair(&run, ledger, seen).await?;
-    if ledger.has_repaired() { Ok(()) } else { Err(not_adopted(object).into()) }
+    preapply_engine::unstable::repair(&run, ledger, seen).await?;
+    if ledger.has_repaired() { Ok(Ending::default()) } else { Err(not_adopted(object).into()) }
 }
 
 /// Says that an object does not exist only after the cluster has said so.
@@ -102,11 +98,8 @@ fn needs_entry(
     address: &Address,
     object: &ObjectId,
 ) -> Result<Option<ProviderRef>, Error> {
-    let change = seen.changes.get(address).filter(|change| !change.step.after.is_null());
-    let change = change.map(|it| (it.object.clone(), &it.provider, it.step.action));
-    let mut releases = Holding::all(&seen.plan, &seen.config, Provider::Helm);
-    let release = releases.find(|release| release.address == address);
-    let why = match change.or(release.map(|it| (Some(it.object), it.provider, it.step.action))) {
+    let step = seen.objects.step(address).filter(|step| step.holds_afterwards());
+    let why = match step.map(|it| (it.object.clone(), &it.provider, it.change.action)) {
         None => format!(
             "the configuration does not declare {address}; write its block first, and mind the \
              instance key"
@@ -128,18 +121,24 @@ fn needs_entry(
     Err(Error::Input(why))
 }
 
-pub(super) fn identify(address: &Address, id: &str) -> Result<(ResourceType, ObjectId), Error> {
-    let resource_type = ResourceType::parse(address.resource_type()).filter(|_| !address.is_data());
-    let resource_type = resource_type.ok_or_else(|| {
-        Error::Input(format!("{address} is not an importable resource of the Kubernetes provider, or a helm_release with the id NAMESPACE/NAME"))
+/// The object that `id` names, as `terraform import` reads it.
+pub(super) fn identify(address: &Address, id: &str) -> Result<ObjectId, Error> {
+    let resource_type = address.resource_type();
+    let is_adoptable =
+        |it: &&dyn Provider| it.import_id(resource_type, &ObjectId::namespace(id)).is_some();
+    let provider = provider_of(resource_type).filter(is_adoptable).filter(|_| !address.is_data());
+    let provider = provider.ok_or_else(|| {
+        Error::Input(format!(
+            "{address} is not an importable resource of the Kubernetes provider, or a \
+             helm_release with the id NAMESPACE/NAME"
+        ))
     })?;
-    let object = resource_type.object_with_id(id).ok_or_else(|| {
+    provider.object_with_id(resource_type, id).ok_or_else(|| {
         Error::Input(format!(
             "`{id}` is not an id for {address}; give NAMESPACE/NAME, NAME if the kind has no \
              namespace, or for a manifest apiVersion=..,kind=..,name=..[,namespace=..]"
         ))
-    })?;
-    Ok((resource_type, object))
+    })
 }
 
 /// Consents to `address`, and to nothing else.
@@ -147,8 +146,8 @@ pub(super) fn restrict(policy: Policy, address: &Address) -> Policy {
     Policy { adopt: vec![address.clone().into()], only: Some(address.clone()), ..policy }
 }
 
-pub(super) fn already_held(address: &Address, object: &ObjectId) -> Report {
-    Report::saying(format!("{address} already holds {object}."))
+pub(super) fn already_held(address: &Address, object: &ObjectId) -> Ending {
+    Ending { all_clear: Some(format!("{address} already holds {object}.")), plan_file: None }
 }
 
 pub(super) fn not_adopted(object: &ObjectId) -> Error {

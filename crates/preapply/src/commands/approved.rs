@@ -2,23 +2,31 @@
 
 use std::path::PathBuf;
 
-use preapply_core::unstable::{Plan, Policy};
-use preapply_core::{Address, Rule};
-use preapply_terraform::unstable::Planned;
+use preapply_core::unstable::{Plan, Policy, Proposal};
+use preapply_core::{Address, Finding, Rule, Status};
+use preapply_engine::unstable::{Observation, Stop, Terraform};
+use preapply_rules::unstable::{Evidence, judge};
+use preapply_terraform::unstable::{Difference, Planned, SavedPlan};
 use preapply_tfstate::State;
 
-use crate::engine::RootModule;
-use crate::error::Stop;
+use crate::system::RootModule;
 use crate::{Error, Options};
+
+const PLAN_AGAIN: &str = "Plan again, and have the new plan approved.";
+const RUN_THERE: &str = "Run where that plan was made, or plan here and have that plan approved.";
 
 pub(super) struct Approved {
     pub(super) plan: Plan,
     pub(super) file: PathBuf,
+    saved: SavedPlan,
+    /// The lineage and serial that it was planned from, unless it is encrypted.
+    state: Option<(String, u64)>,
 }
 
 impl Approved {
     /// Reads the plan, if there is one, and has every later plan made with its variables and
-    /// replacements: without them the apply would do something else than was approved.
+    /// replacements: without them the apply would do something else than was approved. Blocks if
+    /// it is for another workspace or backend.
     pub(super) async fn follow(
         options: &Options,
         policy: &Policy,
@@ -29,6 +37,7 @@ impl Approved {
         };
         let file = module.binary.dir.join(name);
         let plan = module.binary.show(&file).await?;
+        let saved = SavedPlan::open(&file)?;
         if plan.failure.is_some() {
             let message = format!(
                 "--expect {}: that plan failed, so it cannot have been approved; plan again",
@@ -36,18 +45,108 @@ impl Approved {
             );
             return Err(Error::Input(message).into());
         }
-        let requested = plan.steps().filter(|(_, step)| step.is_replace_requested);
+        let requested = plan.changes().filter(|(_, change)| change.is_replace_requested);
         let replace: Vec<Address> = requested.map(|(address, _)| address.clone()).collect();
         module.binary.follow(&plan.variables, &replace)?;
-        Ok(Some(Self { plan, file }))
+
+        let state = Planned::state_in(&file).and_then(|state| State::parse(state).ok());
+        let state = state.map(|state| (state.lineage().to_owned(), state.serial()));
+        let approved = Self { plan, file, saved, state };
+        let differences = module.binary.destination_differences(&approved.saved).await?;
+        let mut findings: Vec<_> = differences.iter().map(blocked).collect();
+        if policy.strict || policy.denies(Rule::PlanChanged, None) {
+            findings.extend(approved.limit_of_proof(Status::Blocked));
+        }
+        if findings.is_empty() { Ok(Some(approved)) } else { Err(Stop::Blocked(findings)) }
     }
 
     /// Whether Terraform would still apply it to `state`. Of an encrypted plan that is not known.
     pub(super) fn is_current(&self, state: &State) -> bool {
-        let is_new = |state: &State| state.serial() == 0 && state.instances().next().is_none();
-        Planned::state_in(&self.file).and_then(|then| State::parse(then).ok()).is_some_and(|then| {
-            (then.lineage(), then.serial()) == (state.lineage(), state.serial())
-                || (then.lineage().is_empty() && then.serial() == 0 && is_new(state))
+        let is_new = state.serial() == 0 && state.instances().next().is_none();
+        self.state.as_ref().is_some_and(|(lineage, serial)| {
+            (lineage.as_str(), *serial) == (state.lineage(), state.serial())
+                || (lineage.is_empty() && *serial == 0 && is_new)
         })
     }
+
+    /// Blocks unless the last plan, which is `seen`, was made from what the approved one was.
+    pub(super) async fn admit(
+        &self,
+        module: &RootModule,
+        policy: &Policy,
+        seen: &Observation,
+    ) -> Result<(), Stop> {
+        let mut differences = self.source_differences(module, seen, &seen.plan).await?;
+        // A first plan has no lineage. An earlier attempt at this repair may have begun one.
+        let lineage = self.state.as_ref().map(|(lineage, _)| lineage).filter(|it| !it.is_empty());
+        if lineage.is_some_and(|lineage| lineage != seen.state.lineage()) {
+            differences.push(Difference::Lineage);
+        }
+        if differences.is_empty() {
+            return Ok(());
+        }
+        // What comes of the differences helps to find them.
+        let (plan, config, approved) = (&seen.plan, &*seen.config, Some(&self.plan));
+        let excess =
+            judge(Evidence { before: plan, after: plan, edits: &[], approved, config, policy })
+                .excess;
+        Err(Stop::Blocked(differences.iter().map(blocked).chain(excess).collect()))
+    }
+
+    /// Blocks if the files have changed since [`Self::admit`], so that the last plan has others.
+    pub(super) async fn admit_again(
+        &self,
+        module: &RootModule,
+        last: &Observation,
+    ) -> Result<(), Stop> {
+        // No variable can have changed, and provisioners have been looked at.
+        let differences = self.source_differences(module, last, &Plan::default()).await?;
+        if differences.is_empty() {
+            return Ok(());
+        }
+        Err(Stop::Blocked(differences.iter().map(blocked).collect()))
+    }
+
+    /// What a run that has passed must still say.
+    pub(super) fn warning(&self) -> Option<Proposal> {
+        self.limit_of_proof(Status::Warning).map(Into::into)
+    }
+
+    fn limit_of_proof(&self, status: Status) -> Option<Finding> {
+        let message = "The approved plan is encrypted, so its workspace, backend, locals and \
+                       computed expressions could not be compared with today's.";
+        let help = match status {
+            Status::Blocked => "To accept that, pass neither --strict nor --deny plan-changed.",
+            _ => "Run from the approved commit, with the same workspace and backend.",
+        };
+        self.saved.is_encrypted().then(|| Finding::new(Rule::PlanChanged, status, message, help))
+    }
+
+    async fn source_differences(
+        &self,
+        module: &RootModule,
+        seen: &Observation,
+        plan: &Plan,
+    ) -> Result<Vec<Difference>, Stop> {
+        let Some(file) = seen.file.as_deref().map(AsRef::as_ref).filter(|file| file.exists())
+        else {
+            let failure = plan.failure.as_deref().unwrap_or_default();
+            return Err(Error::plan(module.installation().command, failure).into());
+        };
+        let today = SavedPlan::open(file)?;
+        Ok(module.binary.source_differences((&self.saved, &self.plan), (&today, plan)).await?)
+    }
+}
+
+fn blocked(difference: &Difference) -> Finding {
+    let help = match difference {
+        Difference::Workspace { .. } | Difference::Backend(_) | Difference::Lineage => RUN_THERE,
+        Difference::Configuration(_) | Difference::Providers(_) | Difference::Variables(_) => {
+            PLAN_AGAIN
+        }
+        Difference::Provisioners(_) => {
+            "Repair without --expect first, then have a new plan approved and apply that one."
+        }
+    };
+    Finding::new(Rule::PlanChanged, Status::Blocked, difference.to_string(), help)
 }

@@ -1,10 +1,10 @@
 use preapply_core::unstable::Policy;
+use preapply_engine::unstable::{Ledger, Run, Secrets, Stop, examine, observe};
 
 use super::approved::Approved;
 use super::import_blocks::ImportBlocks;
-use super::{Command, run_or_fail};
-use crate::engine::{Connections, Ledger, Run, Secrets, examine, observe};
-use crate::error::Stop;
+use super::{Command, Ending, run_or_fail};
+use crate::system::Connections;
 use crate::{Error, Options, Report};
 
 /// Reports what [`repair`](crate::repair) would do. It writes to neither the state nor the
@@ -17,7 +17,7 @@ pub(super) async fn run(
     options: &Options,
     ledger: &mut Ledger,
     secrets: &Secrets,
-) -> Result<(), Stop> {
+) -> Result<Ending, Stop> {
     if options.out.is_some() {
         let why = "--out is for repair: a plan from before the repair would not apply";
         return Err(Error::Input(why.into()).into());
@@ -31,15 +31,27 @@ pub(super) async fn run(
         .map(|file| ImportBlocks::open(file, &module.binary))
         .transpose()?;
     let clusters = &Connections::new(options, Some(&module), secrets)?;
-    let approved = approved.as_ref().map(|approved| &approved.plan);
-    let run =
-        Run { terraform: &module, clusters, policy, approved, timeout: options.timeout, secrets };
+    let plan = approved.as_ref().map(|approved| &approved.plan);
+    let run = Run {
+        terraform: &module,
+        clusters,
+        policy,
+        approved: plan,
+        timeout: options.timeout,
+        secrets,
+    };
 
-    let seen = observe(&module).await?;
-    ledger.open = examine(&run, ledger, &seen).await?.proposals;
+    let seen = observe(&module, &[]).await?;
+    if let Some(approved) = &approved {
+        secrets.learn(&seen);
+        approved.admit(&module, policy, &seen).await?;
+    }
+    let proposals = examine(&run, ledger, &seen).await?.proposals;
+    ledger
+        .leave_open(proposals.iter().cloned().chain(approved.as_ref().and_then(Approved::warning)));
     ledger.end_with(&seen.plan);
     if let Some(blocks) = blocks {
-        ledger.rest.notes.push(blocks.write(&ledger.open, &seen.config, secrets)?);
+        ledger.notes.push(blocks.write(&proposals, &seen.config, secrets)?);
     }
-    Ok(())
+    Ok(Ending::default())
 }

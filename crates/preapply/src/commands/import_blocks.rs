@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use preapply_core::unstable::{Config, Proposal, Repair, hcl_string};
-use preapply_core::{Address, ObjectId, ResourceType, Status};
+use preapply_core::unstable::{Config, Proposal, Repair, StateEdit, hcl_string};
+use preapply_core::{Address, ObjectId, Status};
+use preapply_engine::unstable::Secrets;
+use preapply_providers::unstable::provider_of;
 use preapply_terraform::unstable::{Engine, Terraform};
 
 use crate::Error;
-use crate::engine::Secrets;
 
 const HEADER: &str =
     "# Written by `preapply check --import-blocks`. Delete this file after the apply.";
@@ -58,8 +59,10 @@ impl ImportBlocks {
             match (&proposal.repairs[..], &proposal.finding.object) {
                 // The block would put a sensitive name in a file that gets committed.
                 (_, Some(object)) if secrets.hide(&object.path()) != object.path() => left += 1,
-                ([Repair::Adopt(entry)], _) => blocks.extend(import(&entry.address, &entry.object)),
-                ([Repair::Move { from, to, .. }], Some(object))
+                ([Repair::State(StateEdit::Adopt(entry))], _) => {
+                    blocks.extend(import(&entry.address, &entry.object))
+                }
+                ([Repair::State(StateEdit::Move { from, to, .. })], Some(object))
                     if self.can_forget(from, config) =>
                 {
                     blocks.extend(import(to, object).into_iter().chain([self.removed(from)]));
@@ -102,10 +105,11 @@ impl ImportBlocks {
 }
 
 fn import(address: &Address, object: &ObjectId) -> Option<String> {
-    let (id, caution) = if object.is_release() {
-        (object.path(), "  # The plan of this import prints the release's live values.\n")
+    let id = provider_of(address.resource_type())?.import_id(address.resource_type(), object)?;
+    let caution = if object.is_release() {
+        "  # The plan of this import prints the release's live values.\n"
     } else {
-        (ResourceType::parse(address.resource_type())?.import_id(object), "")
+        ""
     };
     Some(format!("import {{\n{caution}  to = {address}\n  id = {}\n}}", hcl_string(&id)))
 }

@@ -5,10 +5,9 @@ use std::io::{self, BufWriter, Read, Seek};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use preapply_engine::unstable::{Draft, Ledger, Stop, Written};
 use preapply_tfstate::{MAX_BYTES, State};
 
-use crate::engine::{Draft, Ledger, Written};
-use crate::error::Stop;
 use crate::{Error, Options};
 
 /// Takes the lock that Terraform takes on a local state. It lasts until `file` is closed.
@@ -67,11 +66,10 @@ pub(super) fn save(
         file.set_len(end)?;
         file.sync_all()
     };
-    overwrite().map_err(|cause| Error::Io {
-        action: format!("write {} (its backup is {backup})", name.display()),
-        cause,
+    overwrite().map_err(|cause| {
+        Error::cannot(format!("write {} (its backup is {backup})", name.display()), cause)
     })?;
     ledger.settle(attempt, true);
-    ledger.rest.notes.push(format!("The file's backup is {backup}."));
+    ledger.notes.push(format!("The file's backup is {backup}."));
     ledger.journal.finish()
 }

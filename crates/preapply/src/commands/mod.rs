@@ -14,16 +14,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use preapply_core::Address;
+use preapply_engine::unstable::{Ledger, RunSummary, Secrets, Stop, Terraform};
+use preapply_report::unstable::Contents;
 
 pub use adopt::adopt;
 pub use check::check;
-pub use repair::repair;
+pub use repair::{remove_plan, repair};
 pub use state_file::adopt_into_file;
 pub use undo::undo;
 pub use wait::{Wait, wait};
 
-use crate::engine::{Ledger, RootModule, Secrets, Terraform};
-use crate::error::Stop;
+use crate::system::RootModule;
 use crate::{Error, Options, Report};
 
 /// What [`run`] is to do. Each is the function of the same name.
@@ -44,21 +45,29 @@ pub enum Command {
     Undo(Option<u64>),
 }
 
+/// What a command that has come to its end adds to the ledger's account.
+#[derive(Default)]
+struct Ending {
+    /// What to say when nothing is wrong, if not the usual.
+    all_clear: Option<String>,
+    plan_file: Option<PathBuf>,
+}
+
 /// Runs a command, and reports however it ends. After an error the report has
 /// [`error`](Report::error), and all that was written by then.
 pub async fn run(options: &Options, command: &Command) -> Report {
-    attempt(options, command).await.0
+    let (ending, summary) = attempt(options, command).await;
+    ending.report(summary, options).0
 }
 
 /// Runs a command for a caller who wants its error typed. What was written before that is logged.
 async fn run_or_fail(options: &Options, command: Command) -> Result<Report, Error> {
-    match attempt(options, &command).await {
-        (report, None) => Ok(report),
-        (report, Some(error)) => {
-            report.writes.iter().chain(&report.notes).for_each(|line| tracing::warn!("{line}"));
-            Err(error)
-        }
+    let (ending, summary) = attempt(options, &command).await;
+    if summary.error.is_some() {
+        summary.writes.iter().chain(&summary.notes).for_each(|line| tracing::warn!("{line}"));
     }
+    let (report, error) = ending.report(summary, options);
+    error.map_or(Ok(report), Err)
 }
 
 /// With no `lock_timeout`, nothing takes the state lock.
@@ -72,23 +81,34 @@ async fn open(
     Ok(module)
 }
 
-async fn attempt(options: &Options, command: &Command) -> (Report, Option<Error>) {
+async fn attempt(options: &Options, command: &Command) -> (Ending, RunSummary) {
     let (mut ledger, secrets) = (Ledger::new(&options.dir), &Secrets::default());
-    let books = &mut ledger;
     let end = match command {
-        Command::Check => check::run(options, books, secrets).await,
-        Command::Repair => repair::run(options, books, secrets).await,
-        Command::Wait(what) => {
-            wait(options, what).await.map(|report| books.take_over(report)).map_err(Into::into)
-        }
-        Command::Adopt(address, id) => adopt::run(options, books, secrets, address, id).await,
+        Command::Check => check::run(options, &mut ledger, secrets).await,
+        Command::Repair => repair::run(options, &mut ledger, secrets).await,
+        Command::Wait(what) => wait::run(options, &mut ledger, what).await,
+        Command::Adopt(address, id) => adopt::run(options, &mut ledger, secrets, address, id).await,
         Command::AdoptIntoFile(file, address, id) => {
-            state_file::run(options, books, secrets, file, address, id).await
+            state_file::run(options, &mut ledger, secrets, file, address, id).await
         }
-        Command::Undo(number) => undo::run(options, books, *number).await,
+        Command::Undo(number) => undo::run(options, &mut ledger, secrets, *number).await,
     };
-    let (report, error) = ledger.close(end, secrets);
-    (report.with_source_lines(&options.dir), error)
+    match end {
+        Ok(ending) => (ending, ledger.close(Ok(()), secrets)),
+        Err(stop) => (Ending::default(), ledger.close(Err(stop), secrets)),
+    }
+}
+
+impl Ending {
+    fn report(self, summary: RunSummary, options: &Options) -> (Report, Option<Error>) {
+        let Self { all_clear, plan_file } = self;
+        let RunSummary { findings, writes, notes, coverage, plan, has_changes, error } = summary;
+        let mut report = Contents { findings, writes, notes, coverage, plan, all_clear }
+            .into_report(&options.dir);
+        (report.plan_file, report.has_changes) = (plan_file, has_changes);
+        report.error = error.as_ref().map(Error::to_string);
+        (report, error)
+    }
 }
 
 #[cfg(test)]

@@ -1,16 +1,16 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use preapply_core::Status;
 use preapply_core::unstable::shell_word;
+use preapply_engine::unstable::{
+    Ledger, Observation, PlanFile, Run, Secrets, Stop, Terraform, examine, observe, write_private,
+};
 
 use super::approved::Approved;
-use super::{Command, run_or_fail};
-use crate::engine::{
-    self, Connections, Ledger, Observation, RootModule, Run, Secrets, Terraform, examine, observe,
-};
-use crate::error::Stop;
-use crate::journal::write_private;
+use super::{Command, Ending, run_or_fail};
+use crate::system::{Connections, RootModule};
 use crate::{Error, Options, Report};
 
 /// Waits, repairs and verifies, so that the next apply works. A second run writes nothing.
@@ -27,7 +27,8 @@ pub(super) async fn run(
     options: &Options,
     ledger: &mut Ledger,
     secrets: &Secrets,
-) -> Result<(), Stop> {
+) -> Result<Ending, Stop> {
+    remove_plan(options)?;
     if options.import_blocks.is_some() {
         let why = "--import-blocks is for check: repair writes the state itself";
         return Err(Error::Input(why.into()).into());
@@ -50,20 +51,43 @@ pub(super) async fn run(
 
     let final_plan = match approved.as_ref().filter(|_| out.is_some()) {
         Some(approved) if needs_nothing(&run, ledger, approved).await? => {
-            Some(approved.file.clone())
+            Some(Arc::new(approved.file.clone()) as PlanFile)
         }
         _ => {
-            engine::repair(&run, ledger, observe(&module).await?).await?;
-            module.plan_file()
+            let seen = observe(&module, &[]).await?;
+            if let Some(approved) = &approved {
+                secrets.learn(&seen);
+                approved.admit(&module, policy, &seen).await?;
+            }
+            let last = preapply_engine::unstable::repair(&run, ledger, seen).await?;
+            if let Some(approved) = &approved {
+                approved.admit_again(&module, &last).await?;
+                ledger.open.extend(approved.warning().map(|it| it.finding));
+            }
+            last.file
         }
     };
+    let mut ending = Ending::default();
     if let Some(((shown, out), file)) = options.out.as_ref().zip(out).zip(final_plan) {
-        let copy = |to: &mut dyn io::Write| io::copy(&mut fs::File::open(file)?, to).map(drop);
+        let copy = |to: &mut dyn io::Write| io::copy(&mut fs::File::open(&*file)?, to).map(drop);
         write_private(&out, copy).map_err(Error::io("save the plan as", &out))?;
-        ledger.rest.notes.push(saved_note(module.installation().command, &options.dir, shown));
-        ledger.rest.plan_file = Some(out);
+        ledger.notes.push(saved_note(module.installation().command, &options.dir, shown));
+        ending.plan_file = Some(out);
     }
-    Ok(())
+    Ok(ending)
+}
+
+/// Removes the `--out` file, unless it is the approved plan: after a failure, a pipeline must find
+/// nothing there to apply.
+pub fn remove_plan(options: &Options) -> Result<(), Error> {
+    let Some(name) = &options.out else { return Ok(()) };
+    let out = options.dir.join(name);
+    let real = |path: PathBuf| fs::canonicalize(path).ok();
+    let approved = options.expect.as_ref().and_then(|file| real(options.dir.join(file)));
+    if !out.is_file() || (approved.is_some() && approved == real(out.clone())) {
+        return Ok(());
+    }
+    fs::remove_file(out).map_err(Error::io("remove the earlier plan", name))
 }
 
 fn saved_note(command: &str, dir: &Path, plan: &Path) -> String {
@@ -81,7 +105,7 @@ async fn needs_nothing(
 ) -> Result<bool, Stop> {
     let (state, config) = (run.terraform.pull().await?, run.terraform.config());
     // The rules read today's files, which must then still declare what the plan has.
-    let mut declared = approved.plan.steps().filter(|(_, step)| !step.after.is_null());
+    let mut declared = approved.plan.changes().filter(|(_, change)| !change.after.is_null());
     let stopped =
         ledger.journal.stopped_runs(state.lineage(), &run.terraform.installation().workspace);
     if !approved.is_current(&state)
@@ -90,11 +114,16 @@ async fn needs_nothing(
     {
         return Ok(false);
     }
-    let seen = Observation::new(config, state, approved.plan.clone())?;
+    let seen = Observation::new(
+        config,
+        state,
+        approved.plan.clone(),
+        &run.terraform.installation().versions,
+    )?;
     let work = examine(run, ledger, &seen).await?;
     let is_ready = !work.has(Status::Blocked) && !work.has(Status::Repairable);
     if is_ready {
-        ledger.open = work.proposals;
+        ledger.leave_open(work.proposals);
         ledger.end_with(&seen.plan);
     }
     Ok(is_ready)

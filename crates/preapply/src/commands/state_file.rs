@@ -6,20 +6,22 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use preapply_core::unstable::{
-    Action, Config, Plan, Proposal, Provider, ProviderRef, Repair, ResourceConfig, Role, Snapshot,
-    Step, Versions,
+    Action, Config, Plan, Proposal, ProviderRef, Repair, ResourceChange, ResourceConfig, Versions,
+    Waiting,
 };
-use preapply_core::{Address, ObjectId, ResourceType};
+use preapply_core::{Address, ObjectId};
+use preapply_engine::unstable::{
+    Accounts, Clusters, Draft, Inquiry, Ledger, Observation, Secrets, Stop, summarize,
+};
+use preapply_providers::unstable::kubernetes::{KUBERNETES, ResourceType};
+use preapply_providers::unstable::subject_of_type;
 use preapply_tfstate::{Instance, State};
 use semver::Version;
 use serde_json::json;
 
 use super::local_state::{lock, read, save};
-use super::{Command, adopt, run_or_fail};
-use crate::engine::{
-    Accounts, Clusters, Connections, Draft, Ledger, Observation, Secrets, decide, summarize,
-};
-use crate::error::Stop;
+use super::{Command, Ending, adopt, run_or_fail};
+use crate::system::Connections;
 use crate::{Error, Options, Report};
 
 /// The provider's version is not known. This one hides the most keys, and a key that is missing
@@ -49,9 +51,9 @@ pub(super) async fn run(
     name: &Path,
     address: &Address,
     id: &str,
-) -> Result<(), Stop> {
-    let (resource_type, object) = &adopt::identify(address, id)?;
-    if !resource_type.is_account() {
+) -> Result<Ending, Stop> {
+    let object = &adopt::identify(address, id)?;
+    if !ResourceType::parse(address.resource_type()).is_some_and(ResourceType::is_account) {
         let why = format!(
             "--state takes only service accounts; without it, the provider reads {address}"
         );
@@ -64,11 +66,10 @@ pub(super) async fn run(
         .map_err(Error::io("open", name))?;
     lock(&file, name, options).await?;
     let state = read(&mut file, name)?;
-    let stored = summarize(relevant(&state, address, object), &Config::default())?;
+    let stored = summarize(relevant(&state, address, object), &Versions::new())?;
     match stored.object(address) {
         Some(held) if held == object => {
-            ledger.take_over(adopt::already_held(address, object));
-            return Ok(());
+            return Ok(adopt::already_held(address, object));
         }
         _ if state.get(address).is_some() => {
             return Err(Error::Input(format!(
@@ -80,7 +81,7 @@ pub(super) async fn run(
         _ => {}
     }
 
-    let (provider, source) = provider_of(&state, address);
+    let (provider, source) = closest_provider(&state, address);
     let (config, plan) = pretend_plan(address, &provider, object);
     let seen = Observation::with_summary(Arc::new(config), state, stored, plan);
     let clusters = Connections::new(options, None, secrets)?;
@@ -89,16 +90,16 @@ pub(super) async fn run(
     if proposals.is_empty() {
         return Err(adopt::not_adopted(object).into());
     } else if proposals.iter().any(Proposal::is_blocked) {
-        ledger.open = proposals;
-        return Ok(());
+        ledger.leave_open(proposals);
+        return Ok(Ending::default());
     }
-    let repairs: Vec<_> = proposals.iter().flat_map(|proposal| &proposal.repairs).collect();
+    let edits: Vec<_> = proposals.iter().flat_map(Proposal::edits).collect();
     let mut draft = Draft::new({ seen }.state);
-    let sources = source.map(|source| (Provider::Kubernetes, source)).into_iter().collect();
-    draft.apply(&repairs, &Default::default(), &Config::default(), &sources)?;
+    let sources = source.map(|source| (KUBERNETES, source)).into_iter().collect();
+    draft.apply(&edits, &Default::default(), &Config::default(), &sources)?;
     save(&mut file, name, draft, ledger)?;
     ledger.add_repaired(proposals);
-    Ok(())
+    Ok(Ending::default())
 }
 
 /// The entries that can bear on this adoption, so that a huge state costs no more than its text.
@@ -109,12 +110,10 @@ fn relevant<'s>(
 ) -> impl Iterator<Item = Instance<'s>> {
     let entries = state.instances().filter(is_kubernetes).enumerate();
     let bears_on_it = move |(position, instance): &(usize, Instance<'_>)| {
-        let mentions = |text: &str| instance.entry.as_json().contains(text);
-        let may_hold_it = match ResourceType::parse(instance.address.resource_type()) {
-            Some(kind) if kind.role() == Role::Manifest => {
-                mentions(&object.kind) && mentions(&object.name)
-            }
-            kind => kind.is_some_and(ResourceType::is_account) && mentions(&object.path()),
+        let has = |text: &str| instance.entry.as_json().contains(text);
+        let may_hold_it = match subject_of_type(instance.address.resource_type()) {
+            Some(any) if any.kind.is_empty() => has(&object.kind) && has(&object.name),
+            subject => subject.is_some_and(|it| it.kind == object.kind) && has(&object.path()),
         };
         *position < WITNESSES || instance.address == *address || may_hold_it
     };
@@ -125,7 +124,10 @@ fn relevant<'s>(
 fn pretend_plan(address: &Address, provider: &ProviderRef, object: &ObjectId) -> (Config, Plan) {
     let after = json!({"metadata": [{"name": object.name, "namespace": object.namespace}]});
     let (mut config, mut plan) = (Config::default(), Plan::default());
-    plan.insert(address.clone(), Step { action: Action::Create, after, ..Step::default() });
+    plan.insert(
+        address.clone(),
+        ResourceChange { action: Action::Create, after, ..ResourceChange::default() },
+    );
     let block = ResourceConfig {
         provider: provider.clone(),
         ignore_changes: vec![Vec::new()],
@@ -144,7 +146,7 @@ async fn decide_once_ready(
     object: &ObjectId,
 ) -> Result<Vec<Proposal>, Stop> {
     let policy = adopt::restrict(options.policy()?, address);
-    let versions = Versions::from([(Provider::Kubernetes, MOST_RESERVED_PROVIDER)]);
+    let versions = Versions::from([(KUBERNETES, MOST_RESERVED_PROVIDER)]);
     let wanted = Accounts {
         name: object.name.clone(),
         namespaces: object.namespace.iter().cloned().collect(),
@@ -152,8 +154,8 @@ async fn decide_once_ready(
     };
     let began = Instant::now();
     loop {
-        let proposals = decide(clusters, &mut Snapshot::new(), seen, &versions, &policy).await?;
-        let Some(Repair::AwaitAccount { provider, .. }) =
+        let proposals = Inquiry::new(clusters, &versions, &policy).decide(seen).await?;
+        let Some(Repair::Wait(provider, Waiting::Account { .. })) =
             proposals.iter().flat_map(|proposal| &proposal.repairs).next()
         else {
             return Ok(proposals);
@@ -175,11 +177,12 @@ fn is_kubernetes(instance: &Instance<'_>) -> bool {
 
 /// The provider block and source of the closest Kubernetes entry. If the configuration names
 /// another block, Terraform corrects the entry on its next write.
-fn provider_of(state: &State, address: &Address) -> (ProviderRef, Option<String>) {
+fn closest_provider(state: &State, address: &Address) -> (ProviderRef, Option<String>) {
     let block = address.block();
     let relatives = state.instances().filter(is_kubernetes);
-    let parsed = relatives
-        .filter_map(|instance| Some((ProviderRef::from_state(instance.provider).ok()?, instance)));
+    let parsed = relatives.filter_map(|instance| {
+        Some((ProviderRef::from_state(KUBERNETES, instance.provider).ok()?, instance))
+    });
     let usable = parsed.filter(|(provider, _)| block.module().starts_with(&provider.module));
     let closest = usable.max_by_key(|(provider, instance)| {
         (instance.address.block() == block, provider.alias.is_none())
@@ -189,9 +192,12 @@ fn provider_of(state: &State, address: &Address) -> (ProviderRef, Option<String>
             (provider, instance.provider.split('"').nth(1).map(Into::into))
         }
         None if state.terraform_version().is_some_and(|version| version.starts_with("0.12.")) => {
-            (ProviderRef::default(), None)
+            (ProviderRef::default_of(KUBERNETES), None)
         }
         // OpenTofu reads this source as its own.
-        None => (ProviderRef::default(), Some("registry.terraform.io/hashicorp/kubernetes".into())),
+        None => (
+            ProviderRef::default_of(KUBERNETES),
+            Some("registry.terraform.io/hashicorp/kubernetes".into()),
+        ),
     }
 }

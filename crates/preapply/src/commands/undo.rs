@@ -1,13 +1,15 @@
-use super::{Command, run_or_fail};
-use crate::engine::{Ledger, Terraform, take_back};
-use crate::error::Stop;
-use crate::journal::{Journal, Standing};
+use preapply_core::unstable::Policy;
+use preapply_engine::unstable::{Journal, Ledger, Run, Secrets, Stop, Terraform};
+
+use super::{Command, Ending, run_or_fail};
+use crate::system::Connections;
 use crate::{Error, Options, Report};
 
 /// Takes back the last repair's edits to this state, with those of any stopped runs that it
 /// finished, and keeps whatever else has been written since.
 ///
-/// It is blocked if one of the edited entries has changed or moved. Entries of objects that were
+/// It is blocked if one of the edited entries has changed or moved, or if an entry that it would
+/// restore names an object that another holds by now. Entries of objects that were
 /// created ahead stay, because the objects do. [`Command::Undo`] reaches earlier repairs.
 pub async fn undo(options: &Options) -> Result<Report, Error> {
     run_or_fail(options, Command::Undo(None)).await
@@ -16,8 +18,9 @@ pub async fn undo(options: &Options) -> Result<Report, Error> {
 pub(super) async fn run(
     options: &Options,
     ledger: &mut Ledger,
+    secrets: &Secrets,
     number: Option<u64>,
-) -> Result<(), Stop> {
+) -> Result<Ending, Stop> {
     let module = super::open(options, ledger, Some(options.lock_timeout)).await?;
     let (state, workspace) = (module.pull().await?, &module.installation().workspace);
     let mut chain = ledger.journal.chain(state.lineage(), workspace, number)?;
@@ -31,25 +34,35 @@ pub(super) async fn run(
     }
     // The backup before this push goes beside that run's own.
     ledger.journal = chain.remove(0);
-    let taken_back = take_back(&module, ledger, &mut chain, Standing::is_in_effect).await;
+    let (clusters, policy) =
+        (&Connections::new(options, Some(&module), secrets)?, &Policy::default());
+    let run = Run {
+        terraform: &module,
+        clusters,
+        policy,
+        approved: None,
+        timeout: options.timeout,
+        secrets,
+    };
+    let taken_back = preapply_engine::unstable::undo(&run, ledger, &mut chain).await;
     let journal = std::mem::replace(&mut ledger.journal, Journal::new(&options.dir));
     let changed = taken_back?;
 
     let run = number.map_or("The last repair".into(), |number| format!("Run {number}"));
-    ledger.rest.all_clear = Some(match changed.len() {
+    let all_clear = Some(match changed.len() {
         0 => format!("{run} has no state edit left to take back."),
         _ => format!("{run}'s state edits are taken back."),
     });
-    ledger.rest.notes.extend(changed.iter().map(|address| format!("Undone: {address}")));
+    ledger.notes.extend(changed.iter().map(|address| format!("Undone: {address}")));
     let others = journal.earlier_runs(state.lineage(), workspace).map_while(Result::ok);
     for other in
         others.filter(|other| other.has_edits_in_effect() && other.number() != journal.number())
     {
         let (number, started) = (other.number().unwrap_or_default(), other.started());
         let undo = other.undo_command();
-        ledger.rest.notes.push(format!(
+        ledger.notes.push(format!(
             "The repair of {started} still stands: `{undo} --run {number}` takes it back."
         ));
     }
-    Ok(())
+    Ok(Ending { all_clear, plan_file: None })
 }

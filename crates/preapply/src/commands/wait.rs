@@ -1,9 +1,11 @@
 use std::path::Path;
 
-use preapply_core::unstable::Config;
-use preapply_kube::unstable::{Connection, Environment, Settings};
+use preapply_core::unstable::{Config, Settings};
+use preapply_engine::unstable::{Ledger, Stop};
+use preapply_kube::unstable::{Connection, current_environment};
 
-use crate::engine::{Contexts, not_ready};
+use super::{Command, Ending, run_or_fail};
+use crate::system::{Contexts, ambient_settings, not_ready};
 use crate::{Error, Options, Report};
 
 /// What [`wait`] waits for. With none of `namespaces`, `selector` and `all`, it is the namespace
@@ -38,19 +40,27 @@ impl Default for Wait {
 /// Waits until each namespace is Active and has its account. It runs no Terraform, and finds the
 /// cluster as kubectl does.
 pub async fn wait(options: &Options, wait: &Wait) -> Result<Report, Error> {
+    run_or_fail(options, Command::Wait(wait.clone())).await
+}
+
+pub(super) async fn run(
+    options: &Options,
+    ledger: &mut Ledger,
+    wait: &Wait,
+) -> Result<Ending, Stop> {
     if [!wait.namespaces.is_empty(), wait.selector.is_some(), wait.all]
         .iter()
         .filter(|is_set| **is_set)
         .count()
         > 1
     {
-        return Err(Error::Input("give only one of: namespaces, --selector, --all".into()));
+        return Err(Error::Input("give only one of: namespaces, --selector, --all".into()).into());
     }
-    let environment = Environment::current(Path::new("."));
+    let environment = current_environment(Path::new("."));
     let mut settings = options
         .kubeconfig
         .as_deref()
-        .map_or_else(|| Settings::kubectl(&environment), Settings::file);
+        .map_or_else(|| ambient_settings(&environment), Settings::file);
     if let Some(context) = Contexts::new(&options.contexts, &Config::default())?.bare() {
         settings = settings.with_context(context);
     }
@@ -70,11 +80,8 @@ pub async fn wait(options: &Options, wait: &Wait) -> Result<Report, Error> {
             .await
     };
     let late = options.interrupt.guard(work).await?.map_err(Error::Cluster)?;
-    Ok(Report {
-        findings: late
-            .iter()
-            .map(|late| not_ready(late, &wait.service_account, options.timeout))
-            .collect(),
-        ..Report::saying(format!("Each namespace has its {} account.", wait.service_account))
-    })
+    ledger.open =
+        late.iter().map(|late| not_ready(late, &wait.service_account, options.timeout)).collect();
+    let all_clear = Some(format!("Each namespace has its {} account.", wait.service_account));
+    Ok(Ending { all_clear, plan_file: None })
 }

@@ -6,13 +6,13 @@ mod sections;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use preapply_core::unstable::{Environment, Settings};
 use serde_json::Value;
 
 use files::Files;
 pub(super) use sections::{AuthProvider, Cluster, Endpoint, Exec, User};
 use sections::{Context, Variable};
 
-use super::{Environment, Settings};
 use crate::Error;
 
 const POD_CREDENTIALS: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -27,6 +27,9 @@ pub(super) struct Resolved {
 }
 
 pub(super) fn resolve(settings: &Settings, environment: &Environment) -> Result<Resolved, Error> {
+    let mut settings = settings.clone();
+    settings.files.retain(|file| !settings.are_files_optional || file.exists());
+    let settings = &settings;
     let mut resolved = match (settings.has_files(), settings.get("host")) {
         (true, _) => select(&Files::load(&settings.files)?, settings)?,
         (false, Some(_)) => Resolved::default(),

@@ -8,10 +8,12 @@ mod program;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use preapply_core::unstable::Environment;
+
 pub(super) use credentials::{Credentials, Identity};
 
 use super::kubeconfig::{AuthProvider, Endpoint, User};
-use super::{Environment, unusable};
+use super::unusable;
 use crate::Error;
 use crate::limits::read_file;
 

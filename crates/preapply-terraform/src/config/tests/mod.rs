@@ -4,6 +4,7 @@ use std::fs;
 
 use preapply_core::Location;
 use preapply_core::unstable::{Automount, ResourceConfig};
+use preapply_providers::unstable::Arguments;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -40,7 +41,13 @@ impl Project {
     }
 
     fn evaluate(&self, wanted: Arguments, variables: Value) -> Evaluation {
-        self.load().evaluate(&Default::default(), wanted, variables.as_object().unwrap())
+        self.load().evaluate(
+            &preapply_core::unstable::ProviderRef::default_of(
+                preapply_core::unstable::ProviderName("kubernetes"),
+            ),
+            wanted,
+            variables.as_object().unwrap(),
+        )
     }
 }
 

@@ -1,5 +1,9 @@
 //! Files that the parser refuses, and files at the limits.
 
+use preapply_core::Location;
+use preapply_core::unstable::Automount;
+use preapply_providers::unstable::Arguments;
+
 use super::*;
 
 /// Each refers to `a.b`, and Terraform accepts it.

@@ -56,7 +56,7 @@ fn find(text: &str) -> Result<Vec<Rule>, Error> {
 
 fn piped() -> Result<String, Error> {
     let (mut bytes, limit) = (Vec::new(), MAX_INPUT_MIB << 20);
-    let cannot_read = |cause| Error::Io { action: "read standard input".into(), cause };
+    let cannot_read = |cause| Error::cannot("read standard input".into(), cause);
     if io::stdin().take(limit + 1).read_to_end(&mut bytes).map_err(cannot_read)? as u64 > limit {
         return Err(Error::Input(format!("that is over {MAX_INPUT_MIB} MiB; give only the error")));
     }

@@ -1,0 +1,64 @@
+//! What a cluster serves, and what it holds beyond the objects that a plan names.
+
+use crate::ObjectId;
+use crate::live::Live;
+
+/// One kind, at one version of its API group.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Served {
+    /// Such as `apps/v1`.
+    pub api_version: String,
+    /// Such as `Deployment`.
+    pub kind: String,
+    /// Its name in paths and RBAC rules.
+    pub plural: String,
+    /// Whether its objects are in namespaces.
+    pub is_namespaced: bool,
+}
+
+/// A set of objects to list.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    /// Those of every kind in this namespace.
+    Namespace(String),
+    /// Those of this kind in one namespace, or in all.
+    Kind(Served, Option<String>),
+}
+
+/// The metadata of the objects in a [`Scope`].
+#[derive(Clone, Debug, Default)]
+pub struct Inventory {
+    /// What was listed.
+    pub objects: Vec<(ObjectId, Live)>,
+    /// The kinds, or whole API groups, that the server would not list.
+    pub unlisted: Vec<String>,
+}
+
+impl Served {
+    /// The kind that defines custom ones.
+    pub fn definitions() -> Self {
+        Self {
+            api_version: "apiextensions.k8s.io/v1".into(),
+            kind: "CustomResourceDefinition".into(),
+            plural: "customresourcedefinitions".into(),
+            is_namespaced: false,
+        }
+    }
+}
+
+impl Inventory {
+    /// Whether nothing is missing from it.
+    pub fn is_whole(&self) -> bool {
+        self.unlisted.is_empty()
+    }
+}
+
+impl ObjectId {
+    /// The plural and the API group of the kind that this defines, if it is a CRD.
+    #[doc(hidden)]
+    pub fn defines(&self) -> Option<(&str, &str)> {
+        let is_crd =
+            self.group() == "apiextensions.k8s.io" && self.kind == "CustomResourceDefinition";
+        self.name.split_once('.').filter(|_| is_crd)
+    }
+}

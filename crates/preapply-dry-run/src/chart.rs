@@ -1,0 +1,246 @@
+//! Has the helm provider install or upgrade a release, behind a gate of its own.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use http::Method;
+use preapply_core::ObjectId;
+use preapply_core::unstable::{
+    Action, ChartTrial, ChartWrite, Config, Operation, Reply, Step, Trial, Tried,
+};
+use preapply_gate::unstable::{Exchange, ReplyMode, Target};
+use preapply_helm::unstable::{Driver, read_payload};
+
+use preapply_plugin::unstable::Error;
+use serde_json::Value;
+
+use super::helm_record::release_text;
+use super::helm_script::{HelmScript, Log, Pretence, identify};
+use super::launch::Launch;
+use super::pool::MOST_STARTS;
+use super::provider_process::ProviderProcess;
+use super::server::Server;
+use super::{STAND_IN, values};
+
+/// Each release takes a provider process, which loads the cluster's whole schema.
+const AT_ONCE: usize = 4;
+
+struct Releases<'a> {
+    server: &'a Server,
+    launch: &'a Launch,
+    config: &'a Config,
+    driver: Driver,
+}
+
+/// How one install or upgrade ended.
+struct HelmOutcome {
+    log: Log,
+    error: Option<String>,
+    doubts: Vec<String>,
+}
+
+/// Why a release has no trial.
+enum Untried {
+    Because(String),
+    Provider(Error),
+}
+
+impl From<Error> for Untried {
+    fn from(error: Error) -> Self {
+        Self::Provider(error)
+    }
+}
+
+/// One trial for each of `writes`, in their order. It fails if the provider keeps crashing.
+pub(crate) async fn try_all(
+    server: &Server,
+    launch: &Launch,
+    config: &Config,
+    driver: Driver,
+    writes: &[&Step],
+) -> Result<Vec<Trial>, Error> {
+    tracing::info!("asking the server about the plan's releases");
+    let releases = &Releases { server, launch, config, driver };
+    let trials = (0..writes.len()).map(|at| async move {
+        releases.trial(writes[at]).await.or_else(|untried| match untried {
+            Untried::Provider(failure) if failure.is_crash() => Err(failure),
+            Untried::Provider(failure) => Ok(Trial::not(failure.to_string())),
+            Untried::Because(reason) => Ok(Trial::not(reason)),
+        })
+    });
+    futures::stream::iter(trials).buffered(AT_ONCE).try_collect().await
+}
+
+impl Releases<'_> {
+    async fn trial(&self, step: &Step) -> Result<Trial, Untried> {
+        if step.change.action == Action::Delete || step.keeps_name() {
+            return Ok(Trial::not("no dry run covers an uninstall"));
+        } else if self.server.is_silent() {
+            return Ok(Trial::not("the server stopped answering"));
+        }
+        let Some(release) = &step.object else {
+            return Ok(Trial::not("its name or namespace is not known yet"));
+        };
+        let mut pretence = Pretence::default();
+        let mut outcome = self.run_helm(step, release, pretence).await?;
+        // Helm names only the first object that is in its way, which is the last that it read.
+        if outcome.error.as_ref().is_some_and(|it| it.contains("invalid ownership metadata")) {
+            pretence.owns_from = Some(outcome.log.reads);
+            outcome = self.run_helm(step, release, pretence).await?;
+        }
+        let forbidden_read = self.fatal_read(&outcome);
+        let HelmOutcome { log, error, doubts } = outcome;
+        let mut trial = Trial { doubts, secrets: log.secrets, ..Trial::default() };
+        let mut chart =
+            ChartTrial { foreign_objects: log.foreign_objects, ..ChartTrial::default() };
+        for (exchange, is_record) in &log.writes {
+            let is_new_record = *is_record && exchange.method == Method::POST;
+            if is_new_record {
+                let payload = release_text(&exchange.body, self.driver);
+                let revision = payload.and_then(|payload| read_payload(payload.as_bytes()).ok());
+                if revision.is_none() {
+                    tracing::warn!("the record of {} cannot be read", step.address);
+                }
+                chart.rendering = revision
+                    .as_ref()
+                    .and_then(|it| Some(it.manifest.objects()?.keys().cloned().collect()));
+                chart.may_prepare = self.launch.provider.release_options(step).runs_hooks
+                    && revision.is_none_or(|it| it.has_early_hook);
+            }
+            let reply = match self.server.interpret(exchange) {
+                Tried::Replied(reply) => reply,
+                // The others may yet be refused.
+                not_sent => {
+                    trial.result = not_sent;
+                    continue;
+                }
+            };
+            let sent: Value = serde_json::from_slice(&exchange.body).unwrap_or_default();
+
+            let object = match is_record {
+                true => Some(release.clone()),
+                false => self.object_of(exchange, &sent).await,
+            };
+            let stand_in = match reply.lacks_namespace() && !is_record {
+                true => self.in_stand_in(exchange, sent).await,
+                false => None,
+            };
+            chart.writes.extend(object.map(|object| ChartWrite { object, reply, stand_in }));
+        }
+
+        // After a write that did not pass, Helm's error may come of what the script told it.
+        let have_all_passed = !matches!(trial.result, Tried::Not(_))
+            && chart.writes.iter().all(|it| it.reply.is_success() || it.reply.code == 409);
+        if let Some(reply) = forbidden_read {
+            chart.failure = Some(reply);
+            trial.withheld = self.missing_permissions(step, release, pretence).await?;
+        } else if let Some(error) = error.as_ref().filter(|_| !log.has_record || have_all_passed) {
+            chart.failure = Some(Reply::of_helm(release, error));
+        } else if let Some(ObjectId { kind, name, .. }) = created_twice(&chart.writes) {
+            let error =
+                format!("{kind} \"{name}\" is rendered twice, and can be created only once");
+            chart.failure = Some(Reply::of_helm(release, &error));
+        } else if error.is_some() && !matches!(trial.result, Tried::Not(_)) {
+            trial.result = Tried::Not("Helm did not get through its dry run".into());
+        }
+        Ok(Trial { chart: Some(chart), ..trial })
+    }
+
+    /// The forbidden read that Helm gave up on. It does without some others.
+    fn fatal_read(&self, outcome: &HelmOutcome) -> Option<Reply> {
+        let error = outcome.error.as_ref()?;
+        let is_quoted =
+            |reply: &Reply| reply.body["message"].as_str().is_some_and(|it| error.contains(it));
+        outcome.log.forbidden_reads.iter().filter_map(|it| self.denial(it)).rfind(is_quoted)
+    }
+
+    /// Helm stops at the first object that it may not read. Told that each is absent, it goes on.
+    async fn missing_permissions(
+        &self,
+        step: &Step,
+        release: &ObjectId,
+        pretence: Pretence,
+    ) -> Result<Vec<Operation>, Untried> {
+        let pretence = Pretence { forbidden_is_absent: true, ..pretence };
+        let log = self.run_helm(step, release, pretence).await?.log;
+        // An upgrade would patch some of the objects that it now takes for absent.
+        let writes = log.writes.iter().filter(|(exchange, is_record)| {
+            *is_record || exchange.method != Method::POST || step.change.action.creates()
+        });
+        let exchanges = log.forbidden_reads.iter().chain(writes.map(|(exchange, _)| exchange));
+        Ok(exchanges.filter_map(|it| Some(self.denial(it)?.operation)).collect())
+    }
+
+    fn denial(&self, exchange: &Exchange) -> Option<Reply> {
+        match self.server.interpret(exchange) {
+            Tried::Replied(reply) if reply.lacks_permission() => Some(reply),
+            _ => None,
+        }
+    }
+
+    /// A provider that crashes is started again.
+    async fn run_helm(
+        &self,
+        step: &Step,
+        release: &ObjectId,
+        pretence: Pretence,
+    ) -> Result<HelmOutcome, Untried> {
+        let attempt = || self.attempt(step, HelmScript::new(release.clone(), pretence));
+        for _ in 1..MOST_STARTS {
+            match attempt().await {
+                Err(Untried::Provider(failure)) if failure.is_crash() => {
+                    tracing::info!("{failure}; starting it again");
+                }
+                result => return result,
+            }
+        }
+        attempt().await
+    }
+
+    async fn attempt(&self, step: &Step, script: HelmScript) -> Result<HelmOutcome, Untried> {
+        let (upstream, script) = (self.server.upstream.clone(), Arc::new(script));
+        let process =
+            ProviderProcess::start(self.launch, upstream, ReplyMode::Scripted(script.clone()))
+                .await?;
+        let schema = process.provider.schema(step.address.resource_type())?;
+        let doubts = values::doubts(schema, self.config, step).map_err(Untried::Because)?;
+        let error = values::apply(&process, step, None)
+            .await?
+            .map(|error| error.replace(process.gate.url(), ""));
+        let mut log = script.take_log();
+        log.secrets
+            .extend(values::sensitive(schema, step).into_iter().chain(self.launch.passwords()));
+        Ok(HelmOutcome { log, error, doubts })
+    }
+
+    /// A patch does not say what kind of object it is for.
+    async fn object_of(&self, exchange: &Exchange, sent: &Value) -> Option<ObjectId> {
+        let target = exchange.target.as_ref()?;
+        let (api_version, kind) = match identify(sent) {
+            Some(object) => (object.api_version, object.kind),
+            None => self.server.discovery.kind_of(&target.resource).await?,
+        };
+        let name = target.name.as_deref().or(sent["metadata"]["name"].as_str()).unwrap_or_default();
+        Some(ObjectId::new(&api_version, &kind, target.namespace.as_deref(), name))
+    }
+
+    async fn in_stand_in(&self, exchange: &Exchange, mut sent: Value) -> Option<Reply> {
+        let target = Target { namespace: Some(STAND_IN.into()), ..exchange.target.clone()? };
+        sent.get_mut("metadata")?.as_object_mut()?.remove("namespace");
+        match self.server.create(&target, sent.to_string().into()).await {
+            Tried::Replied(reply) => Some(reply),
+            _ => None,
+        }
+    }
+}
+
+/// A dry run stores nothing, so the server passes both creates. Helm's record comes before them.
+fn created_twice(writes: &[ChartWrite]) -> Option<&ObjectId> {
+    let record = writes.iter().position(|it| it.object.is_release())?;
+    let creates = writes[record + 1..].iter().filter(|it| it.reply.operation.verb == "create");
+    let mut seen = HashSet::new();
+    creates.map(|it| &it.object).filter(|it| !it.name.is_empty()).find(|&object| {
+        !seen.insert((object.group(), &object.kind, &object.namespace, &object.name))
+    })
+}

@@ -1,0 +1,51 @@
+//! All that comes before the bar: the repairs, and the servers' verdict on the plan after them.
+
+use preapply_core::unstable::{Coverage, Proposal};
+use preapply_core::{Rule, Status};
+
+use crate::error::Stop;
+use crate::inquiry::Inquiry;
+use crate::ledger::Ledger;
+use crate::observe::Observation;
+use crate::ports::{Clusters, Terraform};
+use crate::rehearse::find_work;
+use crate::run::Run;
+use crate::worklist::Worklist;
+use crate::{stage, unrehearsed};
+
+/// All that is to be done about the `real` plan, and all that would fail even then. How much of
+/// that is known goes into the ledger.
+pub async fn examine<T: Terraform, C: Clusters>(
+    run: &Run<'_, T, C>,
+    ledger: &mut Ledger,
+    real: &Observation,
+) -> Result<Worklist, Stop> {
+    ledger.coverage = Coverage::default();
+    let inquiry =
+        &mut Inquiry::new(run.clusters, &run.terraform.installation().versions, run.policy);
+    let mut work = find_work(run, inquiry, real).await?;
+    let assumed =
+        work.expected.is_none().then(|| unrehearsed::assume(real, &work.proposals)).flatten();
+    let seen = work.expected.as_ref().or(assumed.as_ref()).unwrap_or(real);
+    let is_astray = work.proposals.iter().any(|it| it.finding.rule == Rule::WrongCluster);
+    if seen.plan.failure.is_none() && !is_astray {
+        let (mut found, coverage) =
+            inquiry.consult(seen, preapply_rules::unstable::foretell).await?;
+        // `adopt` is no step of an apply, and minds only what rules out its one adoption.
+        if run.policy.only.is_some() {
+            found.retain(Proposal::is_blocked);
+        } else {
+            ledger.coverage = coverage;
+        }
+        work.proposals.extend(found);
+    }
+    for Proposal { finding, .. } in &mut work.proposals {
+        let is_denied =
+            run.policy.strict || run.policy.denies(finding.rule, finding.address.as_ref());
+        if finding.status == Status::Warning && is_denied {
+            finding.status = Status::Blocked;
+        }
+    }
+    stage::vet(run, real, &mut work).await?;
+    Ok(work)
+}

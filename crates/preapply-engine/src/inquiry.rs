@@ -1,0 +1,201 @@
+//! Runs the rules, and answers what they ask of the clusters.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use preapply_core::Address;
+use preapply_core::unstable::{
+    Policy, Proposal, ProviderRef, ResourceChange, Step, Trial, Tried, Unknown, Versions,
+    shell_word,
+};
+use preapply_kube::Error::{Settings, Unauthorized, Unavailable};
+use preapply_kube::unstable::CONCURRENCY;
+use preapply_rules::unstable::{
+    Cluster, Query, Snapshot, Trials, Undecided, World, cluster_makers,
+};
+
+use crate::error::{Error, Stop};
+use crate::observe::Observation;
+use crate::ports::Clusters;
+
+/// What the clusters have answered about one real state and the drafts made from it. It must not
+/// outlast a write.
+pub struct Inquiry<'a, C> {
+    clusters: &'a C,
+    versions: &'a Versions,
+    policy: &'a Policy,
+    snapshot: Snapshot,
+    trials: Trials,
+    /// The change that each trial was of.
+    tried: HashMap<Address, Arc<ResourceChange>>,
+    /// Why a cluster did not answer a question that the rules could do without.
+    unreachable: BTreeMap<ProviderRef, Error>,
+}
+
+impl<'a, C: Clusters> Inquiry<'a, C> {
+    /// One that has asked nothing yet.
+    pub fn new(clusters: &'a C, versions: &'a Versions, policy: &'a Policy) -> Self {
+        let (snapshot, trials, tried, unreachable) = Default::default();
+        Self { clusters, versions, policy, snapshot, trials, tried, unreachable }
+    }
+
+    /// What the rules propose for what is `seen`.
+    pub async fn decide(&mut self, seen: &Observation) -> Result<Vec<Proposal>, Stop> {
+        // With a draft's entries in state, a connection may be known that was not.
+        let before = self.snapshot.len();
+        self.snapshot.retain(|_, cluster| !matches!(cluster, Err(Unknown::UntilApply)));
+        if self.snapshot.len() < before {
+            self.trials.retain(|_, trial| !matches!(trial.result, Tried::Not(_)));
+        }
+        self.consult(seen, preapply_rules::unstable::decide).await
+    }
+
+    /// Runs `rules` again and again, until they have all the answers that they need.
+    pub(crate) async fn consult<T>(
+        &mut self,
+        seen: &Observation,
+        rules: impl Fn(&World<'_>) -> Result<T, Undecided>,
+    ) -> Result<T, Stop> {
+        let Observation { config, stored: state, plan, objects, .. } = seen;
+        self.trials
+            .retain(|address, _| plan.change(address) == self.tried.get(address).map(Arc::as_ref));
+        loop {
+            let Self { snapshot, trials, versions, policy, .. } = &*self;
+            let world = World { plan, state, config, snapshot, trials, objects, versions, policy };
+            let needs = match rules(&world) {
+                Ok(found) => return Ok(found),
+                Err(Undecided::Denied(denied)) => return Err(denied.into()),
+                Err(Undecided::Needs(needs)) => needs,
+            };
+            for (provider, queries) in needs {
+                self.answer(seen, &provider, queries).await?;
+            }
+        }
+    }
+
+    async fn answer(
+        &mut self,
+        seen: &Observation,
+        provider: &ProviderRef,
+        queries: BTreeSet<Query>,
+    ) -> Result<(), Stop> {
+        // A plan that leaves its releases alone does not fail because their records cannot be had.
+        let is_needed = queries.iter().any(|query| !matches!(query, Query::Release(_)));
+        if !self.snapshot.contains_key(provider) {
+            let cluster = self.identify(seen, provider).await?;
+            self.snapshot.insert(provider.clone(), cluster);
+        }
+        if is_needed && let Some(error) = self.unreachable.remove(provider) {
+            return Err(with_way_out(error, provider, seen).into());
+        }
+        let writes = queries.iter().filter_map(|query| match query {
+            Query::Trial(address) => seen.objects.step(address),
+            _ => None,
+        });
+        self.try_out(seen, provider, &Vec::from_iter(writes)).await?;
+        match self.snapshot.get_mut(provider) {
+            Some(Ok(cluster)) => read(self.clusters, provider, cluster, queries).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn identify(
+        &mut self,
+        seen: &Observation,
+        provider: &ProviderRef,
+    ) -> Result<Result<Cluster, Unknown>, Stop> {
+        match self.clusters.identify(provider, seen).await {
+            Err(Stop::Failed(Error::Cluster(
+                Settings(_) | Unavailable { .. } | Unauthorized { .. },
+            ))) if is_yet_to_come(provider, seen) => {
+                tracing::info!("taking the cluster of provider {provider} to come with this apply");
+                Ok(Err(Unknown::UntilApply))
+            }
+            Err(Stop::Failed(error)) if !matches!(error, Error::Interrupted) => {
+                self.unreachable.insert(provider.clone(), error);
+                Ok(Err(Unknown::Unreachable))
+            }
+            identified => identified,
+        }
+    }
+
+    async fn try_out(
+        &mut self,
+        seen: &Observation,
+        provider: &ProviderRef,
+        writes: &[&Step],
+    ) -> Result<(), Stop> {
+        let all =
+            |reason| writes.iter().map(|it| (it.address.clone(), Trial::not(reason))).collect();
+        let trials: Trials = match self.snapshot.get(provider) {
+            _ if writes.is_empty() => return Ok(()),
+            Some(Ok(_)) if self.policy.no_dry_run => all("the dry run is turned off"),
+            Some(Ok(_)) => self.clusters.try_out(provider, seen, writes).await?,
+            Some(Err(Unknown::UntilApply)) => all("its cluster will not be known until the apply"),
+            _ => all("its cluster is not known"),
+        };
+        self.trials.extend(trials);
+        self.tried.extend(writes.iter().map(|it| (it.address.clone(), Arc::clone(&it.change))));
+        Ok(())
+    }
+}
+
+/// No plan can ever drop the entries of a cluster that is gone for good.
+fn with_way_out(mut error: Error, provider: &ProviderRef, seen: &Observation) -> Error {
+    let held = seen.stored.current().filter(|entry| entry.provider.block() == provider.block());
+    let resources: BTreeSet<String> =
+        held.map(|entry| shell_word(entry.address.with_key(None))).collect();
+    if let Error::Cluster(Unavailable { cause, .. }) = &mut error
+        && !resources.is_empty()
+    {
+        *cause += &format!(
+            ". If it is gone for good, run `terraform state rm {}`",
+            Vec::from_iter(resources).join(" ")
+        );
+    }
+    error
+}
+
+/// Whether this apply may be what creates the cluster, or grants access to it.
+fn is_yet_to_come(provider: &ProviderRef, seen: &Observation) -> bool {
+    let Observation { stored, plan, config, objects, .. } = seen;
+    !stored.has_objects(provider)
+        && !cluster_makers(provider, plan, config, &objects.graph).is_empty()
+}
+
+async fn read(
+    clusters: &impl Clusters,
+    provider: &ProviderRef,
+    cluster: &mut Cluster,
+    queries: BTreeSet<Query>,
+) -> Result<(), Stop> {
+    let (mut objects, mut histories) = (Vec::new(), Vec::new());
+    for query in queries {
+        match query {
+            Query::Object(object) => objects.push(object),
+            Query::Tokens(namespace) => {
+                let tokens = clusters.tokens(provider, &namespace).await?;
+                cluster.tokens.insert(namespace, tokens);
+            }
+            Query::Group(group) => {
+                let kinds = clusters.kinds(provider, &group).await?;
+                cluster.groups.insert(group, kinds);
+            }
+            Query::Inventory(scope) => {
+                let inventory = clusters.inventory(provider, &scope).await?;
+                cluster.inventories.insert(scope, inventory);
+            }
+            Query::Release(release) => histories.push(async move {
+                clusters.history(provider, &release).await.map(|history| (release, history))
+            }),
+            Query::Cluster | Query::Trial(_) => {}
+        }
+    }
+    let histories: Vec<_> = stream::iter(histories).buffered(CONCURRENCY).try_collect().await?;
+    cluster.releases.extend(histories);
+    if !objects.is_empty() {
+        cluster.objects.extend(clusters.read(provider, &objects).await?);
+    }
+    Ok(())
+}

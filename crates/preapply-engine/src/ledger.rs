@@ -1,0 +1,214 @@
+//! What a run has written and found. The report is made from it, however the run ends.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+
+use preapply_core::unstable::{Coverage, Plan, Proposal};
+use preapply_core::{Address, Finding, ObjectId};
+
+use crate::error::{Error, Stop};
+use crate::journal::Journal;
+use crate::secrets::Secrets;
+
+/// What a run has written and found so far.
+pub struct Ledger {
+    /// The part that lasts: backups, and the record for `undo` and for the next run.
+    pub journal: Journal,
+    /// Every write that was sent, with whether it is known to have arrived. A refused one is `None`.
+    writes: Vec<Option<(Written, bool)>>,
+    /// Work that is done for good.
+    repaired: Vec<Finding>,
+    /// Edits that are pushed, and that no plan has confirmed yet.
+    pub(crate) unverified: Vec<Proposal>,
+    /// Findings that are not repaired.
+    pub open: Vec<Finding>,
+    /// How much of the last plan the servers judged.
+    pub(crate) coverage: Coverage,
+    /// The last plan, and whether the run has ended with it.
+    plan: Option<(Plan, bool)>,
+    /// Sentences for the end of the report.
+    pub notes: Vec<String>,
+    /// `terraform` or `tofu`, for the commands that findings suggest.
+    pub program: &'static str,
+}
+
+/// A closed ledger, with no sensitive name in it.
+pub struct RunSummary {
+    /// What is repaired, then what is not.
+    pub findings: Vec<Finding>,
+    /// A sentence for each write, in order.
+    pub writes: Vec<String>,
+    /// Sentences for the end of the report.
+    pub notes: Vec<String>,
+    /// How much of the last plan the servers judged.
+    pub coverage: Coverage,
+    /// The last plan.
+    pub plan: Option<Plan>,
+    /// Whether that would change anything, if the run got to its end with it.
+    pub has_changes: Option<bool>,
+    /// Why the run could not finish.
+    pub error: Option<Error>,
+}
+
+/// One write, to anything that outlasts the run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Written {
+    /// With where its backup is, unless it is encrypted.
+    State(Option<String>),
+    /// An object was created.
+    Created(ObjectId),
+    /// One was changed.
+    Patched(ObjectId),
+    /// With the name of the release's record.
+    Unstuck(String),
+    /// A step of a first stage.
+    Applied(Address),
+    /// A `.tf` file was edited.
+    File(String),
+}
+
+/// A write that is under way. Left unsettled, it is reported as one that may have arrived.
+pub struct Attempt(usize);
+
+impl Ledger {
+    /// An empty one for the root module `dir`.
+    pub fn new(dir: &Path) -> Self {
+        Self {
+            journal: Journal::new(dir),
+            writes: Vec::new(),
+            repaired: Vec::new(),
+            unverified: Vec::new(),
+            open: Vec::new(),
+            coverage: Coverage::default(),
+            plan: None,
+            notes: Vec::new(),
+            program: "terraform",
+        }
+    }
+
+    /// Enters a write before it is sent.
+    pub fn attempt(&mut self, written: Written) -> Attempt {
+        self.writes.push(Some((written, false)));
+        Attempt(self.writes.len() - 1)
+    }
+
+    /// Says what is now certain of a write.
+    pub fn settle(&mut self, Attempt(position): Attempt, has_arrived: bool) {
+        let write = self.writes[position].take();
+        self.writes[position] = write.filter(|_| has_arrived).map(|(written, _)| (written, true));
+    }
+
+    /// The same from a cluster's answer. An error that is no refusal leaves the write in doubt.
+    pub(super) fn settle_by<T>(
+        &mut self,
+        attempt: Attempt,
+        answer: &Result<T, Stop>,
+        has_arrived: impl Fn(&T) -> bool,
+    ) {
+        match answer {
+            Ok(answer) => self.settle(attempt, has_arrived(answer)),
+            Err(stop) if stop.is_refusal() => self.settle(attempt, false),
+            Err(_) => {}
+        }
+    }
+
+    /// Enters work that is done for good.
+    pub fn add_repaired(&mut self, proposals: impl IntoIterator<Item = Proposal>) {
+        self.repaired.extend(proposals.into_iter().map(|proposal| proposal.repaired()));
+    }
+
+    /// Whether there is any.
+    pub fn has_repaired(&self) -> bool {
+        !self.repaired.is_empty()
+    }
+
+    /// Enters `proposals` as all that is not repaired.
+    pub fn leave_open(&mut self, proposals: impl IntoIterator<Item = Proposal>) {
+        self.open = proposals.into_iter().map(|proposal| proposal.finding).collect();
+    }
+
+    /// Ends the run with `proposals`, of which some are blocked.
+    pub(crate) fn block_on(&mut self, proposals: impl IntoIterator<Item = Proposal>) -> Stop {
+        self.leave_open(proposals);
+        Stop::Blocked(Vec::new())
+    }
+
+    /// Notes the plan at which the run is blocked.
+    pub(crate) fn stop_at(&mut self, plan: &Plan) {
+        self.plan = Some((plan.clone(), false));
+    }
+
+    /// Notes the plan that the apply is to follow.
+    pub fn end_with(&mut self, plan: &Plan) {
+        self.plan = Some((plan.clone(), true));
+    }
+
+    /// What there is to say of a run that ended so.
+    pub fn close(self, end: Result<(), Stop>, secrets: &Secrets) -> RunSummary {
+        let unverified = self.unverified.iter().map(|proposal| {
+            let mut finding = proposal.repaired();
+            finding.help += " No plan has confirmed that yet; the next repair will.";
+            finding
+        });
+        let mut findings = last_of_each(self.repaired.into_iter().chain(unverified));
+        findings.extend(self.open);
+        let mut error = None;
+        match end {
+            Ok(()) => {}
+            Err(Stop::Blocked(more)) => findings.extend(more),
+            Err(Stop::Failed(cause)) => error = Some(cause.hiding(&secrets.names())),
+        }
+        for finding in &mut findings {
+            secrets.names().hide_in(finding);
+            for start in ['`', '\n'] {
+                let ours = format!("{start}{} ", self.program);
+                finding.help = finding.help.replace(&format!("{start}terraform "), &ours);
+            }
+        }
+
+        let describe = |(written, has_arrived): &(Written, bool)| {
+            let doubt = if *has_arrived { "" } else { "May have " };
+            let sentence = secrets.hide(&format!("{doubt}{written}."));
+            sentence[..1].to_uppercase() + &sentence[1..]
+        };
+        let writes = self.writes.iter().flatten().map(describe).collect();
+        let mut notes = self.notes;
+        if self.journal.has_edits_in_effect()
+            && let Some(folder) = self.journal.location()
+        {
+            let undo = self.journal.undo_command();
+            notes.insert(0, format!("`{undo}` takes back the state edits, from {folder}."));
+        }
+        let last =
+            self.plan.as_ref().filter(|(plan, has_ended)| *has_ended && plan.failure.is_none());
+        let has_changes = last.map(|(plan, _)| plan.has_changes);
+        let plan = self.plan.map(|(plan, _)| plan);
+        RunSummary { findings, writes, notes, coverage: self.coverage, plan, has_changes, error }
+    }
+}
+
+impl fmt::Display for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::State(Some(backup)) => write!(f, "changed the state, which was as in {backup}"),
+            Self::State(None) => write!(f, "changed the state"),
+            Self::Created(object) => write!(f, "created {object}"),
+            Self::Patched(object) => write!(f, "patched {object}"),
+            Self::Unstuck(record) => write!(f, "marked the release record {record} failed"),
+            Self::Applied(address) => write!(f, "applied {address}"),
+            Self::File(name) => write!(f, "edited {name}"),
+        }
+    }
+}
+
+/// Work that took several rounds is reported once.
+fn last_of_each(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = findings.collect();
+    let key = |finding: &Finding| (finding.rule, finding.address.clone(), finding.help.clone());
+    let last: HashMap<_, _> =
+        findings.iter().enumerate().map(|(position, finding)| (key(finding), position)).collect();
+    let mut positions = 0..;
+    findings.retain(|finding| last.get(&key(finding)).copied() == positions.next());
+    findings
+}

@@ -1,0 +1,57 @@
+//! The engine of [preapply]: a line of steps, each a function from values to values.
+//!
+//! ```text
+//! observe → decide → rehearse → dry run → ‖ → perform → observe → verify
+//! ```
+//!
+//! `check` ends at the bar, and `repair` goes round until there is no work. Terraform and the
+//! clusters are reached only through two traits, and every write goes into the ledger.
+//! docs/architecture.md defines the words.
+//!
+//! This crate has no public API. Depend on `preapply`.
+//!
+//! [preapply]: ../preapply/index.html
+
+mod draft;
+mod error;
+mod examine;
+mod inquiry;
+mod journal;
+mod ledger;
+mod observe;
+mod pending_moves;
+mod perform;
+mod ports;
+mod push;
+mod rehearse;
+mod rounds;
+mod run;
+mod secrets;
+#[cfg(test)]
+mod simulation;
+mod stage;
+mod undo;
+mod unrehearsed;
+mod verify;
+mod worklist;
+
+/// What preapply's own crates share. Not public API: it may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::draft::{Draft, Imported};
+    pub use crate::error::{Error, Stop};
+    pub use crate::examine::examine;
+    pub use crate::inquiry::Inquiry;
+    pub use crate::journal::{Journal, write_private};
+    pub use crate::ledger::{Ledger, RunSummary, Written};
+    pub use crate::observe::{Observation, observe, summarize};
+    pub use crate::ports::{
+        Accounts, Clusters, Installation, Lookup, PlanFile, Rehearsal, RehearsalScope, Sources,
+        Terraform,
+    };
+    pub use crate::rounds::repair;
+    pub use crate::run::Run;
+    pub use crate::secrets::Secrets;
+    pub use crate::undo::undo;
+    pub use crate::worklist::Worklist;
+}

@@ -1,0 +1,212 @@
+//! All that the engine asks of the world. The `preapply` crate has the real answers, and
+//! `simulation` made-up ones.
+
+#![expect(async_fn_in_trait, reason = "no caller is generic over whether the futures are Send")]
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use preapply_core::unstable::{
+    Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, ProviderName, ProviderRef, Scope,
+    Served, Step, Unknown, Versions,
+};
+use preapply_core::{Address, Finding, ObjectId};
+use preapply_helm::unstable::History;
+use preapply_kube::unstable::Creation;
+use preapply_rules::unstable::{Cluster, Trials};
+use preapply_terraform::unstable::Pushed;
+use preapply_tfstate::{Entry, State};
+use serde_json::Value;
+
+use crate::error::Stop;
+use crate::observe::Observation;
+
+/// Terraform in one root module and workspace.
+pub trait Terraform {
+    /// What stays the same for the whole run.
+    fn installation(&self) -> &Installation;
+
+    /// The configuration as it is now.
+    fn config(&self) -> Arc<Config>;
+
+    /// The state; a new, empty one if there is none yet.
+    async fn pull(&self) -> Result<State, Stop>;
+
+    /// Stores `state`, if it is the next after the stored one. After an error it may be stored too.
+    async fn push(&self, state: &State) -> Result<Pushed, Stop>;
+
+    /// Plans the targets of `stage`, or with none, as the user would. A plan that fails is no error:
+    /// some repairs cure that.
+    async fn plan(&self, stage: &[Address]) -> Result<(Plan, PlanFile), Stop>;
+
+    /// Plans as if `state` had been pushed.
+    async fn rehearse(&self, state: &State, scope: RehearsalScope<'_>) -> Result<Rehearsal, Stop>;
+
+    /// Applies a saved plan. After an error, what is `completed` is applied, and the rest may be.
+    async fn apply(&self, plan: &Path, completed: &mut BTreeSet<Address>) -> Result<(), Stop>;
+
+    /// Adds lines to `.tf` files.
+    fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop>;
+}
+
+/// Where a plan is saved, for as long as this is kept.
+pub type PlanFile = Arc<dyn AsRef<Path> + Send + Sync>;
+
+/// What a rehearsal plans. The default is all that the user would.
+#[derive(Clone, Copy, Default)]
+pub struct RehearsalScope<'a> {
+    /// The targets of a first stage, in place of the user's.
+    pub stage: &'a [Address],
+    /// The entries that the provider must read.
+    pub seeds: &'a [&'a Address],
+    /// Unless this is empty, resources that are not in it may be left out.
+    pub only: &'a [Address],
+}
+
+/// What stays the same for a whole run.
+#[derive(Default)]
+pub struct Installation {
+    /// `terraform` or `tofu`.
+    pub command: &'static str,
+    /// The workspace that every call is pinned to.
+    pub workspace: String,
+    /// The installed providers.
+    pub versions: Versions,
+    /// Their source addresses.
+    pub sources: Sources,
+    /// Whether no plaintext of the state may be stored.
+    pub is_encrypted: bool,
+}
+
+/// Each provider's source address. Terraform 0.12 knows none.
+pub type Sources = BTreeMap<ProviderName, String>;
+
+/// A plan of a state that is not pushed.
+pub struct Rehearsal {
+    /// The plan.
+    pub plan: Plan,
+    /// That state as the provider has refreshed it, if there were seeds and it can be had.
+    pub refreshed: Option<State>,
+}
+
+/// An object, its absence, or a refusal to say.
+pub type Lookup = Result<Option<Live>, Denied>;
+
+/// The cluster behind each provider block. Every call but `identify` is for one that is identified.
+pub trait Clusters {
+    /// Which cluster the block leads to, given what is `seen` of the state and the plan.
+    async fn identify(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+    ) -> Result<Result<Cluster, Unknown>, Stop>;
+
+    /// An answer for each of `objects`.
+    async fn read(
+        &self,
+        provider: &ProviderRef,
+        objects: &[ObjectId],
+    ) -> Result<HashMap<ObjectId, Lookup>, Stop>;
+
+    /// The kinds of one API group at each served version, the preferred version first.
+    async fn kinds(
+        &self,
+        provider: &ProviderRef,
+        group: &str,
+    ) -> Result<Result<Vec<Served>, Denied>, Stop>;
+
+    /// The metadata of what is in `scope`, as far as it may be listed.
+    async fn inventory(&self, provider: &ProviderRef, scope: &Scope) -> Result<Inventory, Stop>;
+
+    /// The token Secrets of one namespace.
+    async fn tokens(
+        &self,
+        provider: &ProviderRef,
+        namespace: &str,
+    ) -> Result<Result<Vec<Live>, Denied>, Stop>;
+
+    /// Puts each of `writes`, which are steps of what is `seen`, to the server. Nothing is written.
+    async fn try_out(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+        writes: &[&Step],
+    ) -> Result<Trials, Stop>;
+
+    /// The entry that the provider's own import makes of each `wanted` object, given its id.
+    async fn import(
+        &self,
+        provider: &ProviderRef,
+        wanted: &[(&NewEntry, &str)],
+    ) -> Result<Vec<Entry>, Stop>;
+
+    /// Creates a namespace, an account or a Secret. After an error it may exist too.
+    async fn create(
+        &self,
+        provider: &ProviderRef,
+        manager: &str,
+        object: &ObjectId,
+        body: &Value,
+    ) -> Result<Creation, Stop>;
+
+    /// Sets an account's unset automount field. False if it is no longer at `resource_version`.
+    async fn mount_token(
+        &self,
+        provider: &ProviderRef,
+        account: &ObjectId,
+        resource_version: &str,
+    ) -> Result<bool, Stop>;
+
+    /// What Helm's records say of a release.
+    async fn history(
+        &self,
+        provider: &ProviderRef,
+        release: &ObjectId,
+    ) -> Result<Result<History, Denied>, Stop>;
+
+    /// Marks a pending revision failed. False if its `record` has changed since it was read.
+    async fn unstick(&self, provider: &ProviderRef, record: &Live) -> Result<bool, Stop>;
+
+    /// Marks an object as a release's. False if it is no longer the one that was `seen`.
+    async fn hand_over(
+        &self,
+        provider: &ProviderRef,
+        object: &ObjectId,
+        seen: &Live,
+        release: &ObjectId,
+    ) -> Result<bool, Stop>;
+
+    /// Returns a finding for each account that is not there after `patience`.
+    async fn await_accounts(
+        &self,
+        provider: &ProviderRef,
+        wanted: &Accounts,
+        patience: Duration,
+    ) -> Result<Vec<Finding>, Stop>;
+
+    /// Returns the namespace if it is still being deleted after `patience`.
+    async fn await_deletion(
+        &self,
+        provider: &ProviderRef,
+        namespace: &str,
+        patience: Duration,
+    ) -> Result<Option<Live>, Stop>;
+
+    /// One object, or `None` if it is absent. A refusal is an error.
+    async fn get(&self, provider: &ProviderRef, object: &ObjectId) -> Result<Option<Live>, Stop> {
+        let answer = self.read(provider, std::slice::from_ref(object)).await?.remove(object);
+        Ok(answer.transpose()?.flatten())
+    }
+}
+
+/// One account name in many namespaces.
+pub struct Accounts {
+    /// The name.
+    pub name: String,
+    /// The namespaces.
+    pub namespaces: BTreeSet<String>,
+    /// Whether each must have a token too.
+    pub with_token: bool,
+}

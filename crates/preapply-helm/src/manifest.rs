@@ -1,0 +1,130 @@
+//! The objects that a revision lists.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use preapply_core::ObjectId;
+use preapply_core::unstable::Subject;
+use serde::Deserialize;
+use serde_saphyr::options::DuplicateKeyPolicy;
+
+use crate::marks::{FLUX_NAMESPACE, POLICY};
+
+/// A rendered chart, without its hooks and its `crds/`. It is parsed when it is first asked about,
+/// and has no `Debug` because it holds Secrets.
+#[derive(Clone, Default)]
+pub struct Manifest {
+    text: String,
+    namespace: String,
+    objects: OnceLock<Option<BTreeMap<ObjectId, Listed>>>,
+}
+
+/// What a manifest says of one object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Listed {
+    /// Whether an uninstall leaves it.
+    pub is_kept: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Document {
+    api_version: Option<String>,
+    kind: Option<String>,
+    metadata: Option<Metadata>,
+    items: Option<Vec<Document>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    name: Option<String>,
+    namespace: Option<String>,
+    annotations: Option<BTreeMap<String, Option<String>>>,
+}
+
+impl Manifest {
+    /// The YAML `text` of a release in `namespace`.
+    pub fn new(text: String, namespace: String) -> Self {
+        Self { text, namespace, objects: OnceLock::new() }
+    }
+
+    /// Its objects; `None` if a document cannot be read. One of an unlisted kind that names no
+    /// namespace is given the release's, though its kind may have none.
+    pub fn objects(&self) -> Option<&BTreeMap<ObjectId, Listed>> {
+        self.objects.get_or_init(|| self.parse()).as_ref()
+    }
+
+    /// Whether Flux has rendered it.
+    pub fn is_from_flux(&self) -> bool {
+        self.text.contains(FLUX_NAMESPACE)
+    }
+
+    fn parse(&self) -> Option<BTreeMap<ObjectId, Listed>> {
+        // The record's size is limited already, and a chart's CRDs exceed the parser's own budget.
+        let budget = serde_saphyr::budget! {
+            max_events: usize::MAX, max_nodes: usize::MAX, enforce_alias_anchor_ratio: false
+        };
+        let options = serde_saphyr::options! {
+            duplicate_keys: DuplicateKeyPolicy::LastWins, with_snippet: false, budget: budget
+        };
+        let mut documents = Vec::new();
+        // Helm splits its manifest so too, and each document then has the parser's limits to itself.
+        for text in self.text.split("\n---\n") {
+            documents.extend(
+                serde_saphyr::from_multiple_with_options::<Document>(text, options.clone()).ok()?,
+            );
+        }
+        let mut objects = BTreeMap::new();
+        while let Some(Document { api_version, kind, metadata, items }) = documents.pop() {
+            let (kind, metadata) = (kind.unwrap_or_default(), metadata.unwrap_or_default());
+            documents.extend(items.filter(|_| kind.ends_with("List")).into_iter().flatten());
+            let namespace = metadata
+                .namespace
+                .filter(|it| !it.is_empty())
+                .or_else(|| Some(self.namespace.clone()));
+            let policy = metadata.annotations.and_then(|mut all| all.remove(POLICY).flatten());
+            let is_kept = policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"));
+            let subject = Subject {
+                api_version: api_version.unwrap_or_default(),
+                kind,
+                name: metadata.name,
+                namespace,
+                ..Subject::default()
+            };
+            objects.extend(subject.object().map(|object| (object, Listed { is_kept })));
+        }
+        Some(objects)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listed(text: &str) -> Option<Vec<String>> {
+        let manifest = Manifest::new(text.into(), "team".into());
+        let line = |(object, listed): (&ObjectId, &Listed)| {
+            format!("{object}{}", if listed.is_kept { " kept" } else { "" })
+        };
+        Some(manifest.objects()?.iter().map(line).collect())
+    }
+
+    #[test]
+    fn each_object_is_where_the_server_would_put_it() {
+        let text = "---\n# Source: empty.yaml\n---\n\
+    apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: 2024\n  labels: {a: b}\n  labels: {a: c}\n  annotations:\ndata: {name: other}\n---\n\
+    {\"apiVersion\": \"v1\", \"kind\": \"Secret\", \"metadata\": {\"name\": \"tls\", \"namespace\": \"far\", \"annotations\": {\"helm.sh/resource-policy\": \"keep\"}}}\n---\n\
+    apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: Namespace, metadata: {name: new, namespace: team}}\n";
+        assert_eq!(
+            listed(text).unwrap(),
+            ["ConfigMap team/2024", "Namespace new", "Secret far/tls kept"]
+        );
+    }
+
+    #[test]
+    fn what_cannot_be_read_is_not_taken_for_empty() {
+        assert_eq!(listed(""), Some(Vec::new()));
+        assert_eq!(listed("kind: ConfigMap\n---\nkind: [\n"), None);
+    }
+}

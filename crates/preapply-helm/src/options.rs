@@ -1,0 +1,26 @@
+//! How Helm is told to install or upgrade.
+
+use std::time::Duration;
+
+/// The flags of one install or upgrade that bear on objects. One that is not known yet counts as set.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ReleaseOptions {
+    /// `--take-ownership`, where an install is what runs.
+    pub takes_ownership_on_install: bool,
+    /// The same where an upgrade is.
+    pub takes_ownership_on_upgrade: bool,
+    /// `--replace`: an install may reuse the name of a failed or uninstalled release.
+    pub replaces: bool,
+    /// `upgrade --install`.
+    pub upgrades_or_installs: bool,
+    /// `--atomic`.
+    pub is_atomic: bool,
+    /// `--reuse-values`.
+    pub reuses_values: bool,
+    /// Whether hooks run.
+    pub runs_hooks: bool,
+    /// Whether it first fetches the chart's dependencies.
+    pub updates_dependencies: bool,
+    /// The longer of the stored and the planned timeout, unless that is not known yet.
+    pub timeout: Option<Duration>,
+}

@@ -1,0 +1,221 @@
+//! hashicorp/helm. A resource holds a release, and through it every object in its manifest.
+
+mod entries;
+
+use std::time::Duration;
+
+use preapply_core::ObjectId;
+use preapply_core::unstable::{
+    Environment, OnExisting, Origin, ProviderName, ProviderRef, ResourceChange, Settings, Step,
+    Stored, Subject, Taint,
+};
+use preapply_helm::unstable::{Driver, ReleaseOptions};
+use semver::Version;
+use serde_json::{Map, Value, json};
+
+pub use entries::{changes_only_status, meaningless_edit};
+
+use crate::attributes::text;
+use crate::block::{Block, FILE_ARGUMENTS, Insecure, nested};
+use crate::provider::Provider;
+use crate::types::{
+    Adoption, BlockArguments, Comparison, Context, EntryContent, Found, Method, ProbeRequest,
+    RawEntry, is_below,
+};
+
+/// Its name.
+pub const HELM: ProviderName = ProviderName("helm");
+const DEFAULT_TIMEOUT: u64 = 300;
+const DRIVER: &str = "helm_driver";
+/// The arguments of its block that say where charts come from, and where records go.
+const SETTINGS: &[&str] = &[
+    DRIVER,
+    "plugins_path",
+    "registries",
+    "registry",
+    "registry_config_path",
+    "repository_cache",
+    "repository_config_path",
+];
+
+pub(crate) struct Helm;
+
+impl Provider for Helm {
+    fn name(&self) -> ProviderName {
+        HELM
+    }
+
+    fn has_type(&self, resource_type: &str) -> bool {
+        resource_type == "helm_release"
+    }
+
+    fn subject(&self, _: &str, attributes: &Value, unknown: &Value) -> Subject {
+        let awaits_namespace = unknown["namespace"] == true;
+        let upgrades = attributes["upgrade_install"] == true || unknown["upgrade_install"] == true;
+        Subject {
+            name: text(&attributes["name"]).map(Into::into),
+            namespace: (!awaits_namespace)
+                .then(|| text(&attributes["namespace"]).unwrap_or("default").into()),
+            awaits_namespace,
+            on_existing: if upgrades { OnExisting::Overwrites } else { OnExisting::Fails },
+            ..Subject::of(&ObjectId::release("", ""))
+        }
+    }
+
+    fn comparison(&self) -> Comparison {
+        Comparison {
+            identity: &[
+                "/namespace",
+                "/name",
+                "/metadata/0/first_deployed",
+                "/metadata/first_deployed",
+            ],
+            renewed: &["id", "metadata"],
+            refreshed: Some(&["status", "version"]),
+            is_adoptable: true,
+        }
+    }
+
+    fn name_paths(&self) -> &'static [&'static [&'static str]] {
+        &[&["name"], &["namespace"]]
+    }
+
+    fn release_options(&self, step: &Step) -> ReleaseOptions {
+        let ResourceChange { before, after, unknown, .. } = &*step.change;
+        let is_set = |flag| after[flag] == true || unknown[flag] == true;
+        let seconds = after["timeout"]
+            .as_u64()
+            .unwrap_or(DEFAULT_TIMEOUT)
+            .max(before["timeout"].as_u64().unwrap_or_default());
+        ReleaseOptions {
+            takes_ownership_on_install: is_set("take_ownership"),
+            // A create that finds the release, and upgrades it, does not pass the flag on.
+            takes_ownership_on_upgrade: is_set("take_ownership") && !step.change.action.creates(),
+            replaces: is_set("replace"),
+            upgrades_or_installs: is_set("upgrade_install"),
+            is_atomic: is_set("atomic"),
+            reuses_values: after["reuse_values"] == true,
+            updates_dependencies: step.change.after["dependency_update"] == true,
+            runs_hooks: after["disable_webhooks"] != true,
+            timeout: (unknown["timeout"] != true).then(|| Duration::from_secs(seconds)),
+        }
+    }
+
+    fn read_entry(&self, stored: Stored, entry: &RawEntry<'_>) -> serde_json::Result<Stored> {
+        let attributes = entry.attributes()?;
+        let object = self.subject("", &attributes, &Value::Null).object();
+        let has_failed = entries::is_failed_install(&attributes);
+        let taint = stored.taint.map(|taint| if has_failed { Taint::FailedCreate } else { taint });
+        Ok(Stored { object, taint, ..stored })
+    }
+
+    fn import_id(&self, _: &str, release: &ObjectId) -> Option<String> {
+        Some(release.path())
+    }
+
+    fn object_with_id(&self, _: &str, id: &str) -> Option<ObjectId> {
+        let (namespace, name) = id.split_once('/').unwrap_or(("default", id));
+        let is_valid = [namespace, name].iter().all(|part| !part.is_empty() && !part.contains('/'));
+        is_valid.then(|| ObjectId::release(namespace, name))
+    }
+
+    fn adoption(&self, step: &Step, _: Found<'_>, context: Context<'_>) -> Option<Adoption> {
+        let entry = EntryContent {
+            origin: Origin::Planned { sensitive: entries::secret_attributes(step) },
+            schema_version: step.change.schema_version,
+            attributes: entries::adopted_release(step, context.config),
+        };
+        Some(Adoption { entry, removals: Vec::new(), overwrites: Vec::new(), replacement: None })
+    }
+
+    fn settings(
+        &self,
+        _: &ProviderRef,
+        arguments: &Map<String, Value>,
+        version: Option<&Version>,
+        environment: &Environment,
+    ) -> Settings {
+        let empty = Map::new();
+        let block =
+            Block { arguments: nested(arguments, "kubernetes").unwrap_or(&empty), environment };
+        let files = if is_below(version, 3, 0) {
+            block.files()
+        } else {
+            let both = block.path(&["KUBE_CONFIG_PATH"], None).into_iter().chain(block.paths());
+            let merged = both.reduce(|(one, origin), (more, _)| ([one, more].concat(), origin));
+            block.paths_from_variable().or(merged)
+        };
+        block.settings(files, Insecure::MeansHttps)
+    }
+
+    fn given_values(&self, step: &Step) -> String {
+        ["values", "set", "set_list"].map(|name| step.change.after[name].to_string()).concat()
+    }
+
+    fn block_arguments(&self) -> BlockArguments {
+        BlockArguments {
+            settings: SETTINGS,
+            files: FILE_ARGUMENTS,
+            nested: &["exec", "kubernetes", "registry"],
+            connection: Some("kubernetes"),
+        }
+    }
+
+    fn probe(&self, version: Option<&Version>, chart: &str) -> ProbeRequest {
+        ProbeRequest {
+            start: if is_below(version, 3, 0) { "kubernetes {" } else { "kubernetes = {" },
+            end: "}",
+            data_type: "helm_template",
+            data_arguments: format!("name = \"probe\"\nchart = {chart}\nvalidate = true"),
+            withheld: &["KUBE_CONFIG_PATHS"],
+        }
+    }
+
+    fn storage_driver(
+        &self,
+        arguments: &Map<String, Value>,
+        environment: &Environment,
+    ) -> Option<Driver> {
+        let named = arguments.get(DRIVER).and_then(Value::as_str);
+        Driver::named(named.or_else(|| environment.get("HELM_DRIVER")).unwrap_or_default())
+    }
+
+    /// The provider fetches charts as in the apply, so it gets those parts of the user's block.
+    fn gate_block(
+        &self,
+        url: &str,
+        arguments: &Map<String, Value>,
+        version: Option<&Version>,
+    ) -> Value {
+        let mut block = if is_below(version, 3, 0) {
+            json!({"kubernetes": [{"host": url, "exec": []}], "burst_limit": 1000})
+        } else {
+            json!({"kubernetes": {"host": url}, "burst_limit": 1000, "qps": 100})
+        };
+        let kept = arguments.iter().filter(|(name, _)| SETTINGS.contains(&name.as_str()));
+        kept.for_each(|(name, value)| block[name] = value.clone());
+        block
+    }
+
+    fn method(&self, _: &str) -> Option<Method> {
+        Some(Method::Chart)
+    }
+
+    fn trial_attributes(&self, step: &Step, _: Option<&str>) -> Value {
+        let mut attributes = step.change.after.clone();
+        make_harmless(&mut attributes);
+        attributes
+    }
+}
+
+/// Turns off all that waits, deletes, or writes outside the cluster.
+fn make_harmless(attributes: &mut Value) {
+    let off = ["atomic", "cleanup_on_fail", "dependency_update", "recreate_pods"];
+    for flag in off.into_iter().chain(["wait", "wait_for_jobs"]) {
+        attributes[flag] = false.into();
+    }
+    attributes["disable_webhooks"] = true.into();
+    attributes["max_history"] = 0.into();
+    // Only Helm's check of ownership shows which objects would pass to the release.
+    attributes["take_ownership"] = false.into();
+}

@@ -1,0 +1,136 @@
+//! alekc/kubectl and gavinbunney/kubectl, whose attributes are the same.
+
+use preapply_core::unstable::{
+    Config, Environment, Field, OnExisting, ProviderName, ProviderRef, Redaction, Settings, Step,
+    Subject, leaves,
+};
+use semver::Version;
+use serde_json::{Map, Value, json};
+
+use crate::attributes::text;
+use crate::block::{Block, DEFAULT_FILE, FILE_ARGUMENTS, Insecure};
+use crate::provider::Provider;
+use crate::types::{BlockArguments, Comparison, Method, ProbeRequest, field};
+
+pub(crate) struct Kubectl;
+
+impl Provider for Kubectl {
+    fn name(&self) -> ProviderName {
+        ProviderName("kubectl")
+    }
+
+    fn has_type(&self, resource_type: &str) -> bool {
+        resource_type == "kubectl_manifest"
+    }
+
+    fn subject(&self, _: &str, attributes: &Value, unknown: &Value) -> Subject {
+        let read = |name| text(&attributes[name]).map(str::to_owned);
+        Subject {
+            api_version: read("api_version").unwrap_or_default(),
+            kind: read("kind").unwrap_or_default(),
+            name: read("name"),
+            // Where the manifest gives none, the plan says unknown and the state null.
+            namespace: read("namespace"),
+            awaits_namespace: unknown["override_namespace"] == true,
+            uid: read("live_uid"),
+            on_existing: OnExisting::Overwrites,
+            is_kept: attributes["apply_only"] == true,
+            ..Subject::default()
+        }
+    }
+
+    fn comparison(&self) -> Comparison {
+        Comparison {
+            identity: &["/kind", "/namespace", "/name", "/live_uid"],
+            is_adoptable: true,
+            ..Comparison::default()
+        }
+    }
+
+    fn name_paths(&self) -> &'static [&'static [&'static str]] {
+        &[&["name"], &["namespace"]]
+    }
+
+    fn content(&self, step: &Step, _: &Config) -> Value {
+        text(&step.change.after["yaml_body"])
+            .and_then(|yaml| serde_saphyr::from_str(yaml).ok())
+            .unwrap_or_default()
+    }
+
+    /// A changed `api_version` is all that forces the replacement, and an update writes the rest.
+    fn version_change(&self, step: &Step) -> Option<Vec<Field>> {
+        let version = field(&["attributes", "api_version"], Some(json!(step.subject.api_version)));
+        (step.change.after["force_new"] != true).then(|| vec![version])
+    }
+
+    fn settings(
+        &self,
+        _: &ProviderRef,
+        arguments: &Map<String, Value>,
+        _: Option<&Version>,
+        environment: &Environment,
+    ) -> Settings {
+        let block = Block { arguments, environment };
+        let files = block
+            .path(&["KUBE_CONFIG", "KUBECONFIG", "KUBE_CONFIG_PATH"], DEFAULT_FILE)
+            .or(block.paths())
+            .or(block.paths_from_variable())
+            .filter(|_| block.loads_config_file() && block.exec().is_none());
+        block.settings(files, Insecure::MeansHttps)
+    }
+
+    fn block_arguments(&self) -> BlockArguments {
+        BlockArguments { files: FILE_ARGUMENTS, nested: &["exec"], ..BlockArguments::default() }
+    }
+
+    fn probe(&self, _: Option<&Version>, _: &str) -> ProbeRequest {
+        ProbeRequest {
+            start: "load_config_file = true",
+            data_type: "kubectl_server_version",
+            ..ProbeRequest::default()
+        }
+    }
+
+    fn gate_block(&self, url: &str, _: &Map<String, Value>, _: Option<&Version>) -> Value {
+        json!({"host": url, "load_config_file": false, "apply_retry_count": 0})
+    }
+
+    fn method(&self, _: &str) -> Option<Method> {
+        Some(Method::LastWrite)
+    }
+
+    fn trial_attributes(&self, step: &Step, namespace: Option<&str>) -> Value {
+        let mut attributes = step.change.after.clone();
+        attributes["wait_for_rollout"] = false.into();
+        attributes["wait_for"] = json!([]);
+        if let Some(namespace) = namespace {
+            attributes["override_namespace"] = namespace.into();
+        }
+        attributes
+    }
+
+    /// A plan marks the whole body as sensitive. Hiding only its values leaves the server's words
+    /// about its fields readable.
+    fn add_secrets(&self, step: &Step, redaction: &mut Redaction) {
+        for body in [&step.change.before["yaml_body"], &step.change.after["yaml_body"]] {
+            match text(body).and_then(|yaml| serde_saphyr::from_str(yaml).ok()) {
+                Some(Value::Object(mut object)) => {
+                    object.retain(|key, _| key != "apiVersion" && key != "kind");
+                    leaves(object.into()).iter().for_each(|value| redaction.add(value));
+                }
+                _ => redaction.add(body),
+            }
+        }
+    }
+
+    fn force_argument(&self, _: &Step) -> Option<&'static str> {
+        Some("force_conflicts = true")
+    }
+
+    fn rollout_switch(&self, step: &Step) -> Option<&'static str> {
+        let is_awaited =
+            ["DaemonSet", "Deployment", "StatefulSet"].iter().any(|kind| step.is_kind(kind));
+        (is_awaited && step.creates() && step.change.after["wait_for_rollout"] == true)
+            .then_some("set `wait_for_rollout = false`")
+    }
+}

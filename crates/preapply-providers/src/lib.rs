@@ -1,0 +1,55 @@
+//! What [preapply] knows of each Terraform provider, behind one trait. It does no I/O.
+//!
+//! To add a provider, implement `Provider` in a module of its own, and list it in `registry.rs`.
+//!
+//! This crate has no public API. Depend on `preapply`.
+//!
+//! [preapply]: ../preapply/index.html
+
+mod arguments;
+mod attributes;
+mod block;
+mod entries;
+mod foreign;
+mod helm;
+mod kubectl;
+mod kubernetes;
+mod provider;
+mod registry;
+mod rollout;
+mod sensitive;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod types;
+
+/// What preapply's own crates share. Not public API: it may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::arguments::Arguments;
+    pub use crate::entries::{connection_of, read_entry};
+    pub use crate::foreign::{may_do_anything, writes_files};
+    pub use crate::provider::Provider;
+    pub use crate::registry::{
+        PROVIDERS, comparison, provider_for, provider_named, provider_of, subject_of_type,
+    };
+    pub use crate::rollout::{Rollout, awaited_class, mounts_claim, pod_to_try, rollout};
+    pub use crate::sensitive::sensitive_names;
+    pub use crate::steps::objects_of;
+    pub use crate::types::{
+        AccountSite, Adoption, BlockArguments, Comparison, Context, Conversion, EntryContent,
+        Found, Guide, Method, ProbeRequest, Progress, UNKNOWN, field,
+    };
+
+    /// For the rules about this provider's own faults.
+    pub mod helm {
+        pub use crate::helm::{HELM, changes_only_status, meaningless_edit};
+    }
+
+    /// For the rules about this provider's own faults.
+    pub mod kubernetes {
+        pub use crate::kubernetes::{
+            AUTOMOUNT, KUBERNETES, ResourceType, listed_names, planned_metadata,
+        };
+    }
+}

@@ -1,0 +1,27 @@
+//! The report of a [preapply] run, and its three forms: text, JSON and Markdown.
+//!
+//! This crate has no public API. Depend on `preapply`.
+//!
+//! [preapply]: ../preapply/index.html
+
+mod coverage;
+mod groups;
+mod json;
+mod markdown;
+mod markup;
+mod pieces;
+mod report;
+#[cfg(test)]
+mod tests;
+mod text;
+mod totals;
+
+/// What preapply's own crates share. Not public API: it may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::markup::markdown_text;
+    pub use crate::pieces::{Respell, respell};
+    pub use crate::report::{Contents, Outcome, Report};
+    pub use crate::text::inert;
+    pub use crate::totals::PlanTotals;
+}

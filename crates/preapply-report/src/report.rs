@@ -1,0 +1,251 @@
+//! What a run found and did.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use encoding_rs::UTF_8;
+use preapply_core::unstable::{Coverage, Plan};
+use preapply_core::{Finding, Location, Status, Unchecked};
+
+use crate::pieces::{Respell, respell};
+use crate::totals::PlanTotals;
+
+const WRITES_SHOWN: usize = 20;
+
+/// What a run found and did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Empty if nothing is wrong.
+    pub findings: Vec<Finding>,
+    /// The number of resource instances whose planned write the server judged.
+    pub checked: usize,
+    /// The planned writes that it did not judge. They have no effect on the outcome.
+    pub unchecked: Vec<Unchecked>,
+    /// The plan that `Options::out` asked for, as an absolute path.
+    pub plan_file: Option<PathBuf>,
+    /// What the last plan would do. While a finding is repairable or blocked, that is without any
+    /// of the repairs that are still due. `None` if the run ended without a plan.
+    pub plan: Option<PlanTotals>,
+    /// Whether the last plan would change anything. `None` if the run ended without one.
+    pub has_changes: Option<bool>,
+    /// Why the run could not finish. Only `run` returns a report that has one.
+    pub error: Option<String>,
+    /// A sentence for each write to the state, a cluster or a `.tf` file, in order.
+    pub writes: Vec<String>,
+    /// What to say when nothing is wrong, if not the usual.
+    pub(crate) all_clear: Option<String>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) source_lines: BTreeMap<Location, String>,
+    pub(crate) spelling: Option<Respell>,
+}
+
+/// What a [`Report`] is made from.
+#[derive(Default)]
+pub struct Contents {
+    /// As in the report.
+    pub findings: Vec<Finding>,
+    /// Likewise.
+    pub writes: Vec<String>,
+    /// Sentences for its end.
+    pub notes: Vec<String>,
+    /// How much of the last plan the servers judged.
+    pub coverage: Coverage,
+    /// The last plan.
+    pub plan: Option<Plan>,
+    /// What to say when nothing is wrong, if not the usual.
+    pub all_clear: Option<String>,
+}
+
+impl Contents {
+    /// The report, which quotes the blocks in the root module `dir`.
+    pub fn into_report(self, dir: &Path) -> Report {
+        let Self { findings, writes, notes, coverage, plan, all_clear } = self;
+        let plan = plan.as_ref().and_then(PlanTotals::of);
+        let mut report = Report { findings, writes, notes, plan, all_clear, ..Report::default() };
+        report.cover(coverage);
+        report.with_source_lines(dir)
+    }
+}
+
+/// A report in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Nothing needed repair. There may be warnings.
+    Ready,
+    /// `repair` has work to do.
+    Repairable,
+    /// This run made repairs, and the apply may go ahead.
+    Repaired,
+    /// A person must act.
+    Blocked,
+    /// The run could not finish.
+    Error,
+}
+
+impl Report {
+    /// The most urgent status among the findings.
+    pub fn outcome(&self) -> Outcome {
+        if self.error.is_some() {
+            return Outcome::Error;
+        }
+        match self
+            .findings
+            .iter()
+            .map(|finding| finding.status)
+            .min_by_key(|status| urgency(*status))
+        {
+            Some(Status::Blocked) => Outcome::Blocked,
+            Some(Status::Repairable) => Outcome::Repairable,
+            Some(Status::Repaired) => Outcome::Repaired,
+            _ => Outcome::Ready,
+        }
+    }
+
+    /// The binary's exit code: 0 ready or repaired, 1 error, 2 repairable, 3 blocked.
+    pub fn exit_code(&self) -> u8 {
+        match self.outcome() {
+            Outcome::Ready | Outcome::Repaired => 0,
+            Outcome::Error => 1,
+            Outcome::Repairable => 2,
+            Outcome::Blocked => 3,
+        }
+    }
+
+    /// Has text and Markdown spell commands and flags another way. Not public API.
+    #[doc(hidden)]
+    pub fn respelled(self, spelling: Respell) -> Self {
+        Self { spelling: Some(spelling), ..self }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn new(findings: Vec<Finding>) -> Self {
+        Self { findings, ..Self::default() }
+    }
+
+    /// Keeps the start of each located line. Past its brace, or in JSON, there could be a secret.
+    pub(crate) fn with_source_lines(mut self, dir: &Path) -> Self {
+        let mut by_file = BTreeMap::<_, BTreeSet<_>>::new();
+        for location in self.findings.iter().filter_map(|finding| finding.location.as_ref()) {
+            by_file.entry(&location.file).or_default().insert(location.line);
+        }
+        for (file, wanted) in by_file.into_iter().filter(|(file, _)| !file.ends_with(".json")) {
+            let bytes = fs::read(dir.join(file)).unwrap_or_default();
+            let text = UTF_8.decode(&bytes).0;
+            for (line, source) in (1..).zip(text.lines()).filter(|(line, _)| wanted.contains(line))
+            {
+                let header =
+                    source.split_once('{').map(|(header, _)| format!("{} {{", header.trim()));
+                self.source_lines.extend(header.map(|header| (Location::new(file, line), header)));
+            }
+        }
+        self
+    }
+
+    pub(crate) fn spell(&self, text: &str) -> String {
+        self.spelling.map_or_else(|| text.into(), |spelling| respell(text, spelling))
+    }
+
+    pub(crate) fn plan_line(&self) -> Option<String> {
+        let is_final = self.findings.iter().all(|it| it.status != Status::Repairable);
+        Some(format!("Plan{}: {}.", if is_final { "" } else { " before the repair" }, self.plan?))
+    }
+
+    /// What follows the verdict. After an early end, the findings may not account for every write.
+    pub(crate) fn closing_lines(&self) -> Vec<String> {
+        let has_ended_early = matches!(self.outcome(), Outcome::Blocked | Outcome::Error);
+        let writes = if has_ended_early { &self.writes[..] } else { &[] };
+        let (shown, more) = writes.split_at(writes.len().min(WRITES_SHOWN));
+        let more = (!more.is_empty())
+            .then(|| format!("The JSON report lists {} more writes.", more.len()));
+        shown.iter().cloned().chain(more).chain(self.notes.iter().cloned()).collect()
+    }
+
+    /// "Ready" alone only if every write was checked, and nothing is foretold.
+    fn ready_headline(&self) -> String {
+        let warnings = match self.findings.iter().filter(|it| it.status == Status::Warning).count()
+        {
+            0 => None,
+            1 => Some("1 warning".into()),
+            count => Some(format!("{count} warnings")),
+        };
+        let limits: Vec<String> = warnings.into_iter().chain(self.unchecked_share()).collect();
+        if limits.is_empty() {
+            "Ready".into()
+        } else {
+            format!("Ready, with {}", limits.join(" and "))
+        }
+    }
+
+    /// A headline and a sentence on where things stand, and what comes next.
+    pub(crate) fn verdict(&self) -> (String, String) {
+        let mut counts = BTreeMap::new();
+        for finding in &self.findings {
+            counts.entry(urgency(finding.status)).or_insert((finding.status, 0_usize)).1 += 1;
+        }
+        let count = |&(status, count): &(Status, usize)| {
+            format!(
+                "{count} {status}{}",
+                if status == Status::Warning && count > 1 { "s" } else { "" }
+            )
+        };
+        let counts = counts.values().map(count).collect::<Vec<_>>().join(", ");
+        match self.outcome() {
+            Outcome::Error => {
+                ("Error".into(), "The run could not finish. Its log says why.".into())
+            }
+            Outcome::Blocked => {
+                ("Blocked".into(), format!("{counts}. Resolve what is blocked, and run again."))
+            }
+            Outcome::Repairable => (
+                "Repairable".into(),
+                format!(
+                    "{counts}. Run `preapply repair` right before the apply, after any approval."
+                ),
+            ),
+            Outcome::Repaired => (
+                self.ready_headline(),
+                format!(
+                    "{counts}. Apply this configuration next: an older one may destroy what was \
+                     adopted or renamed."
+                ),
+            ),
+            Outcome::Ready => {
+                let all_clear = self.all_clear.clone().filter(|_| self.findings.is_empty());
+                (self.ready_headline(), all_clear.unwrap_or_else(|| "Nothing to repair.".into()))
+            }
+        }
+    }
+}
+
+pub(crate) fn urgency(status: Status) -> u8 {
+    match status {
+        Status::Blocked => 0,
+        Status::Repairable => 1,
+        Status::Repaired => 2,
+        _ => 3,
+    }
+}
+
+/// The address, or else the object.
+pub(crate) fn subject(finding: &Finding) -> Option<String> {
+    finding
+        .address
+        .as_ref()
+        .map(ToString::to_string)
+        .or_else(|| finding.object.as_ref().map(ToString::to_string))
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ready => "ready",
+            Self::Repairable => "repairable",
+            Self::Repaired => "repaired",
+            Self::Blocked => "blocked",
+            Self::Error => "error",
+        })
+    }
+}

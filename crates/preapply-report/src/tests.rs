@@ -1,0 +1,178 @@
+use preapply_core::unstable::shell_word;
+use preapply_core::{Finding, Location, ObjectId, Rule, Status};
+
+use crate::unstable::*;
+
+fn finding(rule: Rule, status: Status, address: &str, message: &str, help: &str) -> Finding {
+    let mut finding = Finding::new(rule, status, message, help);
+    finding.address = Some(address.parse().unwrap());
+    finding.location = Some(Location::new("main.tf", 2));
+    finding
+}
+
+/// An object that exists, and that nobody has allowed to be adopted.
+fn unwanted(address: &str) -> Finding {
+    let object = ObjectId::new("v1", "Secret", Some("team"), &address.replace(['.', '[', ']'], ""));
+    let help = format!("Pass --adopt {}.", shell_word(address));
+    let mut finding =
+        finding(Rule::AlreadyExists, Status::Blocked, address, &format!("{object} exists."), &help);
+    finding.object = Some(object);
+    finding
+}
+
+fn sample() -> Report {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(
+        dir.path().join("main.tf"),
+        "\nresource \"kubernetes_secret\" \"new\" { data = \"hunter2\" }",
+    )
+    .unwrap();
+    let mut findings = vec![
+        finding(
+            Rule::Renamed,
+            Status::Blocked,
+            "kubernetes_secret.new",
+            "It would be destroyed.",
+            "Add:\nmoved {\n  from = a.b\n}",
+        ),
+        finding(
+            Rule::AlreadyExists,
+            Status::Repaired,
+            r#"module.m["k"].kubernetes_secret.a[0]"#,
+            "It exists.",
+            "Adopted it.",
+        ),
+        Finding::new(
+            Rule::ClusterUnknown,
+            Status::Warning,
+            "It was not checked.",
+            "Run `preapply repair` later.",
+        ),
+    ];
+    findings[1].object = Some(ObjectId::new("v1", "Secret", Some("team"), "a"));
+    findings[1].location = None;
+    findings.extend(["a.b[0]", "a.b[1]", "a.c"].map(unwanted));
+    findings[5].message += " The apply would overwrite its data.k.";
+    findings[5].location = Some(Location::new("other.tf", 9));
+    let plan = Some(PlanTotals { add: 2, change: 0, destroy: 1 });
+    Report { notes: vec!["A note.".into()], plan, ..Report::new(findings) }
+        .with_source_lines(dir.path())
+}
+
+#[test]
+fn each_form_reads_as_reviewed() {
+    insta::assert_snapshot!("text", sample().to_text());
+    insta::assert_snapshot!("markdown", sample().to_markdown());
+    insta::assert_snapshot!("json", sample().to_json());
+    assert_eq!(Report::default().to_text(), "Ready: Nothing to repair.\n");
+}
+
+#[test]
+fn the_most_urgent_finding_sets_the_exit_code() {
+    let code = |statuses: &[Status]| {
+        Report::new(
+            statuses.iter().map(|&status| Finding::new(Rule::Renamed, status, "", "")).collect(),
+        )
+        .exit_code()
+    };
+    assert_eq!(code(&[Status::Warning, Status::Repaired]), 0);
+    assert_eq!(code(&[Status::Repaired, Status::Repairable]), 2);
+    assert_eq!(code(&[Status::Repairable, Status::Blocked]), 3);
+}
+
+#[test]
+fn users_text_is_no_command_to_a_runner_or_a_terminal() {
+    let hostile = "a ##[error]b\n  ::set-output name=x::y\r::z \x1b[2J";
+    let report = Report::new(vec![finding(
+        Rule::Renamed,
+        Status::Blocked,
+        r###"a.b["\n::x ##[y]"]"###,
+        hostile,
+        hostile,
+    )]);
+    for output in [
+        report.to_text(),
+        report.render_text(false, Some(1)),
+        report.to_markdown(),
+        report.to_json(),
+    ] {
+        assert!(!output.contains("##[") && !output.contains(['\x1b', '\r']), "{output}");
+        assert!(output.lines().all(|line| !line.trim_start().starts_with("::")), "{output}");
+    }
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&report.to_json()).unwrap()["findings"][0]["message"],
+        hostile
+    );
+}
+
+#[test]
+fn users_text_is_no_markup() {
+    let page = Report::new(vec![finding(
+        Rule::Renamed,
+        Status::Blocked,
+        r#"a.b["``@x"]"#,
+        "m",
+        "h\n```\n@y",
+    )])
+    .to_markdown();
+    assert!(
+        page.contains(r#"``` a.b["``@x"] ```"#) && page.contains("  ````\n  ```\n  @y\n  ````"),
+        "{page}"
+    );
+}
+
+#[test]
+fn a_long_page_loses_its_least_urgent_findings_and_says_so() {
+    let mut report = sample();
+    let warning = |n| Finding::new(Rule::WouldHang, Status::Warning, "m", format!("Way {n}."));
+    report.findings.extend((0..1000).map(warning));
+    let page = report.to_markdown_within(2000);
+    assert!(
+        page.len() <= 2000
+            && page.contains("kubernetes_secret.new")
+            && page.contains("more left out"),
+        "{page}"
+    );
+}
+
+#[test]
+fn the_adopt_line_covers_its_group_and_no_other_finding() {
+    let line = |findings: &[Finding]| {
+        let text = Report::new(findings.into()).render_text(false, Some(40));
+        text.lines().map(str::trim).find(|line| line.starts_with("--adopt")).unwrap().to_owned()
+    };
+    let addresses = ["a.b[0]", "a.b[1]", "module.m[0].a.b", "module.m[1].a.b", "a.bc[0]"];
+    let mut findings = Vec::from(addresses.map(unwanted));
+    assert_eq!(line(&findings), "--adopt 'a.b[*]' --adopt 'module.m[*].a.b' --adopt 'a.bc[0]'");
+
+    findings.truncate(2);
+    findings.push(unwanted("a.b[2]"));
+    findings[2].help = "Wait until it is gone.".into();
+    assert_eq!(line(&findings), "--adopt 'a.b[0]' --adopt 'a.b[1]'");
+}
+
+#[test]
+fn a_large_group_stays_short_and_hides_nothing_new() {
+    let mut findings: Vec<_> = (0..500).map(|n| unwanted(&format!("a.b[{n}]"))).collect();
+    findings[400].message += " The apply would remove its label.";
+    let report = Report::new(findings);
+    for page in [report.to_text(), report.to_markdown()] {
+        assert!(page.lines().count() < 50 && page.contains("469 more like these"), "{page}");
+        assert!(page.contains("a.b[400]") && page.contains("remove its label"), "{page}");
+    }
+}
+
+#[test]
+fn blocks_to_paste_are_joined_and_no_command_is_wrapped() {
+    let renamed = |help: &str| finding(Rule::Renamed, Status::Blocked, "a.b", "m", help);
+    let report = Report::new(vec![renamed("Run `terraform state mv a.first a.second`.")]);
+    let text = report.render_text(false, Some(1));
+    assert!(text.contains("`terraform state mv a.first a.second`"), "{text}");
+
+    let block = |to| renamed(&format!("Add:\nmoved {{ to = {to} }}"));
+    let text = Report::new(vec![block("a.b"), block("a.c")]).to_text();
+    assert!(
+        text.contains("Add:\n        moved { to = a.b }\n        moved { to = a.c }\n"),
+        "{text}"
+    );
+}

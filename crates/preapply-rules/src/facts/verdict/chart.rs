@@ -1,0 +1,86 @@
+//! What the many writes of a chart mean for its release. The chart itself can lift a refusal: the
+//! apply really makes its earlier objects, and runs its hooks.
+
+use preapply_core::ObjectId;
+use preapply_core::unstable::{ChartTrial, ChartWrite, Tried, Verb, is_built_in};
+
+use super::{Assessment, Doubt, Refusal, Verdict, unchecked};
+use crate::facts::cause::{self, Cause};
+use crate::snapshot::Unread;
+
+pub(super) const CRD: &str = "CustomResourceDefinition";
+
+impl<'a> Assessment<'a, '_> {
+    pub(super) fn chart(&self, chart: &'a ChartTrial) -> Result<Verdict<'a>, Unread> {
+        let mut verdicts = Vec::new();
+        for sent in &chart.writes {
+            verdicts.push(self.chart_write(chart, sent)?);
+        }
+        verdicts.extend(chart.failure.as_ref().map(|failure| self.chart_failure(chart, failure)));
+        if let Tried::Not(reason) = &self.trial.result {
+            verdicts.push(unchecked(reason));
+        }
+        let lightness = |verdict: &Verdict<'_>| match verdict {
+            Verdict::Refused(Refusal { doubt: None, .. }) => 0,
+            Verdict::Forbidden(_) => 1,
+            Verdict::Refused(_) => 2,
+            Verdict::Unchecked(_) => 3,
+            Verdict::Passed => 4,
+        };
+        Ok(match verdicts.into_iter().min_by_key(lightness) {
+            Some(Verdict::Passed) => self.accepted(),
+            Some(verdict) => verdict,
+            None => unchecked("Helm sent nothing"),
+        })
+    }
+
+    fn chart_write(&self, chart: &ChartTrial, sent: &'a ChartWrite) -> Result<Verdict<'a>, Unread> {
+        let is_record = sent.object.is_release();
+        let mut reply = &sent.reply;
+        if reply.lacks_namespace() {
+            let home =
+                ObjectId::namespace(reply.operation.namespace.as_deref().unwrap_or_default());
+            // Helm writes its record before any hook or object, and after `create_namespace`.
+            let earlier = chart.writes.iter().take_while(|it| !std::ptr::eq(*it, sent));
+            let is_made =
+                earlier.clone().any(|it| it.object == home) || (chart.may_prepare && !is_record);
+            if !is_made {
+                let verdict = self.refused(Cause::MissingNamespace, reply)?;
+                if matches!(verdict, Verdict::Refused(_)) {
+                    return Ok(verdict);
+                }
+            }
+            // Only validation is the same in every namespace.
+            match &sent.stand_in {
+                Some(other) if cause::of(other) == Ok(Cause::Invalid) => reply = other,
+                Some(other) if other.is_success() || other.code == 409 => {
+                    return Ok(Verdict::Passed);
+                }
+                _ if is_record => return Ok(Verdict::Passed),
+                _ => return Ok(unchecked("its namespace is not there yet")),
+            }
+        }
+        let cause = match cause::of(reply) {
+            // Helm goes on where its namespace, or a CRD from `crds/`, is there already.
+            Ok(Cause::NameTaken) => return Ok(Verdict::Passed),
+            _ if reply.is_success() => return Ok(Verdict::Passed),
+            Ok(cause) => cause,
+            Err(reason) => return Ok(Verdict::Unchecked(reason)),
+        };
+        // Helm creates what it finds missing, and never applies as a field manager.
+        if matches!(cause, Cause::MissingObject | Cause::FieldConflict) {
+            return Ok(unchecked("the answer depends on the chart's own objects"));
+        }
+        let part = self.step.part(Verb::Updates, &sent.object);
+        let case = Assessment { step: &part, ..*self };
+        let mut verdict = case.refused(cause, reply)?;
+        let is_always_invalid = cause == Cause::Invalid && is_built_in(&sent.object.api_version);
+        if let Verdict::Refused(refusal) = &mut verdict
+            && chart.may_prepare
+            && !(is_always_invalid || is_record)
+        {
+            refusal.doubt.get_or_insert(Doubt::Hook);
+        }
+        Ok(verdict)
+    }
+}

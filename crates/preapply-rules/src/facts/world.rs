@@ -1,0 +1,147 @@
+//! Everything that a rule may look at.
+
+use crate::snapshot::{Cluster, Optional, Query, Snapshot, Trials, Unread};
+use preapply_core::unstable::{
+    Config, Live, Objects, Order, Plan, Policy, ProviderRef, Step, Stored, StoredState, Trial,
+    Unknown, Versions,
+};
+use preapply_core::{Address, ObjectId};
+use preapply_providers::unstable::{Context, may_do_anything, provider_for};
+use serde_json::Value;
+
+/// The input of the rules.
+#[derive(Clone, Copy)]
+pub struct World<'a> {
+    /// The plan.
+    pub plan: &'a Plan,
+    /// The state that the plan started from.
+    pub state: &'a StoredState,
+    /// The configuration.
+    pub config: &'a Config,
+    /// What has been read from the clusters.
+    pub snapshot: &'a Snapshot,
+    /// What came of the dry runs so far.
+    pub trials: &'a Trials,
+    /// What each address, of any provider, does to each object.
+    pub objects: &'a Objects,
+    /// The installed providers.
+    pub versions: &'a Versions,
+    /// What the user has allowed.
+    pub policy: &'a Policy,
+}
+
+impl<'a> World<'a> {
+    /// What the provider of `step` may need to know beside it.
+    pub(crate) fn context(&self, step: &Step) -> Context<'a> {
+        Context { config: self.config, version: self.versions.get(&step.provider.name) }
+    }
+
+    /// The installed version of the provider of `step`, for a message.
+    pub(crate) fn version_of(&self, step: &Step) -> String {
+        self.context(step).version.map(ToString::to_string).unwrap_or_default()
+    }
+
+    /// The object after `step` in Kubernetes' own shape, as far as the plan tells.
+    pub(crate) fn content(&self, step: &Step) -> Value {
+        if step.release.is_some() {
+            Value::Null
+        } else {
+            provider_for(&step.provider).content(step, self.config)
+        }
+    }
+
+    /// The planned step that leaves `entry` as it will be, wherever `moved` blocks take it.
+    pub(crate) fn step_of(&self, entry: &Stored) -> Option<&'a Step> {
+        self.objects.step(&self.config.destination(&entry.address))
+    }
+
+    /// The blocks before `address` that the apply changes, the nearest first.
+    pub(crate) fn pending_upstream(
+        &self,
+        address: &Address,
+    ) -> impl Iterator<Item = &'a Address> + use<'a> {
+        let plan = self.plan;
+        self.objects.graph.upstream(address).filter(move |block| plan.is_pending(block))
+    }
+
+    /// Those of them whose effect on a cluster no plan shows.
+    pub(crate) fn opaque_upstream(
+        &self,
+        address: &Address,
+    ) -> impl Iterator<Item = &'a Address> + use<'a> {
+        let config = self.config;
+        self.pending_upstream(address).filter(move |block| may_do_anything(block, config))
+    }
+
+    /// When `a` is taken, as seen from `b`.
+    pub(crate) fn order(&self, a: &Step, b: &Step) -> Order {
+        self.objects.graph.order(a, b)
+    }
+
+    /// What the server said to the write `step`.
+    pub(crate) fn trial(&self, step: &Step) -> Result<&'a Trial, Unread> {
+        self.trials
+            .get(&step.address)
+            .ok_or_else(|| pending(&step.provider, Query::Trial(step.address.clone())))
+    }
+
+    pub(crate) fn cluster(&self, provider: &ProviderRef) -> Result<&'a Cluster, Unread> {
+        match self.snapshot.get(provider) {
+            Some(Ok(cluster)) => Ok(cluster),
+            // Asking again makes that the run's error.
+            None | Some(Err(Unknown::Unreachable)) => Err(pending(provider, Query::Cluster)),
+            Some(Err(_)) => Err(Unread::Unknown),
+        }
+    }
+
+    /// The live object, or `None` if the cluster says that there is none.
+    pub(crate) fn live(
+        &self,
+        provider: &ProviderRef,
+        object: &ObjectId,
+    ) -> Result<Option<&'a Live>, Unread> {
+        match self.cluster(provider)?.objects.get(object) {
+            Some(answer) => {
+                answer.as_ref().map(Option::as_ref).map_err(|denied| Unread::Denied(denied.clone()))
+            }
+            None => Err(pending(provider, Query::Object(object.clone()))),
+        }
+    }
+
+    /// Asks for all of `objects` at once, where [`Self::live`] would ask for one at a time.
+    pub(crate) fn prefetch<'o>(
+        &self,
+        provider: &ProviderRef,
+        objects: impl IntoIterator<Item = &'o ObjectId>,
+    ) -> Result<(), Unread> {
+        let known = &self.cluster(provider)?.objects;
+        let unread = objects.into_iter().filter(|object| !known.contains_key(object));
+        let queries: Vec<Query> = unread.cloned().map(Query::Object).collect();
+        if queries.is_empty() { Ok(()) } else { Err(Unread::Pending(provider.clone(), queries)) }
+    }
+
+    pub(crate) fn tokens_in(
+        &self,
+        provider: &ProviderRef,
+        namespace: &str,
+    ) -> Result<&'a [Live], Unread> {
+        match self.cluster(provider)?.tokens.get(namespace) {
+            Some(answer) => answer.as_deref().map_err(|denied| Unread::Denied(denied.clone())),
+            None => Err(pending(provider, Query::Tokens(namespace.into()))),
+        }
+    }
+
+    /// The namespace of `object`, if it is being deleted. Many roles may not read namespaces.
+    pub(crate) fn terminating_home(
+        &self,
+        provider: &ProviderRef,
+        object: &ObjectId,
+    ) -> Result<Option<&'a Live>, Unread> {
+        let Some(home) = object.home() else { return Ok(None) };
+        Ok(self.live(provider, &home).if_allowed()?.flatten().filter(|home| home.is_terminating()))
+    }
+}
+
+fn pending(provider: &ProviderRef, query: Query) -> Unread {
+    Unread::Pending(provider.clone(), vec![query])
+}

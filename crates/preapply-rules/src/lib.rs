@@ -1,0 +1,28 @@
+//! The rules of [preapply], and the judge of its repairs. Each is a pure function from the picture
+//! of objects to findings, or to a question for a cluster.
+//!
+//! This crate has no public API. Depend on `preapply`.
+//!
+//! [preapply]: ../preapply/index.html
+
+// Each of these uses only those before it in this order: snapshot, facts, remedies, rules, judge.
+// `tests/layers.rs` holds them to it.
+mod facts;
+mod judge;
+mod remedies;
+mod rules;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+/// What preapply's own crates share. Not public API: it may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::facts::{World, cluster_makers};
+    pub use crate::judge::{Edited, Evidence, Objection, Ruling, judge, judge_stage};
+    pub use crate::remedies::add_rehearsed_effects;
+    pub use crate::rules::{
+        Undecided, decide, explained, foretell, refuse_second_holders, unapproved_work,
+    };
+    pub use crate::snapshot::{Cluster, Query, Snapshot, Trials};
+}

@@ -1,0 +1,17 @@
+//! Builders of the findings and repairs that several rules propose.
+
+pub(crate) mod adoption;
+pub(crate) mod ahead;
+pub(crate) mod default_account;
+mod diagnosis;
+pub(crate) mod entry;
+pub(crate) mod hand_over;
+
+mod refusal;
+mod rehearsed;
+pub(crate) mod release;
+pub(crate) mod shift;
+pub(crate) mod stage;
+
+pub(crate) use diagnosis::{Diagnosis, Examined};
+pub use rehearsed::add_rehearsed_effects;

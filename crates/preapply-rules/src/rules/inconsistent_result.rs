@@ -1,0 +1,75 @@
+//! `inconsistent-result`: the server rewrites a planned value, and Terraform would fail and taint.
+
+use std::collections::BTreeSet;
+
+use preapply_core::Rule;
+use preapply_core::unstable::{Proposal, Rewrite, hcl_string, listing};
+use serde_json::Value;
+
+use super::Logic;
+use crate::facts::World;
+use crate::facts::cause::Cause;
+use crate::facts::earlier_changes::EarlierChange;
+use crate::facts::verdict::{Doubt, Judged, Refusal, Verdict, Verdicts};
+use crate::remedies::Examined;
+
+pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
+
+fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
+    let passed = verdicts.all.iter().filter(|judged| matches!(judged.verdict, Verdict::Passed));
+    passed.map(|judged| Ok(examine(world, verdicts, judged))).collect()
+}
+
+fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> Option<Proposal> {
+    let (trial, reply) = (judged.trial, judged.trial.accepted()?);
+    // What is added in another namespace may be the work of that namespace's webhooks.
+    let counts = |rewrite: &&Rewrite| {
+        trial.stand_in.is_none() || !(rewrite.planned.is_null() || rewrite.planned.is_array())
+    };
+    let rewrites: Vec<&Rewrite> = trial.rewrites.iter().filter(counts).collect();
+    if rewrites.is_empty() {
+        return None;
+    }
+    // A schema's defaults can change, and so can which webhooks mutate in the namespace.
+    let earlier_change = |cause| verdicts.earlier_changes.of(judged.step, cause, reply);
+    let is_added = rewrites.iter().all(|it| it.planned.is_null() || it.planned.is_array());
+    let by_webhook = || earlier_change(Cause::PodSecurity).filter(|_| is_added);
+    let doubt = match earlier_change(Cause::Invalid).or_else(by_webhook) {
+        Some(EarlierChange::Likely(_)) => return None,
+        Some(EarlierChange::Possible(change)) => Some(Doubt::Step(change)),
+        None => None,
+    };
+    let message = format!(
+        "The server would {} in {}, so Terraform would fail with an inconsistent result.",
+        judged.quote(&listing(rewrites.iter().map(|rewrite| describe(rewrite)))),
+        judged.subject(),
+    );
+    // The provider does not send a single key of a map that `computed_fields` names.
+    let paths = rewrites.iter().filter_map(|rewrite| rewrite.path.split("[\"").next());
+    let paths: BTreeSet<_> = paths.map(hcl_string).collect();
+    let help = judged.quote(&format!(
+        "Write {}; or add {} to `computed_fields`, beside metadata.labels and metadata.annotations.",
+        listing(rewrites.iter().map(|rewrite| correction(rewrite))),
+        listing(paths),
+    ));
+    let diagnosis = judged.diagnose(world, Rule::InconsistentResult, message);
+    Some(Refusal { cause: Cause::Invalid, reply, doubt }.conclude(diagnosis, &help))
+}
+
+fn describe(rewrite: &Rewrite) -> String {
+    match (&rewrite.planned, &rewrite.actual) {
+        (_, Value::Null) => format!("drop {}", rewrite.path),
+        (Value::Null, _) => format!("add {}", rewrite.path),
+        (Value::Array(_), _) => format!("change the length of {}", rewrite.path),
+        (planned, actual) => format!("turn {} from {planned} into {actual}", rewrite.path),
+    }
+}
+
+/// What the server adds is not quoted: nothing says whether it is sensitive.
+fn correction(rewrite: &Rewrite) -> String {
+    match (&rewrite.planned, &rewrite.actual) {
+        (_, Value::Null) => format!("no {}", rewrite.path),
+        (Value::Null | Value::Array(_), _) => format!("{} as the server has it", rewrite.path),
+        (_, actual) => format!("{} = {actual}", rewrite.path),
+    }
+}

@@ -1,0 +1,205 @@
+//! The rules: pure functions from a [`World`] to [`Proposal`]s, one file each. None uses another.
+
+mod already_exists;
+mod automount_default;
+mod automount_mismatch;
+mod cluster_unknown;
+mod declared_twice;
+mod default_account_race;
+mod default_secret_name;
+mod destroys_data;
+mod failed_create;
+mod field_conflict;
+mod forbidden;
+mod inconsistent_result;
+mod injected_secret;
+mod legacy_token;
+mod missing_crd;
+mod missing_namespace;
+mod null_identity;
+mod plan_changed;
+mod refused;
+mod release_stuck;
+mod removed_api;
+mod renamed;
+mod state_changed;
+mod terminating_namespace;
+mod token_before_account;
+mod token_wait;
+mod unreadable_entry;
+mod would_hang;
+mod wrong_cluster;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use preapply_core::unstable::{Coverage, Denied, Plan, Policy, Proposal, ProviderRef};
+use preapply_core::{Address, Rule, Status, Unchecked};
+
+pub use plan_changed::unapproved_work;
+
+use crate::facts::World;
+use crate::facts::verdict::Verdicts;
+use crate::remedies::Examined;
+use crate::snapshot::{Query, Unread};
+
+/// Why [`decide`] has no answer.
+#[derive(Debug)]
+pub enum Undecided {
+    /// Add the answers to the snapshot, and ask again.
+    Needs(BTreeMap<ProviderRef, BTreeSet<Query>>),
+    /// A rule cannot do without a read that is forbidden.
+    Denied(Denied),
+}
+
+/// What a rule's file gives the list below.
+struct Logic {
+    /// Looks at the plan as it is.
+    check: fn(&World<'_>) -> Vec<Examined>,
+    /// Looks at the server's verdicts on the plan as it will be after the repairs. It edits no state.
+    foretell: fn(&World<'_>, &Verdicts<'_>) -> Vec<Examined>,
+    /// The writes that the server has judged, and this rule could not.
+    unchecked: fn(&World<'_>, &Verdicts<'_>) -> Vec<Unchecked>,
+    /// Whether what the rule finds can be the cause of this one of a plan's errors.
+    explains: fn(&str) -> bool,
+}
+
+impl Logic {
+    const NONE: Self = Self {
+        check: |_| Vec::new(),
+        foretell: |_, _| Vec::new(),
+        unchecked: |_, _| Vec::new(),
+        explains: |_| false,
+    };
+
+    /// For a rule that needs no verdict, and whose findings never fail a plan.
+    const fn new(check: fn(&World<'_>) -> Vec<Examined>) -> Self {
+        Self { check, ..Self::NONE }
+    }
+
+    fn of(rule: Rule) -> Self {
+        match rule {
+            Rule::AlreadyExists => already_exists::LOGIC,
+            Rule::AutomountDefault => automount_default::LOGIC,
+            Rule::AutomountMismatch => automount_mismatch::LOGIC,
+            Rule::ClusterUnknown => cluster_unknown::LOGIC,
+            Rule::DeclaredTwice => declared_twice::LOGIC,
+            Rule::DefaultAccountRace => default_account_race::LOGIC,
+            Rule::DefaultSecretName => default_secret_name::LOGIC,
+            Rule::DestroysData => destroys_data::LOGIC,
+            Rule::FailedCreate => failed_create::LOGIC,
+            Rule::FieldConflict => field_conflict::LOGIC,
+            Rule::Forbidden => forbidden::LOGIC,
+            Rule::InconsistentResult => inconsistent_result::LOGIC,
+            Rule::InjectedSecret => injected_secret::LOGIC,
+            Rule::LegacyToken => legacy_token::LOGIC,
+            Rule::MissingCrd => missing_crd::LOGIC,
+            Rule::MissingNamespace => missing_namespace::LOGIC,
+            Rule::NullIdentity => null_identity::LOGIC,
+            Rule::Refused => refused::LOGIC,
+            Rule::ReleaseStuck => release_stuck::LOGIC,
+            Rule::RemovedApi => removed_api::LOGIC,
+            Rule::Renamed => renamed::LOGIC,
+            Rule::TerminatingNamespace => terminating_namespace::LOGIC,
+            Rule::TokenBeforeAccount => token_before_account::LOGIC,
+            Rule::TokenWait => token_wait::LOGIC,
+            Rule::UnreadableEntry => unreadable_entry::LOGIC,
+            Rule::WouldHang => would_hang::LOGIC,
+            Rule::WrongCluster => wrong_cluster::LOGIC,
+            // The others report on the run itself.
+            _ => Self::NONE,
+        }
+    }
+
+    fn all(policy: &Policy) -> impl Iterator<Item = Self> {
+        Rule::all().filter(|&rule| policy.runs(rule)).map(Self::of)
+    }
+}
+
+/// Runs every rule that the policy leaves on.
+pub fn decide(world: &World<'_>) -> Result<Vec<Proposal>, Undecided> {
+    let mut proposals =
+        settle(world, Logic::all(world.policy).flat_map(|logic| (logic.check)(world)))?;
+    drop_settled_races(&mut proposals);
+    if world.policy.runs(Rule::WrongCluster) {
+        // On the wrong cluster every other finding is beside the point.
+        let alarms = settle(world, wrong_cluster::check_writes(world, &proposals))?;
+        if !alarms.is_empty() {
+            proposals = alarms;
+        }
+    }
+    Ok(proposals)
+}
+
+/// Runs the rules that read the dry run, and says how much of the plan the server judged.
+pub fn foretell(world: &World<'_>) -> Result<(Vec<Proposal>, Coverage), Undecided> {
+    let verdicts = match Verdicts::new(world) {
+        Ok(verdicts) => verdicts,
+        Err(unread) => return settle(world, [Err(unread)]).map(|none| (none, Coverage::default())),
+    };
+    // `adopt` runs few rules, but any refusal rules its adoption out.
+    let rules = || Rule::all().filter(|&rule| !world.policy.skips(rule, None)).map(Logic::of);
+    let proposals = settle(world, rules().flat_map(|logic| (logic.foretell)(world, &verdicts)))?;
+    let mut coverage = verdicts.coverage();
+    rules().for_each(|logic| coverage.doubt((logic.unchecked)(world, &verdicts)));
+    Ok((proposals, coverage))
+}
+
+/// A finding for each of the `restored` entries whose object another entry holds too.
+pub fn refuse_second_holders(
+    world: &World<'_>,
+    restored: &[Address],
+) -> Result<Vec<Proposal>, Undecided> {
+    settle(world, restored.iter().map(|address| state_changed::second_holder(world, address)))
+}
+
+/// Those of `proposals` that say why `plan` failed. It is empty if the failure is the user's to
+/// read: nothing may be written for a plan that would fail all the same.
+pub fn explained(plan: &Plan, mut proposals: Vec<Proposal>) -> Vec<Proposal> {
+    let errors = plan.errors();
+    let explains = |proposal: &Proposal, error: &str| {
+        proposal.finding.status != Status::Warning
+            && (Logic::of(proposal.finding.rule).explains)(error)
+    };
+    proposals.retain(|proposal| errors.iter().any(|error| explains(proposal, error)));
+    let has_cause = |error: &String| proposals.iter().any(|proposal| explains(proposal, error));
+    if !(errors.iter().all(has_cause) || proposals.iter().any(Proposal::is_blocked)) {
+        proposals.clear();
+    }
+    proposals
+}
+
+fn settle(
+    world: &World<'_>,
+    examined: impl IntoIterator<Item = Examined>,
+) -> Result<Vec<Proposal>, Undecided> {
+    let mut proposals = Vec::new();
+    let mut needs = BTreeMap::<_, BTreeSet<_>>::new();
+    for result in examined {
+        match result {
+            Ok(proposal) => proposals.extend(proposal.filter(|it: &Proposal| {
+                !world.policy.skips(it.finding.rule, it.finding.address.as_ref())
+            })),
+            Err(Unread::Pending(provider, queries)) => {
+                needs.entry(provider).or_default().extend(queries)
+            }
+            Err(Unread::Denied(denied)) => return Err(Undecided::Denied(denied)),
+            Err(Unread::Unknown) => {}
+        }
+    }
+    if needs.is_empty() { Ok(proposals) } else { Err(Undecided::Needs(needs)) }
+}
+
+/// One cause is one finding: a race for a namespace is over once other work makes that first.
+fn drop_settled_races(proposals: &mut Vec<Proposal>) {
+    let is_race = |proposal: &Proposal| proposal.finding.rule == Rule::MissingNamespace;
+    let others = || proposals.iter().filter(|it| !is_race(it));
+    let created: HashSet<Address> =
+        others().flat_map(Proposal::created_ahead).map(|it| it.address.clone()).collect();
+    let waiting = others().filter(|it| it.finding.rule == Rule::DefaultAccountRace);
+    let waiting: HashSet<_> = waiting.map(|it| it.finding.address.clone()).collect();
+    let is_settled = |it: &Proposal| {
+        waiting.contains(&it.finding.address)
+            || it.created_ahead().any(|it| created.contains(&it.address))
+    };
+    proposals.retain(|it| !(is_race(it) && is_settled(it)));
+}

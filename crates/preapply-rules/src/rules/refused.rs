@@ -1,0 +1,133 @@
+//! `refused`: the server would refuse a write.
+
+use preapply_core::Rule;
+use preapply_core::unstable::{Action, Proposal, Tried, shell_word};
+
+use super::Logic;
+use crate::facts::World;
+use crate::facts::cause::Cause;
+use crate::facts::verdict::helm_error::HelmError;
+use crate::facts::verdict::{Judged, Refusal, Verdicts};
+use crate::remedies::Examined;
+
+pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
+
+fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
+    let by_server =
+        verdicts.refused(|_| true).map(|(judged, refusal)| examine(world, judged, refusal));
+    let by_provider = verdicts.all.iter().map(|judged| provider_failure(world, judged));
+    by_server.chain(by_provider).map(Ok).collect()
+}
+
+fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Option<Proposal> {
+    let help = way_out(judged, refusal)?;
+    let (subject, reason) = (judged.subject(), judged.reason(refusal.reply));
+    let reason = reason.trim_end_matches('.');
+    let message = match refusal.cause {
+        Cause::MissingObject => {
+            format!("{subject} does not exist, so it cannot be patched: {reason}.")
+        }
+        Cause::Unrendered => match HelmError::of(refusal.reply) {
+            HelmError::Source | HelmError::Rendering => {
+                format!("The chart of {subject} does not render: {reason}.")
+            }
+            HelmError::PostRenderer => format!("The post-renderer of {subject} fails: {reason}."),
+            _ => format!("Helm gives up on {subject}: {reason}."),
+        },
+        Cause::ServerError => format!("The server fails on {subject} with a 500: {reason}."),
+        _ if judged.step.change.action == Action::Update => {
+            format!("The server would refuse to update {subject}: {reason}.")
+        }
+        _ => format!("The server would refuse to write {subject}: {reason}."),
+    };
+    Some(refusal.conclude(judged.diagnose(world, Rule::Refused, message), &help))
+}
+
+/// `None` for a cause that has a rule of its own.
+fn way_out(judged: &Judged<'_>, refusal: &Refusal<'_>) -> Option<String> {
+    let step = judged.step;
+    let help = match refusal.cause {
+        Cause::Immutable if step.is_release() => {
+            "Give that field its old value, or delete that one object so that the upgrade makes it anew."
+        }
+        Cause::Immutable if step.change.action == Action::Update => {
+            let replace = shell_word(format!("-replace={}", step.address));
+            return Some(format!(
+                "Put the old value back; or plan with `{replace}`, which destroys the object and \
+                 all that it holds."
+            ));
+        }
+        Cause::Immutable => "Leave that field as it is in the live object.",
+        Cause::Invalid => "Correct the fields that the server names.",
+        Cause::Allocated => {
+            "Choose another port or address, or leave it out for the server to pick."
+        }
+        Cause::PodSecurity => {
+            "Give the pod the `security_context` that the server asks for, or relax the \
+             namespace's `pod-security.kubernetes.io/enforce` label."
+        }
+        Cause::Quota => "Raise that quota, free some of it, or ask for less.",
+        Cause::LimitRange => "Keep within the namespace's LimitRange, or change that.",
+        Cause::Resize => {
+            "Put the old size back, or set `allowVolumeExpansion` on the claim's storage class."
+        }
+        Cause::Policy => {
+            "Change the object to meet that policy, or ask its owner for an exemption."
+        }
+        Cause::Webhook => {
+            "Change the object as that webhook asks, or ask its owner for an exemption."
+        }
+        Cause::DeadWebhook => {
+            "Bring that webhook's service back, or delete its webhook configuration if what it \
+             served is gone."
+        }
+        Cause::MissingReference => "Create the object that the server names, or correct that name.",
+        Cause::MissingObject => "Create the object first, or correct the name and namespace.",
+        Cause::NameTaken if step.keeps_name() => {
+            "`create_before_destroy` needs a second name: use `generate_name`, or turn it off here \
+             and in whatever depends on this resource."
+        }
+        Cause::NameTaken => "Choose another name, or delete the object that has it.",
+        Cause::Unrendered => match HelmError::of(refusal.reply) {
+            HelmError::Arguments => {
+                "Correct the release's name or values. In `set`, a comma needs a backslash."
+            }
+            HelmError::MissingChart => "Correct the release's `chart`, `repository` or `version`.",
+            HelmError::MissingDependency => {
+                "Run `helm dependency build` on the chart, or set `dependency_update`."
+            }
+            HelmError::PostRenderer => {
+                "Correct the post-renderer, unless it fails only because a dry run gives it no cluster."
+            }
+            _ => "Correct the chart or its values.",
+        },
+        Cause::ServerError => {
+            "Look up the error in the API server's log. If it names a version that the CRD has \
+             dropped, remove that version's entries from the object's `metadata.managedFields`."
+        }
+        Cause::Other => "Change the object as the server asks.",
+        Cause::MissingNamespace
+        | Cause::MissingApi
+        | Cause::FieldConflict
+        | Cause::Permission
+        | Cause::Escalation => return None,
+    };
+    Some(help.into())
+}
+
+/// Only a warning: the provider was not given quite what Terraform will give it.
+fn provider_failure(world: &World<'_>, judged: &Judged<'_>) -> Option<Proposal> {
+    let Tried::ProviderFailed(error) = &judged.trial.result else { return None };
+    let may_be_prepared =
+        judged.step.is_custom() && world.pending_upstream(&judged.step.address).next().is_some();
+    if may_be_prepared || !judged.trial.doubts.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "The provider gave up on {} before it asked the server: {}.",
+        judged.subject(),
+        judged.excerpt(error).trim_end_matches('.'),
+    );
+    let diagnosis = judged.diagnose(world, Rule::Refused, message);
+    Some(diagnosis.warning("Correct what the provider names; the apply is likely to fail on it."))
+}

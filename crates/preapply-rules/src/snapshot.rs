@@ -1,0 +1,128 @@
+//! What is known of the clusters so far.
+//!
+//! Rules ask for what they need as they go. A question with no answer yet comes back as a
+//! [`Query`]; the caller answers it and runs the rules again. So nothing is read that no rule
+//! needs, and "not read" or "forbidden" can never pass for "absent".
+
+use std::collections::{BTreeMap, HashMap};
+
+use preapply_core::unstable::{
+    Denied, Ignored, Inventory, Live, ProviderRef, Scope, Served, Trial, Unknown,
+};
+use preapply_core::{Address, ObjectId};
+use preapply_helm::unstable::History;
+
+use semver::Version;
+
+/// The cluster behind each provider block that has been asked about.
+pub type Snapshot = BTreeMap<ProviderRef, Result<Cluster, Unknown>>;
+
+/// What came of the dry run of each address that has been asked about.
+pub type Trials = HashMap<Address, Trial>;
+
+/// The answers from one cluster.
+#[derive(Debug)]
+pub struct Cluster {
+    /// The API server's URL.
+    pub server: String,
+    /// Its Kubernetes version.
+    pub version: Version,
+    /// Whether `--kubeconfig` or `--context` stands in for the provider's own identity.
+    pub is_overridden: bool,
+    /// The keys that the provider block ignores.
+    pub ignored: Ignored,
+    /// Objects by id; `None` if absent.
+    pub objects: HashMap<ObjectId, Result<Option<Live>, Denied>>,
+    /// The kinds that API groups serve.
+    pub groups: HashMap<String, Result<Vec<Served>, Denied>>,
+    /// What whole namespaces and kinds hold.
+    pub inventories: HashMap<Scope, Inventory>,
+    /// The records of releases.
+    pub releases: HashMap<ObjectId, Result<History, Denied>>,
+    /// The token Secrets of whole namespaces.
+    pub tokens: HashMap<String, Result<Vec<Live>, Denied>>,
+}
+
+/// A question for the cluster behind a provider block.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Query {
+    /// Which cluster is it?
+    Cluster,
+    /// Is this object there?
+    Object(ObjectId),
+    /// Which tokens does this namespace hold?
+    Tokens(String),
+    /// What do the records of this release say?
+    Release(ObjectId),
+    /// Which kinds does this API group serve?
+    Group(String),
+    /// What is in this namespace, or of this kind?
+    Inventory(Scope),
+    /// What would the server say to the write of this address, and what does its chart render?
+    Trial(Address),
+}
+
+/// Why a rule cannot go on.
+#[derive(Clone, Debug)]
+pub(crate) enum Unread {
+    Pending(ProviderRef, Vec<Query>),
+    Denied(Denied),
+    /// `cluster-unknown` reports this; other rules stay silent.
+    Unknown,
+}
+
+/// For reads that a rule can do without.
+pub(crate) trait Optional<T> {
+    /// `None` if the read is forbidden.
+    fn if_allowed(self) -> Result<Option<T>, Unread>;
+}
+
+impl<T> Optional<T> for Result<T, Unread> {
+    fn if_allowed(self) -> Result<Option<T>, Unread> {
+        match self {
+            Err(Unread::Denied(_)) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+impl Cluster {
+    /// A cluster of which nothing has been read.
+    pub fn new(server: String, version: Version, ignored: Ignored) -> Self {
+        Self {
+            server,
+            version,
+            is_overridden: false,
+            ignored,
+            objects: HashMap::new(),
+            groups: HashMap::new(),
+            inventories: HashMap::new(),
+            tokens: HashMap::new(),
+            releases: HashMap::new(),
+        }
+    }
+
+    /// Whether Kubernetes gives each account a token Secret, as it did before 1.24.
+    pub(crate) fn generates_tokens(&self) -> bool {
+        (self.version.major, self.version.minor) < (1, 24)
+    }
+}
+
+/// All of `answers`, or the questions that they have for one cluster. `?` would ask one at a time.
+pub(crate) fn all_at_once<T>(
+    answers: impl IntoIterator<Item = Result<T, Unread>>,
+) -> Result<Vec<T>, Unread> {
+    let (mut found, mut unread) = (Vec::new(), None);
+    for answer in answers {
+        match (answer, &mut unread) {
+            (Ok(answer), _) => found.push(answer),
+            (Err(Unread::Pending(to, more)), Some(Unread::Pending(same, queries)))
+                if to == *same =>
+            {
+                queries.extend(more)
+            }
+            (Err(other), unread) => drop(unread.get_or_insert(other)),
+        }
+    }
+    unread.map_or(Ok(found), Err)
+}

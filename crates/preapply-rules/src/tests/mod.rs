@@ -1,0 +1,46 @@
+//! Every test runs all the rules, so each also shows that the others stay silent.
+
+mod ahead;
+mod already_exists;
+mod automount;
+mod claims;
+mod cluster_unknown;
+mod consent;
+mod default_account_race;
+mod default_secret_name;
+mod destroys_data;
+mod dry_run;
+mod entries;
+mod expect;
+mod explained;
+mod failed_create;
+mod hand_over;
+mod healthy;
+mod judge;
+mod layers;
+mod legacy_token;
+mod missing_crd;
+mod null_identity;
+mod releases;
+mod renamed;
+mod scene;
+mod shifts;
+mod stage_judge;
+mod terminating_namespace;
+mod token_before_account;
+mod token_wait;
+mod unreadable_entry;
+mod values;
+mod wrong_cluster;
+
+mod prelude {
+    pub(super) use serde_json::{Value, json};
+
+    pub(super) use super::scene::*;
+    pub(super) use super::values::*;
+    pub(super) use crate::snapshot::Query;
+    pub(super) use preapply_core::unstable::*;
+    pub(super) use preapply_core::*;
+    pub(super) use preapply_helm::unstable::*;
+    pub(super) use preapply_providers::unstable::helm::HELM;
+}

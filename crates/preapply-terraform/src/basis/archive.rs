@@ -1,0 +1,163 @@
+//! Reads a plan file's own record of its configuration, providers, backend and workspace.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::Path;
+
+use prost::Message;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use zip::ZipArchive;
+
+use super::backend::Backend;
+use crate::error::Error;
+
+const MODULES: &str = "tfconfig/modules.json";
+const MODULE_PREFIX: &str = "tfconfig/m-";
+const LOCK_FILE: &str = ".terraform.lock.hcl";
+const MAX_MEMBER_BYTES: u64 = 1 << 30;
+
+pub(super) struct Basis {
+    pub(super) workspace: String,
+    pub(super) backend: Backend,
+    /// A digest of each file, and the source and version of each module call.
+    pub(super) sources: BTreeMap<String, String>,
+    /// The version of each provider, or before Terraform 0.14 its digest.
+    pub(super) providers: BTreeMap<String, String>,
+}
+
+/// The fields of `tfplan` that have kept their numbers since Terraform 0.12.
+#[derive(Message)]
+struct PlanMessage {
+    #[prost(message, optional, tag = "13")]
+    backend: Option<BackendMessage>,
+}
+
+#[derive(Message)]
+struct BackendMessage {
+    #[prost(string, tag = "1")]
+    kind: String,
+    #[prost(message, optional, tag = "2")]
+    settings: Option<Bytes>,
+    #[prost(string, tag = "3")]
+    workspace: String,
+}
+
+/// Releases whose plans hold the lock file use this number for something else.
+#[derive(Message)]
+struct OldPlanMessage {
+    #[prost(btree_map = "string, message", tag = "15")]
+    provider_digests: BTreeMap<String, Bytes>,
+}
+
+#[derive(PartialEq, Message)]
+struct Bytes {
+    #[prost(bytes = "vec", tag = "1")]
+    bytes: Vec<u8>,
+}
+
+/// Its folder is left aside: that depends on where the checkout and the data folder are.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct ModuleCall {
+    key: String,
+    source: String,
+    version: String,
+}
+
+/// OpenTofu wraps an encrypted plan in JSON.
+pub(crate) fn is_encrypted(file: &Path) -> bool {
+    let mut first = [0];
+    File::open(file).and_then(|mut file| file.read_exact(&mut first)).is_ok() && first == *b"{"
+}
+
+impl Basis {
+    pub(super) fn read(file: &Path) -> Result<Self, Error> {
+        Self::parse(File::open(file).map_err(Error::io("read", file))?).ok_or_else(|| {
+            Error::Setup(format!(
+                "cannot read the configuration and backend that {} was planned with; plan again",
+                file.display()
+            ))
+        })
+    }
+
+    fn parse(file: impl Read + Seek) -> Option<Self> {
+        let mut archive = ZipArchive::new(file).ok()?;
+        let plan = member(&mut archive, "tfplan")?;
+        let backend = PlanMessage::decode(&plan[..]).ok()?.backend?;
+        let providers = match member(&mut archive, LOCK_FILE) {
+            Some(lock_file) => locked_versions(str::from_utf8(&lock_file).ok()?)?,
+            None => {
+                let digests = OldPlanMessage::decode(&plan[..]).ok()?.provider_digests.into_iter();
+                digests.map(|(name, it)| (name, digest(&it.bytes))).collect()
+            }
+        };
+        Some(Self {
+            backend: Backend::planned(backend.kind, &backend.settings?.bytes)?,
+            workspace: backend.workspace,
+            sources: sources(&mut archive)?,
+            providers,
+        })
+    }
+}
+
+fn sources(archive: &mut ZipArchive<impl Read + Seek>) -> Option<BTreeMap<String, String>> {
+    let calls: Vec<ModuleCall> = serde_json::from_slice(&member(archive, MODULES)?).ok()?;
+    let calls = calls.into_iter().filter(|call| !call.key.is_empty());
+    let mut sources: BTreeMap<_, _> = calls
+        .map(|call| (format!("module {}", call.key), format!("{} {}", call.source, call.version)))
+        .collect();
+    for index in 0..archive.len() {
+        let path = String::from_utf8_lossy(archive.by_index(index).ok()?.name_raw()).into_owned();
+        let Some((module, name)) =
+            path.strip_prefix(MODULE_PREFIX).and_then(|it| it.split_once('/'))
+        else {
+            continue;
+        };
+        let contents = member(archive, &path)?;
+        if !contents.trim_ascii().is_empty() {
+            let name =
+                if module.is_empty() { name.into() } else { format!("{name} of module {module}") };
+            sources.insert(name, digest(&contents));
+        }
+    }
+    Some(sources)
+}
+
+/// The checksums are left aside: `init` adds to them on each new platform.
+fn locked_versions(lock_file: &str) -> Option<BTreeMap<String, String>> {
+    let body = hcl_edit::parser::parse_body(lock_file).ok()?;
+    let version = |block: &hcl_edit::structure::Block| {
+        let version = block.body.get_attribute("version")?.value.as_str()?;
+        Some((block.labels.first()?.as_str().to_owned(), version.to_owned()))
+    };
+    body.get_blocks("provider").map(version).collect()
+}
+
+fn member(archive: &mut ZipArchive<impl Read + Seek>, name: &str) -> Option<Vec<u8>> {
+    let mut contents = Vec::new();
+    archive.by_name(name).ok()?.take(MAX_MEMBER_BYTES).read_to_end(&mut contents).ok()?;
+    Some(contents)
+}
+
+fn digest(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_file_counts_by_its_versions_alone() {
+        let locked = |version: &str, hash: &str| {
+            let text = format!(
+                "provider \"a/b/c\" {{\n version = {version:?}\n hashes = [{hash:?}]\n}}\n"
+            );
+            locked_versions(&text).unwrap()
+        };
+        assert_eq!(locked("1.0.0", "h1:x"), locked("1.0.0", "h1:y"));
+        assert_ne!(locked("1.0.0", "h1:x"), locked("1.0.1", "h1:x"));
+    }
+}

@@ -1,0 +1,112 @@
+//! The real clusters. Each is connected to only when a rule asks about it, or the plan writes to it.
+
+mod gated;
+mod port;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use preapply_core::unstable::{Config, ProviderRef, Unknown};
+use preapply_engine::unstable::{Observation, Secrets, Stop, Terraform};
+use preapply_kube::Error::Unauthorized;
+use preapply_kube::unstable::Api;
+use preapply_rules::unstable::Cluster;
+use tokio::sync::Mutex;
+use tracing::instrument::WithSubscriber;
+use tracing::subscriber::NoSubscriber;
+
+use super::link::{Dialler, Inputs, Link};
+use super::{Contexts, RootModule};
+use crate::{Error, Options};
+
+pub(crate) struct Connections<'a> {
+    dialler: Dialler<'a>,
+    links: Mutex<BTreeMap<ProviderRef, Arc<Link>>>,
+
+    secrets: &'a Secrets,
+}
+
+impl<'a> Connections<'a> {
+    /// With no `module`, every provider block counts as empty.
+    pub(crate) fn new(
+        options: &'a Options,
+        module: Option<&'a RootModule>,
+        secrets: &'a Secrets,
+    ) -> Result<Self, Error> {
+        let config: Arc<Config> = module.map(Terraform::config).unwrap_or_default();
+        let contexts = Contexts::new(&options.contexts, &config)?;
+        Ok(Self {
+            dialler: Dialler { options, contexts, module },
+            links: Mutex::default(),
+
+            secrets,
+        })
+    }
+
+    /// Runs `work` on the cluster of `provider`. A token in a provider block can expire during a
+    /// long plan, so after a 401 the block is evaluated anew, once.
+    async fn call<T, F>(&self, provider: &ProviderRef, work: impl Fn(Api) -> F) -> Result<T, Stop>
+    where
+        F: Future<Output = Result<T, preapply_kube::Error>>,
+    {
+        let link = self.link(provider).await?;
+        let mut result = self.quietly(work(link.connection.api.clone())).await?;
+        if matches!(result, Err(Unauthorized { .. })) {
+            let link = self.redial(provider, &link).await?;
+            result = self.quietly(work(link.connection.api.clone())).await?;
+        }
+        Ok(result.map_err(Error::Cluster)?)
+    }
+
+    /// The client's log names objects, so it is off while any name is sensitive.
+    async fn quietly<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        let interrupt = &self.dialler.options.interrupt;
+        if self.secrets.is_empty() {
+            interrupt.guard(work).await
+        } else {
+            interrupt.guard(work.with_subscriber(NoSubscriber::new())).await
+        }
+    }
+
+    async fn link(&self, provider: &ProviderRef) -> Result<Arc<Link>, Error> {
+        self.links.lock().await.get(provider).cloned().ok_or_else(|| unknown(provider))
+    }
+
+    async fn redial(&self, provider: &ProviderRef, stale: &Arc<Link>) -> Result<Arc<Link>, Stop> {
+        let mut links = self.links.lock().await;
+        let link = links.entry(provider.clone()).or_insert_with(|| stale.clone());
+        // Requests that fail together log in once.
+        if Arc::ptr_eq(link, stale) {
+            tracing::info!("the credentials were rejected; getting them again");
+            let fresh = self.dialler.dial(provider, stale.inputs.clone(), None).await?;
+            *link = Arc::new(fresh.map_err(|_| unknown(provider))?);
+        }
+        Ok(link.clone())
+    }
+
+    async fn connect(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+    ) -> Result<Result<Cluster, Unknown>, Stop> {
+        let mut links = self.links.lock().await;
+        if let Some(link) = links.get(provider) {
+            return Ok(Ok(link.cluster()));
+        } else if !seen.config.unread.is_empty() {
+            return Ok(Err(Unknown::Unread));
+        }
+
+        let inputs =
+            Arc::new(Inputs { variables: seen.plan.variables.clone(), state: seen.state.clone() });
+        let twin = links.get(&ProviderRef { is_second: !provider.is_second, ..provider.clone() });
+        let mut dialled = self.dialler.dial(provider, inputs.clone(), twin.map(Arc::as_ref)).await;
+        if matches!(dialled, Err(Stop::Failed(Error::Cluster(Unauthorized { .. })))) {
+            dialled = self.dialler.dial(provider, inputs, None).await;
+        }
+        Ok(dialled?.map(|link| links.entry(provider.clone()).or_insert(link.into()).cluster()))
+    }
+}
+
+fn unknown(provider: &ProviderRef) -> Error {
+    Error::Input(format!("the connection of provider {provider} is not known; pass --kubeconfig"))
+}
