@@ -29,6 +29,11 @@ inputs:
   fix-config:
     description: Allow edits to `.tf` files.
     default: "false"
+  reconcile:
+    description: Patterns of the addresses that the apply is to send again if they have drifted, one on each line.
+  diff:
+    description: Show the values that change in the objects of releases, but for secret ones.
+    default: "false"
   unstick-after:
     description: Allow marking a Helm release failed once it has been pending this long, such as `30m`.
   apply-first:
@@ -130,6 +135,8 @@ runs:
         PREAPPLY_INPUT_IMPORT_BLOCKS: ${{ inputs.import-blocks }}
         PREAPPLY_INPUT_CREATE_TOKENS: ${{ inputs.create-tokens }}
         PREAPPLY_INPUT_FIX_CONFIG: ${{ inputs.fix-config }}
+        PREAPPLY_INPUT_RECONCILE: ${{ inputs.reconcile }}
+        PREAPPLY_INPUT_DIFF: ${{ inputs.diff }}
         PREAPPLY_INPUT_UNSTICK_AFTER: ${{ inputs.unstick-after }}
         PREAPPLY_INPUT_APPLY_FIRST: ${{ inputs.apply-first }}
         PREAPPLY_INPUT_NO_DRY_RUN: ${{ inputs.no-dry-run }}

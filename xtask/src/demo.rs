@@ -57,6 +57,33 @@ resource "kubernetes_manifest" "books" {
 }
 "#;
 
+const RELEASE: &str = r#"provider "helm" {
+  kubernetes = { config_path = "KUBECONFIG" }
+}
+
+resource "helm_release" "web" {
+  name      = "web"
+  namespace = "shop"
+  chart     = "./web"
+  values    = ["VALUES"]
+  wait      = false
+}
+"#;
+
+const TEMPLATES: &str = r#"apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: web, image: "nginx:{{ .Values.tag }}"}]}
+{{- if .Values.banner }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: banner}, data: {text: Sale}}
+{{- end }}
+"#;
+
 pub(crate) fn run() -> Result<()> {
     println!("Starting Kubernetes {KUBERNETES} on loopback. Your own kubeconfig is not used.");
     let cluster = Cluster::start(KUBERNETES)?;
@@ -104,6 +131,37 @@ pub(crate) fn run() -> Result<()> {
     show(&project, "terraform", &project.engine, &apply, 0)?;
     let ledger = cluster.get("/apis/shop.example/v1/namespaces/shop/ledgers/books");
     ensure!(ledger.is_some(), "the apply did not create the ledger");
+    release(&project, &preapply)
+}
+
+fn release(project: &Project, preapply: &Path) -> Result<()> {
+    let configure = |values: &str| {
+        let kubeconfig = project.cluster.kubeconfig.display().to_string();
+        project.write(
+            "release.tf",
+            RELEASE.replace("KUBECONFIG", &kubeconfig).replace("VALUES", values),
+        )
+    };
+    project.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+    project.write("web/templates/all.yaml", TEMPLATES);
+    configure("{tag: '1.27', banner: true}");
+    project.init_with(&[("hashicorp/helm", "3.1.2")]);
+    project.apply(&[]).exits(0);
+
+    println!("\n8. For an upgrade, a plan shows only new values. preapply shows the objects.");
+    configure("{tag: '1.28', banner: false}");
+    show(project, "preapply", preapply, &["check", "--diff"], 0)?;
+    project.apply(&[]).exits(0);
+
+    println!("\n9. After that apply, someone deletes the Deployment. The plan does not notice.");
+    let web = "/apis/apps/v1/namespaces/shop/deployments/web";
+    project.cluster.delete(web);
+    show(project, "preapply", preapply, &["check"], 0)?;
+    println!("\n10. preapply has the next apply send the release again.");
+    show(project, "preapply", preapply, &["repair", "--reconcile", "helm_release.web"], 0)?;
+    project.apply(&[]).exits(0);
+    ensure!(project.cluster.get(web).is_some(), "the apply did not bring the Deployment back");
+    println!("\nAfter the apply, the Deployment is back.");
     Ok(())
 }
 

@@ -66,6 +66,8 @@ const RESTRICTED: [(&[&str], &[&str]); 4] = [
         &[
             "plan-args",
             "adopt",
+            "reconcile",
+            "diff",
             "expect",
             "create-tokens",
             "fix-config",
@@ -92,6 +94,8 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         options.timeout = self.duration("timeout")?.unwrap_or(options.timeout);
         options.lock_timeout = self.duration("lock-timeout")?.unwrap_or(options.lock_timeout);
         options.adopt = self.list("adopt");
+        options.reconcile = self.list("reconcile");
+        options.diff = self.flag("diff")?;
         options.create_tokens = self.flag("create-tokens")?;
         options.fix_config = self.flag("fix-config")?;
         options.apply_first = self.flag("apply-first")?;

@@ -1,10 +1,15 @@
 //! What a dry run of a release showed. A chart is many writes, where other resources are one.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
 
 use crate::ObjectId;
+use crate::compare::differences;
+use crate::field_path::FieldPath;
 use crate::live::Live;
-use crate::trial::Reply;
+use crate::reply::Reply;
+use crate::step::Step;
 
 /// All that Helm sent for one release, and what stopped it.
 #[derive(Clone, Default)]
@@ -19,8 +24,74 @@ pub struct ChartTrial {
 
     /// Whether a hook, which no dry run runs, may change the cluster before the writes.
     pub may_prepare: bool,
-    /// The objects of the new manifest, if Helm got as far as its record.
-    pub rendering: Option<BTreeSet<ObjectId>>,
+    /// What the chart rendered, if Helm got as far as its record and every input was known.
+    pub rendering: Option<Rendering>,
+    /// Whether Helm got that far.
+    pub has_rendered: bool,
+    /// The values of the Secrets that it read before then, as a template's `lookup` does.
+    pub looked_up: Vec<Value>,
+}
+
+/// What a chart makes of its values. It has no `Debug`, because it holds Secrets.
+#[derive(Clone, Default)]
+pub struct Rendering {
+    /// The objects of its manifest.
+    pub objects: BTreeMap<ObjectId, Value>,
+    /// Its hooks.
+    pub hooks: Vec<Hook>,
+    /// The CRDs in its `crds/`, without those of subcharts.
+    pub definitions: Vec<Value>,
+    /// A digest of each file that Helm loaded, but for subcharts.
+    pub files: BTreeMap<String, u64>,
+    /// The values that it was given, as JSON.
+    pub values: String,
+    /// Those of them that neither its defaults nor its templates mention.
+    pub unmentioned: Vec<FieldPath>,
+}
+
+/// An object that Helm creates before or after the others.
+#[derive(Clone)]
+pub struct Hook {
+    /// Its name.
+    pub object: ObjectId,
+    /// Its content.
+    pub content: Value,
+    /// Such as `pre-upgrade`.
+    pub events: Vec<String>,
+    /// Whether Helm first deletes what an earlier run has left.
+    pub replaces_leftover: bool,
+}
+
+impl Hook {
+    /// Whether Helm runs it when it installs or upgrades the release of `step`.
+    pub fn runs_for(&self, step: &Step) -> bool {
+        let operation = if step.creates() { "-install" } else { "-upgrade" };
+        self.events.iter().any(|event| event.ends_with(operation))
+    }
+}
+
+impl Rendering {
+    /// The fields in which it differs from `other`. The empty path stands for an object that only
+    /// one of them has.
+    pub fn differences(&self, other: &Self) -> Vec<(ObjectId, FieldPath)> {
+        let (ours, theirs) = (self.all(), other.all());
+        let lone = theirs.keys().filter(|it| !ours.contains_key(*it));
+        let mut found: Vec<_> = lone.map(|&it| (it.clone(), FieldPath::default())).collect();
+        for (object, content) in ours {
+            let paths = theirs
+                .get(object)
+                .map_or_else(|| vec![FieldPath::default()], |it| differences(content, it));
+            found.extend(paths.into_iter().map(|path| (object.clone(), path)));
+        }
+        found
+    }
+
+    fn all(&self) -> BTreeMap<&ObjectId, &Value> {
+        self.objects
+            .iter()
+            .chain(self.hooks.iter().map(|hook| (&hook.object, &hook.content)))
+            .collect()
+    }
 }
 
 /// One of a chart's writes.

@@ -123,6 +123,22 @@ pub fn is_built_in(api_version: &str) -> bool {
     !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|it| GROUPS.contains(&it))
 }
 
+/// The minor version of Kubernetes 1 that stops serving `api_version`, for those that 1.22 serves.
+pub fn removed_in(api_version: &str) -> Option<u64> {
+    Some(match api_version {
+        "autoscaling/v2beta1"
+        | "batch/v1beta1"
+        | "discovery.k8s.io/v1beta1"
+        | "events.k8s.io/v1beta1"
+        | "node.k8s.io/v1beta1"
+        | "policy/v1beta1" => 25,
+        "autoscaling/v2beta2" | "flowcontrol.apiserver.k8s.io/v1beta1" => 26,
+        "flowcontrol.apiserver.k8s.io/v1beta2" => 29,
+        "flowcontrol.apiserver.k8s.io/v1beta3" => 32,
+        _ => return None,
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

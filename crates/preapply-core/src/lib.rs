@@ -11,15 +11,19 @@
 //! ```
 
 mod address;
+mod change;
 mod chart;
+mod compare;
 mod config;
 mod connection;
 mod environment;
+mod field_path;
 mod finding;
 mod health;
 mod inventory;
 mod kinds;
 mod live;
+mod managers;
 mod object;
 mod objects;
 mod openshift;
@@ -28,6 +32,7 @@ mod plan;
 mod policy;
 mod redaction;
 mod repair;
+mod reply;
 mod rule;
 mod sensitive;
 mod settings;
@@ -38,6 +43,7 @@ mod token;
 mod trial;
 
 pub use address::{Address, AddressError, Key};
+pub use change::{Change, ChangeAction};
 pub use finding::{Finding, Location, Status};
 pub use object::ObjectId;
 pub use rule::{Rule, UnknownRule};
@@ -47,13 +53,16 @@ pub use trial::Unchecked;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::address::{ModulePath, Pattern, ProviderName, ProviderRef, Target, Versions};
-    pub use crate::chart::{ChartTrial, ChartWrite};
+    pub use crate::chart::{ChartTrial, ChartWrite, Hook, Rendering};
+    pub use crate::compare::{LAST_APPLIED, differences, has_arrived, is_empty};
     pub use crate::config::{Automount, Config, Insertion, Moved, ResourceConfig};
     pub use crate::connection::{Denied, Ignored, Unknown};
     pub use crate::environment::Environment;
+    pub use crate::field_path::{FieldPath, Segment};
     pub use crate::inventory::{Inventory, Scope, Served};
-    pub use crate::kinds::{BuiltIn, WORKLOADS, is_built_in, plural};
+    pub use crate::kinds::{BuiltIn, WORKLOADS, is_built_in, plural, removed_in};
     pub use crate::live::{Live, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE};
+    pub use crate::managers::{Managed, Writer, written_by_others};
     pub use crate::objects::Objects;
     pub use crate::openshift::OpenShift;
     pub use crate::order::{Graph, Order};
@@ -63,11 +72,12 @@ pub mod unstable {
     pub use crate::repair::{
         ClusterWrite, Field, NewEntry, Origin, Proposal, Repair, Stage, StateEdit, Token, Waiting,
     };
+    pub use crate::reply::{Operation, Reply};
     pub use crate::sensitive::SensitiveNames;
     pub use crate::settings::{Settings, is_true};
     pub use crate::step::{OnExisting, Step, Subject, Verb};
     pub use crate::stored::{Stored, StoredState, Taint};
     pub use crate::text::{hcl_string, listing, mentions, shell_word};
     pub use crate::token::{token_name, token_secret};
-    pub use crate::trial::{Coverage, Operation, Reply, Rewrite, Trial, Tried};
+    pub use crate::trial::{Coverage, Rewrite, Trial, Tried};
 }

@@ -67,6 +67,8 @@ pub struct Reference {
 #[serde(default)]
 struct ManagedFields {
     manager: String,
+    #[serde(rename = "apiVersion")]
+    api_version: String,
 
     /// Only the top level, such as `f:spec`.
     #[serde(rename = "fieldsV1")]
@@ -118,6 +120,15 @@ impl Live {
     /// Whether the field manager of this name has set any of its fields.
     pub fn was_written_by(&self, manager: &str) -> bool {
         self.metadata.managed_fields.iter().any(|fields| fields.manager == manager)
+    }
+
+    /// The field managers whose last write was at `api_version`.
+    pub fn writers_at<'a>(&'a self, api_version: &'a str) -> impl Iterator<Item = &'a str> {
+        self.metadata
+            .managed_fields
+            .iter()
+            .filter(move |it| it.api_version == api_version)
+            .map(|it| &*it.manager)
     }
 
     /// Whether another field manager than `own` has set something below the top-level `field`.

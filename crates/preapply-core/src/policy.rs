@@ -11,6 +11,10 @@ use crate::{Address, AddressError, Rule, UnknownRule};
 pub struct Policy {
     /// `--adopt`.
     pub adopt: Vec<Pattern>,
+    /// `--reconcile`.
+    pub reconcile: Vec<Pattern>,
+    /// `--diff`.
+    pub diff: bool,
     /// `--create-tokens`.
     pub create_tokens: bool,
     /// `--fix-config`.

@@ -89,6 +89,11 @@ impl Redaction {
         self.forms.iter().any(|form| form.eq_ignore_ascii_case(word.as_bytes()))
     }
 
+    /// Whether `text` has any part of a secret in it.
+    pub fn is_in(&self, text: &str) -> bool {
+        self.find(text).contains(&true)
+    }
+
     /// `text` on one line, of a length fit to read, and without the secrets.
     pub fn apply(&self, text: &str) -> String {
         let is_secret = self.find(text);

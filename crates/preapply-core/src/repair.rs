@@ -20,6 +20,7 @@ pub struct Proposal {
 
 /// One piece of work.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a proposal has one or two")]
 pub enum Repair {
     /// An edit of the state, which is rehearsed and judged.
     State(StateEdit),
@@ -80,6 +81,7 @@ pub enum StateEdit {
 /// A write to a cluster. None deletes.
 #[derive(Clone, Debug)]
 #[expect(missing_docs)]
+#[expect(clippy::large_enum_variant, reason = "a proposal has one or two")]
 pub enum ClusterWrite {
     /// Records `entry`, creates `body`, then fills the entry in.
     CreateAhead { entry: NewEntry, body: Value, token: Token },

@@ -79,11 +79,19 @@ rules! {
     InconsistentResult, "inconsistent-result",
         "The server rewrites a planned value, and Terraform would fail and taint.";
     RemovedApi, "removed-api",
-        "The type's API version is not served.";
+        "An API version is not served, or soon will not be.";
     WouldHang, "would-hang",
         "The provider would wait for what cannot come.";
     DestroysData, "destroys-data",
         "The plan deletes something that takes data or other objects with it.";
+    Drifted, "drifted",
+        "The cluster differs from the configuration, and the plan is silent.";
+    IgnoredInput, "ignored-input",
+        "Something that is configured would never arrive.";
+    StaleCrd, "stale-crd",
+        "A chart's crds/ has what the cluster lacks, and Helm will not update it.";
+    ControllerConflict, "controller-conflict",
+        "The apply undoes a controller's work, which the controller will redo.";
     InjectedSecret, "injected-secret",
         "The plan removes what OpenShift injected, and will inject again.";
     ClusterUnknown, "cluster-unknown",

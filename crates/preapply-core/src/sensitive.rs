@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::Finding;
 use crate::redaction::HIDDEN;
+use crate::{Change, Finding, ObjectId};
 
 /// The names and namespaces that Terraform marks as sensitive.
 #[derive(Clone, Default)]
@@ -53,10 +53,18 @@ impl SensitiveNames {
                 None => self.hide(text),
             };
         }
-        if let Some(object) = &mut finding.object {
-            for name in object.namespace.iter_mut().chain([&mut object.name]) {
-                *name = self.hide(name);
-            }
+        finding.object.iter_mut().for_each(|object| self.hide_name(object));
+    }
+
+    /// The same for `change`.
+    pub fn hide_in_change(&self, change: &mut Change) {
+        self.hide_name(&mut change.object);
+        change.fields.iter_mut().chain(&mut change.diff).for_each(|text| *text = self.hide(text));
+    }
+
+    fn hide_name(&self, object: &mut ObjectId) {
+        for name in object.namespace.iter_mut().chain([&mut object.name]) {
+            *name = self.hide(name);
         }
     }
 }
@@ -70,7 +78,7 @@ impl FromIterator<String> for SensitiveNames {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{ObjectId, Rule, Status};
+    use crate::{Rule, Status};
 
     #[test]
     fn a_name_is_hidden_as_a_word_and_the_address_stays() {

@@ -7,10 +7,10 @@ use futures::{StreamExt, TryStreamExt};
 use http::Method;
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Action, ChartTrial, ChartWrite, Config, Operation, Reply, Step, Trial, Tried,
+    Action, ChartTrial, ChartWrite, Config, Hook, Operation, Reply, Step, Trial, Tried, is_built_in,
 };
 use preapply_gate::unstable::{Exchange, ReplyMode, Target};
-use preapply_helm::unstable::{Driver, read_payload};
+use preapply_helm::unstable::{Driver, Revision, read_payload};
 
 use preapply_plugin::unstable::Error;
 use serde_json::Value;
@@ -21,7 +21,8 @@ use super::launch::Launch;
 use super::pool::MOST_STARTS;
 use super::provider_process::ProviderProcess;
 use super::server::Server;
-use super::{STAND_IN, values};
+use super::stand_ins::{STAND_INS, what_both_show};
+use super::{STAND_IN, coming_kinds, values};
 
 /// Each release takes a provider process, which loads the cluster's whole schema.
 const AT_ONCE: usize = 4;
@@ -74,7 +75,21 @@ pub(crate) async fn try_all(
 
 impl Releases<'_> {
     async fn trial(&self, step: &Step) -> Result<Trial, Untried> {
-        if step.change.action == Action::Delete || step.keeps_name() {
+        let [Some(first), Some(second)] =
+            STAND_INS.map(|it| self.launch.provider.with_stand_in(step, it))
+        else {
+            return self.trial_as_given(step).await;
+        };
+        let (first, second) =
+            futures::try_join!(self.trial_as_given(&first), self.trial_as_given(&second))?;
+        Ok(what_both_show(first, &second))
+    }
+
+    async fn trial_as_given(&self, step: &Step) -> Result<Trial, Untried> {
+        let is_uninstalled = step.keeps_name()
+            && step.change.action == (Action::Replace { create_first: false })
+            && !step.change.keeps_old;
+        if step.destroys() || (step.keeps_name() && !is_uninstalled) {
             return Ok(Trial::not("no dry run covers an uninstall"));
         } else if self.server.is_silent() {
             return Ok(Trial::not("the server stopped answering"));
@@ -82,18 +97,26 @@ impl Releases<'_> {
         let Some(release) = &step.object else {
             return Ok(Trial::not("its name or namespace is not known yet"));
         };
-        let mut pretence = Pretence::default();
-        let mut outcome = self.run_helm(step, release, pretence).await?;
+        let mut pretence = Pretence { is_uninstalled, ..Pretence::default() };
+        let mut outcome = self.run_helm(step, release, &pretence).await?;
+        pretence.definitions = outcome.log.new_definitions();
+        if !pretence.definitions.is_empty() {
+            outcome = self.run_helm(step, release, &pretence).await?;
+        }
         // Helm names only the first object that is in its way, which is the last that it read.
         if outcome.error.as_ref().is_some_and(|it| it.contains("invalid ownership metadata")) {
             pretence.owns_from = Some(outcome.log.reads);
-            outcome = self.run_helm(step, release, pretence).await?;
+            outcome = self.run_helm(step, release, &pretence).await?;
         }
         let forbidden_read = self.fatal_read(&outcome);
         let HelmOutcome { log, error, doubts } = outcome;
         let mut trial = Trial { doubts, secrets: log.secrets, ..Trial::default() };
-        let mut chart =
-            ChartTrial { foreign_objects: log.foreign_objects, ..ChartTrial::default() };
+        let mut chart = ChartTrial {
+            foreign_objects: log.foreign_objects,
+            looked_up: log.looked_up,
+            has_rendered: log.has_record,
+            ..ChartTrial::default()
+        };
         for (exchange, is_record) in &log.writes {
             let is_new_record = *is_record && exchange.method == Method::POST;
             if is_new_record {
@@ -102,15 +125,19 @@ impl Releases<'_> {
                 if revision.is_none() {
                     tracing::warn!("the record of {} cannot be read", step.address);
                 }
-                chart.rendering = revision
-                    .as_ref()
-                    .and_then(|it| Some(it.manifest.objects()?.keys().cloned().collect()));
+                chart.rendering = revision.as_ref().and_then(Revision::rendering);
                 chart.may_prepare = self.launch.provider.release_options(step).runs_hooks
                     && revision.is_none_or(|it| it.has_early_hook);
             }
             let reply = match self.server.interpret(exchange) {
                 Tried::Replied(reply) => reply,
                 // The others may yet be refused.
+                _ if coming_kinds::is_about(&pretence.definitions, &exchange.path) => {
+                    trial.result = Tried::Not(
+                        "some of its objects need its own CRDs, which are not installed yet".into(),
+                    );
+                    continue;
+                }
                 not_sent => {
                     trial.result = not_sent;
                     continue;
@@ -129,12 +156,18 @@ impl Releases<'_> {
             chart.writes.extend(object.map(|object| ChartWrite { object, reply, stand_in }));
         }
 
+        if self.launch.provider.release_options(step).runs_hooks {
+            let invalid =
+                self.invalid_hooks(step, chart.rendering.iter().flat_map(|it| &it.hooks)).await;
+            chart.writes.extend(invalid);
+        }
+
         // After a write that did not pass, Helm's error may come of what the script told it.
         let have_all_passed = !matches!(trial.result, Tried::Not(_))
             && chart.writes.iter().all(|it| it.reply.is_success() || it.reply.code == 409);
         if let Some(reply) = forbidden_read {
             chart.failure = Some(reply);
-            trial.withheld = self.missing_permissions(step, release, pretence).await?;
+            trial.withheld = self.missing_permissions(step, release, &pretence).await?;
         } else if let Some(error) = error.as_ref().filter(|_| !log.has_record || have_all_passed) {
             chart.failure = Some(Reply::of_helm(release, error));
         } else if let Some(ObjectId { kind, name, .. }) = created_twice(&chart.writes) {
@@ -145,6 +178,28 @@ impl Releases<'_> {
             trial.result = Tried::Not("Helm did not get through its dry run".into());
         }
         Ok(Trial { chart: Some(chart), ..trial })
+    }
+
+    /// Helm runs no hook here. What else a hook needs may come with an earlier one, so only a
+    /// built-in kind that is invalid in itself counts.
+    async fn invalid_hooks(
+        &self,
+        step: &Step,
+        hooks: impl Iterator<Item = &Hook>,
+    ) -> Vec<ChartWrite> {
+        let mut invalid = Vec::new();
+        let due: Vec<&Hook> =
+            hooks.filter(|it| it.runs_for(step) && is_built_in(&it.object.api_version)).collect();
+        for Hook { object, content, .. } in due {
+            if let Some(target) = self.server.discovery.locate(object).await
+                && let Tried::Replied(reply) =
+                    self.server.create(&target, content.to_string().into()).await
+                && reply.code == 422
+            {
+                invalid.push(ChartWrite { object: object.clone(), reply, stand_in: None });
+            }
+        }
+        invalid
     }
 
     /// The forbidden read that Helm gave up on. It does without some others.
@@ -160,10 +215,10 @@ impl Releases<'_> {
         &self,
         step: &Step,
         release: &ObjectId,
-        pretence: Pretence,
+        pretence: &Pretence,
     ) -> Result<Vec<Operation>, Untried> {
-        let pretence = Pretence { forbidden_is_absent: true, ..pretence };
-        let log = self.run_helm(step, release, pretence).await?.log;
+        let pretence = Pretence { forbidden_is_absent: true, ..pretence.clone() };
+        let log = self.run_helm(step, release, &pretence).await?.log;
         // An upgrade would patch some of the objects that it now takes for absent.
         let writes = log.writes.iter().filter(|(exchange, is_record)| {
             *is_record || exchange.method != Method::POST || step.change.action.creates()
@@ -184,9 +239,9 @@ impl Releases<'_> {
         &self,
         step: &Step,
         release: &ObjectId,
-        pretence: Pretence,
+        pretence: &Pretence,
     ) -> Result<HelmOutcome, Untried> {
-        let attempt = || self.attempt(step, HelmScript::new(release.clone(), pretence));
+        let attempt = || self.attempt(step, HelmScript::new(release.clone(), pretence.clone()));
         for _ in 1..MOST_STARTS {
             match attempt().await {
                 Err(Untried::Provider(failure)) if failure.is_crash() => {

@@ -8,11 +8,11 @@ use http::{Method, StatusCode};
 use preapply_core::ObjectId;
 use preapply_core::unstable::Live;
 use preapply_gate::unstable::{Exchange, Script};
-use preapply_helm::unstable::ownership_marks;
+use preapply_helm::unstable::{has_keep_policy, marked_release, ownership_marks, recorded_release};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::secrets;
+use super::{coming_kinds, secrets};
 
 const RECORD_PREFIX: &[u8] = b"sh.helm.release.v1.";
 /// Well past the name, in either encoding of a record. A chart's own object may mention one later.
@@ -26,12 +26,16 @@ pub(super) struct HelmScript {
 }
 
 /// What Helm hears in place of a read at which it would stop.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(super) struct Pretence {
     /// From this read of an object on, what it reads is its own.
     pub(super) owns_from: Option<usize>,
     /// An object that it may not read is absent.
     pub(super) forbidden_is_absent: bool,
+    /// The release has been uninstalled, as it will be by the time it is replaced.
+    pub(super) is_uninstalled: bool,
+    /// The kinds of these CRDs are served.
+    pub(super) definitions: Vec<Value>,
 }
 
 #[derive(Default)]
@@ -45,6 +49,33 @@ pub(super) struct Log {
     pub(super) forbidden_reads: Vec<Exchange>,
     /// The data of every Secret that Helm read or wrote.
     pub(super) secrets: Vec<Value>,
+    /// Those that it read before it had rendered the chart.
+    pub(super) looked_up: Vec<Value>,
+}
+
+impl Log {
+    fn add_secrets(&mut self, exchange: &Exchange) {
+        let values = secrets::in_exchange(exchange);
+        if !self.has_record {
+            self.looked_up.extend(values.iter().cloned());
+        }
+        self.secrets.extend(values);
+    }
+
+    /// The CRDs from `crds/` that the cluster lacks.
+    pub(super) fn new_definitions(&self) -> Vec<Value> {
+        let is_new = |exchange: &&Exchange| {
+            !exchange.outcome.as_ref().is_ok_and(|reply| reply.status == 409)
+        };
+        let early = self
+            .writes
+            .iter()
+            .take_while(|(_, is_record)| !is_record)
+            .map(|(exchange, _)| exchange);
+        let sent =
+            early.filter(is_new).filter_map(|it| serde_json::from_slice::<Value>(&it.body).ok());
+        sent.filter(|it| it["kind"] == "CustomResourceDefinition").collect()
+    }
 }
 
 impl HelmScript {
@@ -58,6 +89,24 @@ impl HelmScript {
 
     fn log(&self) -> MutexGuard<'_, Log> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What a read would find without the release's records, and without its objects that are not kept.
+    fn after_uninstall(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)> {
+        let mut found =
+            exchange.outcome.as_ref().ok().filter(|_| self.pretence.is_uninstalled)?.json();
+        let is_gone = |object: &Value| {
+            Live::deserialize(object).is_ok_and(|live| {
+                let is_deleted = !has_keep_policy(&live.metadata.annotations);
+                recorded_release(&live).or(marked_release(&live).filter(|_| is_deleted)).as_ref()
+                    == Some(&self.release)
+            })
+        };
+        if let Some(Value::Array(items)) = found.get_mut("items") {
+            items.retain(|item| !is_gone(item));
+            return exchange.target.is_some().then(|| (StatusCode::OK, found.to_string().into()));
+        }
+        is_gone(&found).then(|| status(StatusCode::NOT_FOUND, "NotFound"))
     }
 
     /// The object with this release's marks, if it lacks them.
@@ -84,14 +133,24 @@ impl HelmScript {
 impl Script for HelmScript {
     fn respond(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)> {
         let target = exchange.target.as_ref();
-        self.log().secrets.extend(secrets::in_exchange(exchange));
+        self.log().add_secrets(exchange);
         let is_forbidden = exchange.outcome.as_ref().is_ok_and(|reply| reply.status == 403);
-        if exchange.method == Method::GET {
+        if exchange.method == Method::GET
+            && target.is_none()
+            && !self.pretence.definitions.is_empty()
+        {
+            let said = exchange.outcome.as_ref().ok()?.json();
+            let told = coming_kinds::discovery(&self.pretence.definitions, &exchange.path, &said);
+            return told.map(|told| (StatusCode::OK, told.to_string().into()));
+        } else if exchange.method == Method::GET {
             if is_forbidden {
                 self.log().forbidden_reads.push(exchange.clone());
                 if self.pretence.forbidden_is_absent {
                     return Some(status(StatusCode::NOT_FOUND, "NotFound"));
                 }
+            }
+            if let Some(after) = self.after_uninstall(exchange) {
+                return Some(after);
             }
             return target.and_then(|it| it.name.as_ref()).and_then(|_| self.disguise(exchange));
         } else if exchange.method == Method::DELETE {

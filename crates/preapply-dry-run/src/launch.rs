@@ -30,6 +30,8 @@ pub struct Launch {
     pub driver: Option<Driver>,
     /// How long each answer of the server may take.
     pub patience: Duration,
+    /// How long a whole chart may take.
+    pub timeout: Duration,
 }
 
 impl Launch {

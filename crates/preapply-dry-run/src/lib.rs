@@ -7,6 +7,7 @@
 
 mod batch;
 mod chart;
+mod coming_kinds;
 mod discovery;
 mod first_write;
 mod helm_record;
@@ -14,11 +15,14 @@ mod helm_script;
 mod import;
 mod last_write;
 mod launch;
+mod local_chart;
 mod plan_and_apply;
 mod pool;
 mod provider_process;
 mod secrets;
 mod server;
+mod stand_ins;
+mod uninstall;
 mod values;
 mod writes;
 
@@ -34,6 +38,8 @@ pub mod unstable {
 
     pub use crate::import::{ImportError, import_all};
     pub use crate::launch::Launch;
+    pub use crate::local_chart::read_chart;
     pub use crate::server::Server;
+    pub use crate::uninstall::review_uninstall;
     pub use crate::writes::try_writes;
 }

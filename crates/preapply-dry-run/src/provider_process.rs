@@ -36,7 +36,9 @@ impl ProviderProcess {
         let kubeconfig = kubeconfig.transpose().map_err(failed)?;
         variables.extend(kubeconfig.iter().map(|it| ("KUBECONFIG".into(), it.path().into())));
         // A little longer, so that a silent server is not taken for a silent provider.
-        let patience = launch.patience + Duration::from_secs(2);
+        let patience =
+            launch.driver.map_or(launch.patience, |_| launch.timeout.max(launch.patience))
+                + Duration::from_secs(2);
         let provider = Provider::start(binary, &launch.dir, &variables, patience).await?;
         match provider.configure(&launch.terraform_version, &launch.block(gate.url())).await {
             // Its words could quote the gate's secret.

@@ -1,6 +1,6 @@
 //! All that comes before the bar: the repairs, and the servers' verdict on the plan after them.
 
-use preapply_core::unstable::{Coverage, Proposal};
+use preapply_core::unstable::Proposal;
 use preapply_core::{Rule, Status};
 
 use crate::error::Stop;
@@ -20,7 +20,7 @@ pub async fn examine<T: Terraform, C: Clusters>(
     ledger: &mut Ledger,
     real: &Observation,
 ) -> Result<Worklist, Stop> {
-    ledger.coverage = Coverage::default();
+    (ledger.coverage, ledger.changes) = Default::default();
     let inquiry =
         &mut Inquiry::new(run.clusters, &run.terraform.installation().versions, run.policy);
     let mut work = find_work(run, inquiry, real).await?;
@@ -36,6 +36,7 @@ pub async fn examine<T: Terraform, C: Clusters>(
             found.retain(Proposal::is_blocked);
         } else {
             ledger.coverage = coverage;
+            ledger.changes = inquiry.consult(seen, preapply_rules::unstable::changes).await?;
         }
         work.proposals.extend(found);
     }

@@ -11,8 +11,9 @@ use preapply_core::unstable::{
 };
 use preapply_kube::Error::{Settings, Unauthorized, Unavailable};
 use preapply_kube::unstable::CONCURRENCY;
+use preapply_providers::unstable::provider_for;
 use preapply_rules::unstable::{
-    Cluster, Query, Snapshot, Trials, Undecided, World, cluster_makers,
+    Cluster, Query, Snapshot, Trials, Undecided, Variant, World, cluster_makers,
 };
 
 use crate::error::{Error, Stop};
@@ -80,8 +81,7 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
         provider: &ProviderRef,
         queries: BTreeSet<Query>,
     ) -> Result<(), Stop> {
-        // A plan that leaves its releases alone does not fail because their records cannot be had.
-        let is_needed = queries.iter().any(|query| !matches!(query, Query::Release(_)));
+        let is_needed = !queries.iter().all(Query::is_optional);
         if !self.snapshot.contains_key(provider) {
             let cluster = self.identify(seen, provider).await?;
             self.snapshot.insert(provider.clone(), cluster);
@@ -94,10 +94,9 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
             _ => None,
         });
         self.try_out(seen, provider, &Vec::from_iter(writes)).await?;
-        match self.snapshot.get_mut(provider) {
-            Some(Ok(cluster)) => read(self.clusters, provider, cluster, queries).await,
-            _ => Ok(()),
-        }
+        let Some(Ok(cluster)) = self.snapshot.get_mut(provider) else { return Ok(()) };
+        render(self.clusters, seen, provider, cluster, &queries, self.policy).await?;
+        read(self.clusters, provider, cluster, queries).await
     }
 
     async fn identify(
@@ -164,13 +163,49 @@ fn is_yet_to_come(provider: &ProviderRef, seen: &Observation) -> bool {
         && !cluster_makers(provider, plan, config, &objects.graph).is_empty()
 }
 
+/// Makes further dry runs of releases, for their renderings alone. One batch has each release once.
+async fn render(
+    clusters: &impl Clusters,
+    seen: &Observation,
+    provider: &ProviderRef,
+    cluster: &mut Cluster,
+    queries: &BTreeSet<Query>,
+    policy: &Policy,
+) -> Result<(), Stop> {
+    let mut wanted: Vec<(&Address, &Variant)> = queries
+        .iter()
+        .filter_map(|query| {
+            if let Query::Rendering(at, variant) = query { Some((at, variant)) } else { None }
+        })
+        .collect();
+    while !wanted.is_empty() {
+        let mut taken = BTreeSet::new();
+        let batch: Vec<_> = wanted.extract_if(.., |(address, _)| taken.insert(*address)).collect();
+        let write = |&(address, variant): &(&Address, &Variant)| {
+            let values = if let Variant::With(values) = variant { Some(&**values) } else { None };
+            Some(provider_for(provider).for_rendering(seen.objects.step(address)?, values))
+        };
+        let writes: Vec<Step> =
+            batch.iter().filter(|_| !policy.no_dry_run).filter_map(write).collect();
+        let mut trials = Trials::new();
+        if !writes.is_empty() {
+            trials = clusters.try_out(provider, seen, &Vec::from_iter(&writes)).await?;
+        }
+        for (address, variant) in batch {
+            let rendering = trials.remove(address).and_then(|trial| trial.chart?.rendering);
+            cluster.renderings.insert((address.clone(), variant.clone()), rendering);
+        }
+    }
+    Ok(())
+}
+
 async fn read(
     clusters: &impl Clusters,
     provider: &ProviderRef,
     cluster: &mut Cluster,
     queries: BTreeSet<Query>,
 ) -> Result<(), Stop> {
-    let (mut objects, mut histories) = (Vec::new(), Vec::new());
+    let (mut objects, mut wholes, mut histories) = (Vec::new(), Vec::new(), Vec::new());
     for query in queries {
         match query {
             Query::Object(object) => objects.push(object),
@@ -189,11 +224,18 @@ async fn read(
             Query::Release(release) => histories.push(async move {
                 clusters.history(provider, &release).await.map(|history| (release, history))
             }),
-            Query::Cluster | Query::Trial(_) => {}
+            Query::Content(object) => wholes.push(object),
+            Query::Chart(folder) => {
+                drop(cluster.charts.insert(folder.clone(), clusters.local_chart(&folder)))
+            }
+            Query::Cluster | Query::Trial(_) | Query::Rendering(..) => {}
         }
     }
     let histories: Vec<_> = stream::iter(histories).buffered(CONCURRENCY).try_collect().await?;
     cluster.releases.extend(histories);
+    if !wholes.is_empty() {
+        cluster.contents.extend(clusters.read_whole(provider, &wholes).await?);
+    }
     if !objects.is_empty() {
         cluster.objects.extend(clusters.read(provider, &objects).await?);
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 use preapply_core::unstable::{Coverage, Plan, Proposal};
-use preapply_core::{Address, Finding, ObjectId};
+use preapply_core::{Address, Change, Finding, ObjectId};
 
 use crate::error::{Error, Stop};
 use crate::journal::Journal;
@@ -25,6 +25,8 @@ pub struct Ledger {
     pub open: Vec<Finding>,
     /// How much of the last plan the servers judged.
     pub(crate) coverage: Coverage,
+    /// What it does to each object.
+    pub(crate) changes: Vec<Change>,
     /// The last plan, and whether the run has ended with it.
     plan: Option<(Plan, bool)>,
     /// Sentences for the end of the report.
@@ -43,6 +45,8 @@ pub struct RunSummary {
     pub notes: Vec<String>,
     /// How much of the last plan the servers judged.
     pub coverage: Coverage,
+    /// What it does to each object.
+    pub changes: Vec<Change>,
     /// The last plan.
     pub plan: Option<Plan>,
     /// Whether that would change anything, if the run got to its end with it.
@@ -81,6 +85,7 @@ impl Ledger {
             unverified: Vec::new(),
             open: Vec::new(),
             coverage: Coverage::default(),
+            changes: Vec::new(),
             plan: None,
             notes: Vec::new(),
             program: "terraform",
@@ -173,7 +178,8 @@ impl Ledger {
             sentence[..1].to_uppercase() + &sentence[1..]
         };
         let writes = self.writes.iter().flatten().map(describe).collect();
-        let mut notes = self.notes;
+        let (mut notes, mut changes) = (self.notes, self.changes);
+        changes.iter_mut().for_each(|change| secrets.names().hide_in_change(change));
         if self.journal.has_edits_in_effect()
             && let Some(folder) = self.journal.location()
         {
@@ -184,7 +190,16 @@ impl Ledger {
             self.plan.as_ref().filter(|(plan, has_ended)| *has_ended && plan.failure.is_none());
         let has_changes = last.map(|(plan, _)| plan.has_changes);
         let plan = self.plan.map(|(plan, _)| plan);
-        RunSummary { findings, writes, notes, coverage: self.coverage, plan, has_changes, error }
+        RunSummary {
+            findings,
+            writes,
+            notes,
+            coverage: self.coverage,
+            changes,
+            plan,
+            has_changes,
+            error,
+        }
     }
 }
 

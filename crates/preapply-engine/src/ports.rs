@@ -13,7 +13,7 @@ use preapply_core::unstable::{
     Served, Step, Unknown, Versions,
 };
 use preapply_core::{Address, Finding, ObjectId};
-use preapply_helm::unstable::History;
+use preapply_helm::unstable::{ChartFiles, History};
 use preapply_kube::unstable::Creation;
 use preapply_rules::unstable::{Cluster, Trials};
 use preapply_terraform::unstable::Pushed;
@@ -109,6 +109,16 @@ pub trait Clusters {
         provider: &ProviderRef,
         objects: &[ObjectId],
     ) -> Result<HashMap<ObjectId, Lookup>, Stop>;
+
+    /// The same objects, whole. A failure to read them counts as a refusal.
+    async fn read_whole(
+        &self,
+        provider: &ProviderRef,
+        objects: &[ObjectId],
+    ) -> Result<HashMap<ObjectId, Result<Option<Value>, Denied>>, Stop>;
+
+    /// The chart that a provider would find in `folder`, relative to the root module.
+    fn local_chart(&self, folder: &str) -> Option<ChartFiles>;
 
     /// The kinds of one API group at each served version, the preferred version first.
     async fn kinds(

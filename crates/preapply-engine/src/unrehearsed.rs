@@ -12,9 +12,9 @@ pub(crate) fn suffices(edits: &[&StateEdit], rest: &[Proposal], real: &Observati
     let Observation { config, plan, objects, .. } = real;
     let is_whole = |edit: &&StateEdit| match edit {
         StateEdit::Adopt(entry) => entry.origin == Origin::Mapped,
-        // What takes the place of a replacement is for a plan to say.
+        // What any other edit does to the plan, or what follows a replacement, is for a plan to say.
         StateEdit::Amend { address, .. } => {
-            plan.change(address).is_some_and(|change| !change.action.destroys())
+            objects.step(address).is_some_and(|it| it.is_kind("ServiceAccount") && !it.creates())
                 && config.resource(address).is_some_and(|block| block.secret_name_read_at.is_none())
         }
         StateEdit::Move { .. } | StateEdit::Withdraw { .. } | StateEdit::Drop { .. } => false,

@@ -12,6 +12,8 @@ use crate::target::Target;
 pub struct Exchange {
     /// The request's method.
     pub method: Method,
+    /// The request's path.
+    pub path: String,
     /// What it was about; none if it was denied, or for discovery and the like.
     pub target: Option<Target>,
     /// The request's body.

@@ -56,8 +56,8 @@ impl Upstream {
             Ok(permit) => (permit.target().cloned(), self.forward(&permit).await),
             Err(denial) => (None, Err(denial.into())),
         };
-        let method = request.method().clone();
-        let exchange = Exchange { method, target, body: request.into_body(), outcome };
+        let (method, path) = (request.method().clone(), request.uri().path().to_owned());
+        let exchange = Exchange { method, path, target, body: request.into_body(), outcome };
         if exchange.is_outage() {
             self.outages.send_modify(|count| *count += 1);
         }

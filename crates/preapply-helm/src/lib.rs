@@ -5,22 +5,26 @@
 //!
 //! [preapply]: ../preapply/index.html
 
+mod document;
 mod manifest;
 mod marks;
 mod options;
 mod record;
 mod revision;
+mod source;
 mod values;
 
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::document::{as_stored, documents};
     pub use crate::manifest::{Listed, Manifest};
     pub use crate::marks::{
         flux_namespace, has_keep_policy, marked_release, ownership_marks, recorded_release,
     };
     pub use crate::options::ReleaseOptions;
     pub use crate::record::{mark_failed, read_payload, read_revision};
-    pub use crate::revision::{Driver, History, Revision};
+    pub use crate::revision::{Driver, History, Revision, StoredHook};
+    pub use crate::source::ChartFiles;
     pub use crate::values::ReleaseValues;
 }

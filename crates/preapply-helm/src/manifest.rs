@@ -6,9 +6,13 @@ use std::sync::OnceLock;
 use preapply_core::ObjectId;
 use preapply_core::unstable::Subject;
 use serde::Deserialize;
-use serde_saphyr::options::DuplicateKeyPolicy;
+use serde_json::Value;
 
+use crate::document::{as_stored, documents, identify};
 use crate::marks::{FLUX_NAMESPACE, POLICY};
+
+/// A tree of values can take a hundred times the memory of its text. Real charts stay far below this.
+pub(crate) const LARGEST_PARSED: usize = 16 << 20;
 
 /// A rendered chart, without its hooks and its `crds/`. It is parsed when it is first asked about,
 /// and has no `Debug` because it holds Secrets.
@@ -17,6 +21,7 @@ pub struct Manifest {
     text: String,
     namespace: String,
     objects: OnceLock<Option<BTreeMap<ObjectId, Listed>>>,
+    contents: OnceLock<Option<BTreeMap<ObjectId, Value>>>,
 }
 
 /// What a manifest says of one object.
@@ -46,7 +51,7 @@ struct Metadata {
 impl Manifest {
     /// The YAML `text` of a release in `namespace`.
     pub fn new(text: String, namespace: String) -> Self {
-        Self { text, namespace, objects: OnceLock::new() }
+        Self { text, namespace, objects: OnceLock::new(), contents: OnceLock::new() }
     }
 
     /// Its objects; `None` if a document cannot be read. One of an unlisted kind that names no
@@ -55,26 +60,39 @@ impl Manifest {
         self.objects.get_or_init(|| self.parse()).as_ref()
     }
 
+    /// The same objects, whole. `None` too if they would take too much memory.
+    pub fn contents(&self) -> Option<&BTreeMap<ObjectId, Value>> {
+        self.contents.get_or_init(|| self.parse_whole()).as_ref()
+    }
+
+    pub(crate) fn parse_whole(&self) -> Option<BTreeMap<ObjectId, Value>> {
+        let mut documents: Vec<Value> =
+            documents(Some(&self.text).filter(|it| it.len() <= LARGEST_PARSED)?)?;
+        let mut objects = BTreeMap::new();
+        while let Some(mut document) = documents.pop() {
+            if document["kind"].as_str().is_some_and(|it| it.ends_with("List"))
+                && let Some(items) = document["items"].as_array_mut()
+            {
+                documents.append(items);
+            }
+            objects.extend(
+                identify(&document, &self.namespace).map(|object| (object, as_stored(document))),
+            );
+        }
+        Some(objects)
+    }
+
+    pub(crate) fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
     /// Whether Flux has rendered it.
     pub fn is_from_flux(&self) -> bool {
         self.text.contains(FLUX_NAMESPACE)
     }
 
     fn parse(&self) -> Option<BTreeMap<ObjectId, Listed>> {
-        // The record's size is limited already, and a chart's CRDs exceed the parser's own budget.
-        let budget = serde_saphyr::budget! {
-            max_events: usize::MAX, max_nodes: usize::MAX, enforce_alias_anchor_ratio: false
-        };
-        let options = serde_saphyr::options! {
-            duplicate_keys: DuplicateKeyPolicy::LastWins, with_snippet: false, budget: budget
-        };
-        let mut documents = Vec::new();
-        // Helm splits its manifest so too, and each document then has the parser's limits to itself.
-        for text in self.text.split("\n---\n") {
-            documents.extend(
-                serde_saphyr::from_multiple_with_options::<Document>(text, options.clone()).ok()?,
-            );
-        }
+        let mut documents: Vec<Document> = documents(&self.text)?;
         let mut objects = BTreeMap::new();
         while let Some(Document { api_version, kind, metadata, items }) = documents.pop() {
             let (kind, metadata) = (kind.unwrap_or_default(), metadata.unwrap_or_default());

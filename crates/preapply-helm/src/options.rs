@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// The flags of one install or upgrade that bear on objects. One that is not known yet counts as set.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ReleaseOptions {
     /// `--take-ownership`, where an install is what runs.
     pub takes_ownership_on_install: bool,
@@ -19,6 +19,12 @@ pub struct ReleaseOptions {
     pub reuses_values: bool,
     /// Whether hooks run.
     pub runs_hooks: bool,
+    /// Whether it leaves `crds/` alone.
+    pub skips_crds: bool,
+    /// Whether an upgrade replaces each object whole.
+    pub forces_update: bool,
+    /// The folder of its chart, relative to the root module, if it may be in one.
+    pub local_chart: Option<String>,
     /// Whether it first fetches the chart's dependencies.
     pub updates_dependencies: bool,
     /// The longer of the stored and the planned timeout, unless that is not known yet.

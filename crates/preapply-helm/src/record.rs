@@ -13,7 +13,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::manifest::Manifest;
-use crate::revision::{Driver, Revision};
+use crate::revision::{Driver, Revision, StoredHook};
 use crate::values::ReleaseValues;
 
 /// A record is at most 1 MiB, and real ones unpack to a few.
@@ -28,11 +28,12 @@ struct Payload<'a> {
     namespace: String,
     version: u64,
     info: Info,
-    chart: Option<Chart>,
+    #[serde(borrow)]
+    chart: Option<&'a RawValue>,
     #[serde(borrow)]
     config: Option<&'a RawValue>,
     manifest: Option<String>,
-    hooks: Option<Vec<Hook>>,
+    hooks: Option<Vec<StoredHook>>,
 }
 
 #[derive(Deserialize)]
@@ -51,13 +52,6 @@ struct Chart {
 struct ChartMetadata {
     name: String,
     version: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Hook {
-    kind: String,
-    events: Vec<String>,
 }
 
 /// The revision that `record` holds, or why it cannot be read.
@@ -80,8 +74,12 @@ pub fn read_payload(payload: &[u8]) -> Result<Revision, String> {
     let json = unpack(payload)?;
     let Payload { namespace, version, info, chart, config, manifest, hooks } =
         serde_json::from_slice(&json).map_err(|_| NOT_A_RELEASE)?;
-    let chart = chart.and_then(|chart| chart.metadata).unwrap_or_default();
-    let is_early = |hook: &Hook| {
+    let source = chart.map_or("{}", RawValue::get);
+    let chart = serde_json::from_str::<Chart>(source)
+        .map_err(|_| NOT_A_RELEASE)?
+        .metadata
+        .unwrap_or_default();
+    let is_early = |hook: &StoredHook| {
         matches!(&*hook.kind, "Job" | "Pod")
             && hook.events.iter().any(|event| event == "pre-install" || event == "pre-upgrade")
     };
@@ -93,6 +91,8 @@ pub fn read_payload(payload: &[u8]) -> Result<Revision, String> {
         values: config.map(|json| ReleaseValues::new(json.get())).unwrap_or_default(),
         manifest: Manifest::new(manifest.unwrap_or_default(), namespace),
         has_early_hook: hooks.iter().flatten().any(is_early),
+        hooks: hooks.unwrap_or_default(),
+        source: source.into(),
         ..Revision::default()
     })
 }

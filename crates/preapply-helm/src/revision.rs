@@ -4,9 +4,13 @@ use std::fmt;
 use std::time::Duration;
 
 use preapply_core::ObjectId;
-use preapply_core::unstable::Live;
+use preapply_core::unstable::{Hook, Live, Rendering};
+use serde::Deserialize;
+use serde_json::Value;
 
+use crate::document::{as_stored, documents, identify};
 use crate::manifest::Manifest;
+use crate::source::{ChartFiles, Source};
 use crate::values::ReleaseValues;
 
 /// The records of one release, as far as the rules need them.
@@ -43,6 +47,20 @@ pub struct Revision {
     pub deployed: Option<Manifest>,
     /// Whether a hook runs a pod before the objects are written.
     pub has_early_hook: bool,
+    /// Its hooks.
+    pub hooks: Vec<StoredHook>,
+    /// Its chart, as JSON.
+    pub source: Box<str>,
+}
+
+/// A hook, as a record has it.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct StoredHook {
+    pub(crate) kind: String,
+    pub(crate) events: Vec<String>,
+    manifest: String,
+    delete_policies: Vec<String>,
 }
 
 /// Where a provider block keeps the records of its releases.
@@ -57,6 +75,40 @@ impl Revision {
     /// Whether Helm takes an operation to be under way.
     pub fn is_pending(&self) -> bool {
         self.status.starts_with("pending-")
+    }
+
+    /// What its chart made of its values; `None` if that cannot be read.
+    pub fn rendering(&self) -> Option<Rendering> {
+        let source = Source::parse(&self.source).unwrap_or_default();
+        let hook = |stored: &StoredHook| {
+            let content = as_stored(documents::<Value>(&stored.manifest)?.pop()?);
+            let policies = &stored.delete_policies;
+            Some(Hook {
+                object: identify(&content, self.manifest.namespace())?,
+                content,
+                events: stored.events.clone(),
+                replaces_leftover: policies.is_empty()
+                    || policies.iter().any(|it| it == "before-hook-creation"),
+            })
+        };
+        Some(Rendering {
+            objects: self.manifest.parse_whole()?,
+            hooks: self.hooks.iter().filter_map(hook).collect(),
+            definitions: source.definitions(),
+            files: source.digests(),
+            values: self.values.as_json().into(),
+            unmentioned: source.unmentioned(&self.values.parse().unwrap_or_default()),
+        })
+    }
+
+    /// Whether an uninstall runs a hook.
+    pub fn has_delete_hook(&self) -> bool {
+        self.hooks.iter().flat_map(|it| &it.events).any(|it| it.ends_with("-delete"))
+    }
+
+    /// The files of its chart that are not as in `local`.
+    pub fn edited_in(&self, local: &ChartFiles) -> Vec<String> {
+        Source::parse(&self.source).map(|source| source.edited_in(local)).unwrap_or_default()
     }
 
     /// Whether only its history is left, or soon will be.

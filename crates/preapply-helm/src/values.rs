@@ -1,5 +1,5 @@
 //! The values that a revision was given. A tree of them can take a hundred times the memory of
-//! their text, so none is built.
+//! their text, so none is built of a large one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -14,6 +14,16 @@ impl ReleaseValues {
     /// Keeps the text.
     pub fn new(json: &str) -> Self {
         Self(json.into())
+    }
+
+    /// The text. Helm leaves out values that are empty.
+    pub fn as_json(&self) -> &str {
+        if self.0.is_empty() { "{}" } else { &self.0 }
+    }
+
+    /// The tree, unless the text is larger than any that a person writes.
+    pub fn parse(&self) -> Option<serde_json::Value> {
+        serde_json::from_str(Some(self.as_json()).filter(|it| it.len() <= 1 << 20)?).ok()
     }
 
     /// The top-level keys.

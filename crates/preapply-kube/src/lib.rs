@@ -30,7 +30,7 @@ pub use wait::{Missing, NotReady, Wait};
 pub mod unstable {
     pub use crate::api::Api;
     pub use crate::connect::{Connection, current_environment, kubectl_settings};
-    pub use crate::read::CONCURRENCY;
+    pub use crate::read::{CONCURRENCY, Readable};
 
     pub use crate::write::Creation;
 }

@@ -7,6 +7,8 @@ use kube::core::params::ListParams;
 use preapply_core::ObjectId;
 use preapply_core::unstable::{BuiltIn, Denied, Live, Served};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::Error;
 use crate::api::reply::{FOREIGN_404, FOREIGN_REPLY, too_large};
@@ -21,11 +23,39 @@ const LISTED_PER_WANTED: usize = 8;
 const PAGE: usize = 2000;
 
 /// An object, its absence, or a refusal to say.
-pub(crate) type Answer = Result<Option<Live>, Denied>;
+pub(crate) type Lookup<T> = Result<Option<T>, Denied>;
+
+/// What an object can be read as: cut down, or whole.
+pub trait Readable: DeserializeOwned + Clone + Send {
+    /// Whether it keeps every field. Else the metadata of most kinds is all that is asked for.
+    const IS_WHOLE: bool;
+
+    /// Its namespace and name.
+    fn path(&self) -> (Option<&str>, &str);
+}
+
+impl Readable for Live {
+    const IS_WHOLE: bool = false;
+
+    fn path(&self) -> (Option<&str>, &str) {
+        (self.metadata.namespace.as_deref(), &self.metadata.name)
+    }
+}
+
+impl Readable for Value {
+    const IS_WHOLE: bool = true;
+
+    fn path(&self) -> (Option<&str>, &str) {
+        (
+            self["metadata"]["namespace"].as_str(),
+            self["metadata"]["name"].as_str().unwrap_or_default(),
+        )
+    }
+}
 
 #[derive(Deserialize)]
-pub(crate) struct Page {
-    pub(crate) items: Option<Vec<Live>>,
+pub(crate) struct Page<T = Live> {
+    pub(crate) items: Option<Vec<T>>,
     pub(crate) metadata: PageMetadata,
 }
 
@@ -37,8 +67,8 @@ pub(crate) struct PageMetadata {
     resource_version: String,
 }
 
-pub(crate) struct Listing {
-    pub(crate) items: Vec<Live>,
+pub(crate) struct Listing<T> {
+    pub(crate) items: Vec<T>,
     /// Whether those are all.
     is_whole: bool,
     /// The resource version at which they were so.
@@ -47,7 +77,10 @@ pub(crate) struct Listing {
 
 impl Api {
     /// An answer for each of `objects`.
-    pub async fn read(&self, objects: &[ObjectId]) -> Result<HashMap<ObjectId, Answer>, Error> {
+    pub async fn read<T: Readable>(
+        &self,
+        objects: &[ObjectId],
+    ) -> Result<HashMap<ObjectId, Lookup<T>>, Error> {
         let mut answers = HashMap::with_capacity(objects.len());
         let mut wanted = Vec::new();
         let mut discovered = HashMap::new();
@@ -104,18 +137,20 @@ impl Api {
     }
 
     /// Up to about `budget` objects.
-    pub(crate) async fn list(
+    pub(crate) async fn list<T: Readable>(
         &self,
         collection: &Collection,
         selection: &ListParams,
         budget: usize,
-    ) -> Result<Listing, Error> {
+    ) -> Result<Listing<T>, Error> {
         let (mut items, mut next, mut restarts) = (Vec::new(), None, 0);
         loop {
             let mut params = selection.clone();
             params.limit = PAGE.min(budget - items.len()).try_into().ok();
             params.continue_token = next.take();
-            match self.send::<Page>(&collection.list(&params)).await {
+            let request =
+                if T::IS_WHOLE { collection.list_whole(&params) } else { collection.list(&params) };
+            match self.send::<Page<T>>(&request).await {
                 Ok(Page { items: page, metadata }) => {
                     items.extend(page.into_iter().flatten());
                     let is_whole = metadata.next.is_empty();
@@ -134,14 +169,14 @@ impl Api {
     }
 
     /// Answers what one list can. The rest is left to single reads.
-    async fn read_by_list(
+    async fn read_by_list<T: Readable>(
         &self,
         collection: Collection,
         name: Option<String>,
         group: Vec<(Option<String>, ObjectId)>,
-    ) -> Result<Vec<(ObjectId, Answer)>, Error> {
+    ) -> Result<Vec<(ObjectId, Lookup<T>)>, Error> {
         let selection = name.as_deref().map(named).unwrap_or_default();
-        let listed = self.list(&collection, &selection, group.len() * LISTED_PER_WANTED).await;
+        let listed = self.list::<T>(&collection, &selection, group.len() * LISTED_PER_WANTED).await;
         let Listing { items, is_whole, .. } = match listed {
             Err(Error::Forbidden(_) | Error::Rejected { .. }) => return Ok(Vec::new()),
             Err(error) if error.is_caused_by(FOREIGN_404) || error.is_caused_by(&too_large()) => {
@@ -149,24 +184,23 @@ impl Api {
             }
             listed => listed?,
         };
-        let by_path = items
-            .into_iter()
-            .map(|live| ((live.metadata.namespace.clone(), live.metadata.name.clone()), live));
+        let by_path = items.iter().map(|live| (live.path(), live));
         let found: HashMap<_, _> = by_path.collect();
         let answers = group.into_iter().filter_map(|(namespace, object)| {
-            let live = found.get(&(namespace, object.name.clone())).cloned();
+            let live = found.get(&(namespace.as_deref(), &*object.name)).copied().cloned();
             (live.is_some() || is_whole).then_some((object, Ok(live)))
         });
         Ok(answers.collect())
     }
 
-    async fn read_one(
+    async fn read_one<T: Readable>(
         &self,
         collection: Collection,
         object: ObjectId,
-    ) -> Result<(ObjectId, Answer), Error> {
-        let request = collection.get(&object.name);
-        let mut answer = match self.send::<Live>(&request).await {
+    ) -> Result<(ObjectId, Lookup<T>), Error> {
+        let get = if T::IS_WHOLE { Collection::get_whole } else { Collection::get };
+        let request = get(&collection, &object.name);
+        let mut answer = match self.send::<T>(&request).await {
             // No object can have a name that does not fit in a path.
             Err(Error::Rejected { code: 404, .. } | Error::InvalidName(_)) => Ok(None),
             // The server's own 404 for an API that it does not serve looks like a proxy's.
@@ -179,7 +213,7 @@ impl Api {
                 }
                 Ok(None)
             }
-            Ok(live) if live.metadata.name.is_empty() => {
+            Ok(live) if live.path().1.is_empty() => {
                 return Err(self.unavailable(&request.action, FOREIGN_REPLY));
             }
             result => unless_forbidden(result.map(Some))?,

@@ -4,13 +4,14 @@ use preapply_core::unstable::{
     Config, Environment, Field, OnExisting, ProviderName, ProviderRef, Redaction, Settings, Step,
     Subject, leaves,
 };
+use preapply_helm::unstable::{as_stored, documents};
 use semver::Version;
 use serde_json::{Map, Value, json};
 
 use crate::attributes::text;
 use crate::block::{Block, DEFAULT_FILE, FILE_ARGUMENTS, Insecure};
 use crate::provider::Provider;
-use crate::types::{BlockArguments, Comparison, Method, ProbeRequest, field};
+use crate::types::{BlockArguments, Caveat, Comparison, Method, ProbeRequest, field};
 
 pub(crate) struct Kubectl;
 
@@ -121,6 +122,35 @@ impl Provider for Kubectl {
                 _ => redaction.add(body),
             }
         }
+    }
+
+    fn unsent_input(&self, step: &Step, _: &Config) -> Option<Caveat> {
+        let all: Vec<Value> = documents(text(&step.change.after["yaml_body"])?)?;
+        let count = all.iter().filter(|it| it.is_object()).count();
+        (count > 1).then(|| Caveat {
+            what: format!(
+                "Its yaml_body has {count} documents, and the provider sends \
+                 only the first."
+            ),
+            help: "Give each document a resource of its own, with for_each over \
+                   kubectl_file_documents."
+                .into(),
+        })
+    }
+
+    /// The provider stores the new body even when its update fails.
+    fn believed_sent(&self, step: &Step) -> Option<Value> {
+        let after = &step.change.after;
+        let sends_all = after["server_side_apply"] != true && after["ignore_fields"][0].is_null();
+        documents(text(&after["yaml_body"]).filter(|_| sends_all)?)?
+            .into_iter()
+            .next()
+            .map(as_stored)
+    }
+
+    /// The provider updates when this digest differs from that of the live object.
+    fn resend(&self, _: &Step, _: &Config) -> Result<Vec<Field>, String> {
+        Ok(vec![field(&["attributes", "yaml_incluster"], Some(json!("(drifted)")))])
     }
 
     fn force_argument(&self, _: &Step) -> Option<&'static str> {

@@ -37,8 +37,8 @@ pub mod unstable {
     pub use crate::sensitive::sensitive_names;
     pub use crate::steps::objects_of;
     pub use crate::types::{
-        AccountSite, Adoption, BlockArguments, Comparison, Context, Conversion, EntryContent,
-        Found, Guide, Method, ProbeRequest, Progress, UNKNOWN, field,
+        AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion,
+        EntryContent, Found, Guide, Method, ProbeRequest, Progress, UNKNOWN, field,
     };
 
     /// For the rules about this provider's own faults.

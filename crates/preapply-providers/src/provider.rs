@@ -2,16 +2,17 @@
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Config, Environment, Field, Ignored, ProviderName, ProviderRef, Redaction, Settings, Step,
-    Stored, Subject,
+    Config, Environment, Field, FieldPath, Ignored, ProviderName, ProviderRef, Redaction, Settings,
+    Step, Stored, Subject, is_marked,
 };
 use preapply_helm::unstable::{Driver, ReleaseOptions};
 use semver::Version;
 use serde_json::{Map, Value};
 
+use crate::attributes::{child, text};
 use crate::types::{
-    AccountSite, Adoption, BlockArguments, Comparison, Context, Conversion, EntryContent, Found,
-    Guide, Method, ProbeRequest, Progress, RawEntry,
+    AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion, EntryContent,
+    Found, Guide, Method, ProbeRequest, Progress, RawEntry,
 };
 
 /// A Terraform provider whose resources end up as objects in a cluster.
@@ -206,6 +207,61 @@ pub trait Provider: Sync {
 
     /// The argument that makes `step` take fields from other managers.
     fn force_argument(&self, _step: &Step) -> Option<&'static str> {
+        None
+    }
+
+    /// The step with `stand_in` for each input that is not known yet, if those are all single values.
+    fn with_stand_in(&self, _step: &Step, _stand_in: &str) -> Option<Step> {
+        None
+    }
+
+    /// A write of the release of `step` that renders its chart, with other `values` if those are given.
+    fn for_rendering(&self, step: &Step, _values: Option<&str>) -> Step {
+        step.clone()
+    }
+
+    // What its plan does not show
+
+    /// The values that the configuration gives a release, as nearly as is cheap to work out. `None`
+    /// if they cannot be known, or the configuration leaves them to others.
+    fn merged_values(&self, _step: &Step, _config: &Config) -> Option<Value> {
+        None
+    }
+
+    /// Whether something sensitive or write-only goes into the step, or went into the last one.
+    fn has_secret_input(&self, step: &Step) -> bool {
+        is_marked(&step.change.before_sensitive) || is_marked(&step.change.after_sensitive)
+    }
+
+    /// What is configured and never sent.
+    fn unsent_input(&self, _step: &Step, _config: &Config) -> Option<Caveat> {
+        None
+    }
+
+    /// The values that the write would blank, because it does not send them again.
+    fn blanked_input(&self, _step: &Step, _config: &Config) -> Option<Caveat> {
+        None
+    }
+
+    /// The object that its entry says was sent, if a write that fails can leave such an entry.
+    fn believed_sent(&self, _step: &Step) -> Option<Value> {
+        None
+    }
+
+    /// The edit of an entry that makes the next apply send it again, and change nothing else. Else
+    /// it says what must be done first. No field of it holds a secret.
+    fn resend(&self, _step: &Step, _config: &Config) -> Result<Vec<Field>, String> {
+        Err("Change the resource, so that the apply sends it again.".into())
+    }
+
+    /// The field managers that the configuration has named for the writes of `step`.
+    fn field_managers<'s>(&self, step: &'s Step) -> Vec<&'s str> {
+        let named = [&step.change.before, &step.change.after].map(|it| &it["field_manager"]);
+        named.into_iter().filter_map(|it| text(it).or(text(child(it, "name")))).collect()
+    }
+
+    /// What to put in `ignore_changes` so that the apply leaves `field` alone.
+    fn ignore_changes_for(&self, _step: &Step, _field: &FieldPath) -> Option<String> {
         None
     }
 

@@ -188,3 +188,11 @@ pub struct Comparison {
     /// Whether a repair can turn its create into an update.
     pub is_adoptable: bool,
 }
+
+/// Something that a provider does without a word.
+pub struct Caveat {
+    /// A sentence on it.
+    pub what: String,
+    /// The edit that prevents it.
+    pub help: String,
+}

@@ -22,6 +22,8 @@ struct Document<'a> {
     checked: usize,
     /// The planned writes that it did not judge.
     unchecked: Vec<Unchecked<'a>>,
+    /// What the apply does to each object, deletes first.
+    changes: Vec<Change<'a>>,
     /// Empty if nothing is wrong.
     findings: Vec<Finding<'a>>,
 }
@@ -58,6 +60,24 @@ struct Finding<'a> {
     help: &'a str,
 }
 
+/// What the apply does to one object.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Change<'a> {
+    /// The resource instance that does it.
+    address: String,
+    /// `create`, `update`, `replace` or `delete`.
+    action: String,
+    /// The object. Its kind is `Release` where the objects of a release are not known.
+    object: Object<'a>,
+    /// For an update, the fields that will differ from the live object, as far as they are known.
+    fields: &'a [String],
+    /// Whether the object's pods are replaced.
+    restarts_pods: bool,
+    /// With `--diff`, for an object of a release: lines of YAML, each after `+`, `-` or a space.
+    diff: Option<&'a str>,
+}
+
 /// A planned write that the server did not judge.
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -90,17 +110,32 @@ struct Location<'a> {
     line: usize,
 }
 
+impl<'a> From<&'a preapply_core::ObjectId> for Object<'a> {
+    fn from(id: &'a preapply_core::ObjectId) -> Self {
+        Self { kind: &id.kind, namespace: id.namespace.as_deref(), name: &id.name }
+    }
+}
+
+impl<'a> From<&'a preapply_core::Change> for Change<'a> {
+    fn from(change: &'a preapply_core::Change) -> Self {
+        Self {
+            address: change.address.to_string(),
+            action: change.action.to_string(),
+            object: (&change.object).into(),
+            fields: &change.fields,
+            restarts_pods: change.restarts_pods,
+            diff: change.diff.as_deref(),
+        }
+    }
+}
+
 impl<'a> From<&'a preapply_core::Finding> for Finding<'a> {
     fn from(finding: &'a preapply_core::Finding) -> Self {
         Self {
             rule: finding.rule.id(),
             status: finding.status.to_string(),
             address: finding.address.as_ref().map(ToString::to_string),
-            object: finding.object.as_ref().map(|id| Object {
-                kind: &id.kind,
-                namespace: id.namespace.as_deref(),
-                name: &id.name,
-            }),
+            object: finding.object.as_ref().map(Into::into),
             location: finding
                 .location
                 .as_ref()
@@ -126,6 +161,7 @@ impl Report {
                 .iter()
                 .map(|it| Unchecked { address: it.address.to_string(), reason: &it.reason })
                 .collect(),
+            changes: self.changes.iter().map(Into::into).collect(),
             findings: self.findings.iter().map(Into::into).collect(),
         });
         // The same string to a parser, but no command to a GitHub runner that logs it.

@@ -4,6 +4,7 @@
 //!
 //! [preapply]: ../preapply/index.html
 
+mod changes;
 mod coverage;
 mod groups;
 mod json;

@@ -2,8 +2,9 @@
 
 use preapply_core::Finding;
 
+use crate::changes::Section;
 use crate::groups::{Group, groups};
-use crate::markup::{code, code_block, markdown_text, sentence};
+use crate::markup::{code, code_block, diff_block, markdown_text, sentence};
 use crate::report::{Report, subject, urgency};
 
 impl Report {
@@ -12,7 +13,7 @@ impl Report {
         self.to_markdown_within(usize::MAX)
     }
 
-    /// The same, leaving out the least urgent findings so as to fit in `max_bytes`. The verdict,
+    /// The same, leaving out changes and then the least urgent findings, so as to fit in `max_bytes`. The verdict,
     /// and how much was checked, are always there.
     pub fn to_markdown_within(&self, max_bytes: usize) -> String {
         let paragraph = |text: String| format!("\n{}\n", sentence(&self.spell(&text)));
@@ -37,6 +38,16 @@ impl Report {
             }
         }
         page.extend((omitted > 0).then(|| left_out(omitted)));
+        // Values give way first, then lines.
+        let room = room.saturating_sub(page.len());
+        let whole: String = self.sections(true).iter().map(|it| section(it, usize::MAX)).collect();
+        if whole.len() <= room {
+            return page + &whole + &last;
+        }
+        let mut sections = self.sections(false);
+        let share = room / sections.len().max(1);
+        sections.retain(|it| section(it, 0).len() <= share);
+        page.extend(sections.iter().map(|it| section(it, share - section(it, 0).len())));
         page + &last
     }
 
@@ -54,6 +65,17 @@ impl Report {
         let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         format!("\n- {}\n", textwrap::indent(&parts.join("\n\n"), "  ").trim_start())
     }
+}
+
+/// With as many of its lines as fit into `room`.
+fn section(Section { address, totals, lines }: &Section, mut room: usize) -> String {
+    let fits = |line: &&String| room.checked_sub(line.len() + 1).map(|left| room = left).is_some();
+    let mut shown: Vec<&str> = lines.iter().take_while(fits).map(String::as_str).collect();
+    shown.extend(
+        (shown.len() < lines.len())
+            .then_some("  The rest is left out for length. The JSON report has it all."),
+    );
+    format!("\n{}: {totals}\n\n{}\n", code(address), diff_block(&shown.join("\n")))
 }
 
 fn place(finding: &Finding) -> String {

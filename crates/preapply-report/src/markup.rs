@@ -33,6 +33,12 @@ pub(crate) fn code_block(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", inert(text))
 }
 
+/// A block whose lines GitHub colours by their first character.
+pub(crate) fn diff_block(text: &str) -> String {
+    let fence = fence(text, 3);
+    format!("{fence}diff\n{}\n{fence}", inert(text))
+}
+
 fn push_prose(markdown: &mut String, text: &str) {
     for word in one_line(text).split_inclusive(char::is_whitespace) {
         let stem = word.trim_end().trim_end_matches(['.', ',', ';', ':', ')']);

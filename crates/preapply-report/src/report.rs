@@ -6,7 +6,7 @@ use std::{fmt, fs};
 
 use encoding_rs::UTF_8;
 use preapply_core::unstable::{Coverage, Plan};
-use preapply_core::{Finding, Location, Status, Unchecked};
+use preapply_core::{Change, Finding, Location, Status, Unchecked};
 
 use crate::pieces::{Respell, respell};
 use crate::totals::PlanTotals;
@@ -23,6 +23,8 @@ pub struct Report {
     pub checked: usize,
     /// The planned writes that it did not judge. They have no effect on the outcome.
     pub unchecked: Vec<Unchecked>,
+    /// What the apply does to each object, deletes first. It is as it will be after the repairs.
+    pub changes: Vec<Change>,
     /// The plan that `Options::out` asked for, as an absolute path.
     pub plan_file: Option<PathBuf>,
     /// What the last plan would do. While a finding is repairable or blocked, that is without any
@@ -52,6 +54,8 @@ pub struct Contents {
     pub notes: Vec<String>,
     /// How much of the last plan the servers judged.
     pub coverage: Coverage,
+    /// What it does to each object.
+    pub changes: Vec<Change>,
     /// The last plan.
     pub plan: Option<Plan>,
     /// What to say when nothing is wrong, if not the usual.
@@ -61,9 +65,10 @@ pub struct Contents {
 impl Contents {
     /// The report, which quotes the blocks in the root module `dir`.
     pub fn into_report(self, dir: &Path) -> Report {
-        let Self { findings, writes, notes, coverage, plan, all_clear } = self;
+        let Self { findings, writes, notes, coverage, changes, plan, all_clear } = self;
         let plan = plan.as_ref().and_then(PlanTotals::of);
-        let mut report = Report { findings, writes, notes, plan, all_clear, ..Report::default() };
+        let mut report =
+            Report { findings, writes, notes, changes, plan, all_clear, ..Report::default() };
         report.cover(coverage);
         report.with_source_lines(dir)
     }

@@ -176,3 +176,36 @@ fn blocks_to_paste_are_joined_and_no_command_is_wrapped() {
         "{text}"
     );
 }
+
+#[test]
+fn a_large_change_stays_readable_and_within_its_limit() {
+    use preapply_core::{Change, ChangeAction, ObjectId};
+
+    let change = |action, number| {
+        let object = ObjectId::new("v1", "ConfigMap", Some("team"), &format!("map-{number}"));
+        let mut change = Change::new("helm_release.app".parse().unwrap(), action, object);
+        (change.fields, change.is_in_release) = (vec!["data.a".into()], true);
+        change
+    };
+    let updates = (1..=200).map(|number| change(ChangeAction::Update, number));
+    let mut report = Report {
+        changes: [change(ChangeAction::Delete, 0)].into_iter().chain(updates).collect(),
+        ..Report::default()
+    };
+    let text = report.to_text();
+    assert!(
+        text.starts_with(
+            "helm_release.app: 1 to delete, 200 to update\n  - delete ConfigMap team/map-0"
+        ),
+        "{text}"
+    );
+    assert!(text.lines().count() < 25 && text.contains("185 more"), "{text}");
+
+    report.changes.iter_mut().for_each(|it| it.diff = Some("+ ::error::```\n".repeat(50)));
+    assert!(report.to_text().lines().all(|line| !line.trim_start().starts_with("::")));
+    assert!(report.to_markdown().contains("````diff\n"));
+    for limit in [400, 700, 65_000] {
+        let page = report.to_markdown_within(limit);
+        assert!(page.len() <= limit && page.contains("delete ConfigMap team/map-0"), "{page}");
+    }
+}

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use anstyle::{AnsiColor, Style};
 use preapply_core::Status;
 
+use crate::changes::Section;
 use crate::groups::{Group, Other, groups};
 use crate::pieces::{Piece, pieces};
 use crate::report::{Outcome, Report, subject, urgency};
@@ -32,7 +33,8 @@ impl Report {
         let mut groups = groups(&self.findings);
         groups.sort_by_key(|group| Reverse(urgency(group.first.status)));
         let mut text: String =
-            groups.iter().map(|group| self.group_text(group, brush, width) + "\n").collect();
+            self.sections(true).iter().map(|it| section_text(it, brush) + "\n").collect();
+        text.extend(groups.iter().map(|group| self.group_text(group, brush, width) + "\n"));
 
         let (word, sentence) = self.verdict();
         let status = match self.outcome() {
@@ -85,6 +87,23 @@ impl Report {
         }
         text + &paragraph(&label(group.help_label()), 8, &self.spell(&group.help), width)
     }
+}
+
+fn section_text(Section { address, totals, lines }: &Section, brush: Brush) -> String {
+    let line = |line: &String| {
+        let style = match line.chars().next() {
+            Some('-') => AnsiColor::Red.on_default(),
+            Some('+') => AnsiColor::Green.on_default(),
+            Some('!') => AnsiColor::Yellow.on_default(),
+            _ => Style::new(),
+        };
+        format!("  {}\n", brush.paint(style, line))
+    };
+    format!(
+        "{}: {totals}\n{}",
+        brush.paint(BOLD, address),
+        lines.iter().map(line).collect::<String>()
+    )
 }
 
 impl Brush {

@@ -5,8 +5,9 @@
 //!
 //! [preapply]: ../preapply/index.html
 
-// Each of these uses only those before it in this order: snapshot, facts, remedies, rules, judge.
+// Each of these uses only those before it in this order: snapshot, facts, remedies, rules, changes, judge.
 // `tests/layers.rs` holds them to it.
+mod changes;
 mod facts;
 mod judge;
 mod remedies;
@@ -18,11 +19,12 @@ mod tests;
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::changes::changes;
     pub use crate::facts::{World, cluster_makers};
     pub use crate::judge::{Edited, Evidence, Objection, Ruling, judge, judge_stage};
     pub use crate::remedies::add_rehearsed_effects;
     pub use crate::rules::{
         Undecided, decide, explained, foretell, refuse_second_holders, unapproved_work,
     };
-    pub use crate::snapshot::{Cluster, Query, Snapshot, Trials};
+    pub use crate::snapshot::{Cluster, Query, Snapshot, Trials, Variant};
 }

@@ -5,14 +5,15 @@
 //! needs, and "not read" or "forbidden" can never pass for "absent".
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 
 use preapply_core::unstable::{
-    Denied, Ignored, Inventory, Live, ProviderRef, Scope, Served, Trial, Unknown,
+    Denied, Ignored, Inventory, Live, ProviderRef, Rendering, Scope, Served, Trial, Unknown,
 };
 use preapply_core::{Address, ObjectId};
-use preapply_helm::unstable::History;
-
+use preapply_helm::unstable::{ChartFiles, History};
 use semver::Version;
+use serde_json::Value;
 
 /// The cluster behind each provider block that has been asked about.
 pub type Snapshot = BTreeMap<ProviderRef, Result<Cluster, Unknown>>;
@@ -20,8 +21,7 @@ pub type Snapshot = BTreeMap<ProviderRef, Result<Cluster, Unknown>>;
 /// What came of the dry run of each address that has been asked about.
 pub type Trials = HashMap<Address, Trial>;
 
-/// The answers from one cluster.
-#[derive(Debug)]
+/// The answers from one cluster. It has no `Debug`, because it holds Secrets.
 pub struct Cluster {
     /// The API server's URL.
     pub server: String,
@@ -33,6 +33,12 @@ pub struct Cluster {
     pub ignored: Ignored,
     /// Objects by id; `None` if absent.
     pub objects: HashMap<ObjectId, Result<Option<Live>, Denied>>,
+    /// Whole objects, where more than their metadata is needed.
+    pub contents: HashMap<ObjectId, Result<Option<Value>, Denied>>,
+    /// Further renderings of charts; `None` if there is none to be had.
+    pub renderings: HashMap<(Address, Variant), Option<Rendering>>,
+    /// The charts in folders; `None` where there is none.
+    pub charts: HashMap<String, Option<ChartFiles>>,
     /// The kinds that API groups serve.
     pub groups: HashMap<String, Result<Vec<Served>, Denied>>,
     /// What whole namespaces and kinds hold.
@@ -60,6 +66,36 @@ pub enum Query {
     Inventory(Scope),
     /// What would the server say to the write of this address, and what does its chart render?
     Trial(Address),
+    /// What is all of this object?
+    Content(ObjectId),
+    /// What does the chart of this release render?
+    Rendering(Address, Variant),
+    /// Which chart is in this folder?
+    Chart(String),
+}
+
+/// How a chart is rendered beside its dry run.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Variant {
+    /// As it is configured.
+    Configured,
+    /// With these values, as JSON.
+    With(String),
+}
+
+impl Query {
+    /// Whether the rules can do without the answer, if the cluster cannot be reached. A plan that
+    /// leaves an object alone does not fail for that.
+    pub fn is_optional(&self) -> bool {
+        matches!(self, Self::Release(_) | Self::Content(_))
+    }
+}
+
+/// Values may be secret.
+impl fmt::Debug for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Configured { "as configured" } else { "with other values" })
+    }
 }
 
 /// Why a rule cannot go on.
@@ -95,6 +131,9 @@ impl Cluster {
             is_overridden: false,
             ignored,
             objects: HashMap::new(),
+            contents: HashMap::new(),
+            renderings: HashMap::new(),
+            charts: HashMap::new(),
             groups: HashMap::new(),
             inventories: HashMap::new(),
             tokens: HashMap::new(),

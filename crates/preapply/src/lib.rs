@@ -41,7 +41,8 @@ pub use commands::{Command, Wait, adopt, adopt_into_file, check, repair, run, un
 pub use interrupt::Interrupt;
 pub use options::{Options, workspace};
 pub use preapply_core::{
-    Address, AddressError, Finding, Key, Location, ObjectId, Rule, Status, Unchecked, UnknownRule,
+    Address, AddressError, Change, ChangeAction, Finding, Key, Location, ObjectId, Rule, Status,
+    Unchecked, UnknownRule,
 };
 pub use preapply_engine::unstable::Error;
 pub use preapply_kube::Error as ClusterError;

@@ -28,6 +28,10 @@ pub struct Options {
     pub lock_timeout: Duration,
     /// The addresses that may be adopted. `*` is the only wildcard.
     pub adopt: Vec<String>,
+    /// The addresses that the apply is to send again if they have drifted. `*` is the only wildcard.
+    pub reconcile: Vec<String>,
+    /// Whether the report shows the values of changed fields, and not only their paths.
+    pub diff: bool,
     /// Whether long-lived tokens may be created.
     pub create_tokens: bool,
     /// Whether `.tf` files may be edited.
@@ -87,6 +91,8 @@ impl Default for Options {
             timeout: Duration::from_secs(120),
             lock_timeout: Duration::from_secs(30),
             adopt: Vec::new(),
+            reconcile: Vec::new(),
+            diff: false,
             create_tokens: false,
             fix_config: false,
             apply_first: false,
@@ -125,9 +131,14 @@ impl Options {
         {
             tracing::warn!("--skip {rule} has no effect: that rule reports a step that failed");
         }
-        let adopt = self.adopt.iter().map(|pattern| pattern.parse()).collect::<Result<_, _>>();
+        let patterns = |flag: &str, all: &[String]| {
+            let parsed = all.iter().map(|pattern| pattern.parse()).collect::<Result<_, _>>();
+            parsed.map_err(|error| Error::Input(format!("{flag}: {error}")))
+        };
         Ok(Policy {
-            adopt: adopt.map_err(|error| Error::Input(format!("--adopt: {error}")))?,
+            adopt: patterns("--adopt", &self.adopt)?,
+            reconcile: patterns("--reconcile", &self.reconcile)?,
+            diff: self.diff,
             create_tokens: self.create_tokens,
             fix_config: self.fix_config,
             apply_first: self.apply_first,

@@ -54,6 +54,7 @@ fn manifests_are_checked_as_other_resources_are() {
         ("taken", "already-exists warning", "overwrite"),
         ("label", "refused blocked", "Invalid value"),
         ("kind", "removed-api blocked", "Gadget"),
+        ("guest", "missing-namespace warning", "nothing makes it wait"),
     ];
     for (label, verdict, words) in expected {
         let finding = run.about(&format!("kubectl_manifest.{label}"));

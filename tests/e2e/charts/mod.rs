@@ -2,12 +2,15 @@
 
 mod adoption;
 mod approval;
+mod changes;
 mod connections;
+mod drift;
 mod dry_run;
 mod hand_over;
 mod kubectl;
 mod leftovers;
 mod stages;
+mod unplanned;
 
 use preapply_tests::{Package, Project, Run};
 use serde_json::Value;

@@ -1,6 +1,7 @@
 //! A release as a first stage, and what an uninstall takes with it.
 
 use super::*;
+use crate::support::Scenario;
 use crate::support::hcl;
 
 #[test]
@@ -51,7 +52,14 @@ fn an_uninstall_names_the_claim_and_the_crd_that_it_takes() {
     project.apply(&[]).exits(0);
 
     project.write("main.tf", "");
-    let warned = project.report(&["check"]).exits(0).never_says("/kept");
-    let finding = warned.reports("destroys-data", "warning", &[APP]).about(APP);
-    finding.mentions(&format!("{}/data", project.namespace)).mentions("gadgets.");
+    project.report(&["check"]).finds_nothing();
+    for claim in ["data", "kept"] {
+        let bound = r#"{"status": {"phase": "Bound"}}"#;
+        project.kubectl(&["patch", "pvc", claim, "--subresource=status", "-p", bound]).exits(0);
+    }
+    let gadget = project.write("../gadget.yaml", GADGET);
+    project.kubectl(&["create", "-f", gadget.to_str().unwrap()]).exits(0);
+    let run = project.report(&["check"]).exits(3).never_says("/kept");
+    run.matching("destroys-data", "warning")[0].mentions(&format!("{}/data", project.namespace));
+    run.matching("destroys-data", "blocked")[0].mentions("gadgets.").mentions("/one");
 }

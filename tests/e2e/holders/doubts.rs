@@ -4,7 +4,7 @@ use preapply_tests::eventually;
 use serde_json::{Value, json};
 
 use super::blocks::{KUBERNETES, after, release};
-use super::{assert_verdicts, mixed_project};
+use super::mixed_project;
 use crate::charts::{HELM_3, KUBECTL};
 use crate::support::{Scenario, hcl, resource};
 
@@ -40,7 +40,7 @@ fn service(node_port: &Value) -> String {
 }
 
 #[test]
-fn a_refusal_is_a_warning_behind_a_doubt_and_none_once_its_cause_is_removed() {
+fn a_refusal_is_a_warning_behind_a_doubt() {
     let entrance = json!({
         "apiVersion": "v1",
         "kind": "Service",
@@ -74,7 +74,8 @@ fn a_refusal_is_a_warning_behind_a_doubt_and_none_once_its_cause_is_removed() {
     p.write("main.tf", doubtful);
     p.init_with(&[("hashicorp/helm", HELM_3), KUBECTL, ("hashicorp/archive", "2.8.0")]);
     let warned = p.report(&["check"]).exits(0);
-    assert_verdicts(&warned, &refused.map(|address| ("refused", "warning", address)));
+    // Nothing orders the uninstall before the Service that wants its port.
+    warned.reports("refused", "warning", &certain);
     let failed = p.apply(&[]).exits(1).says("metadata.annotations: Too long");
     assert_eq!(failed.stderr.matches("violates PodSecurity").count(), 2, "{failed}");
 }

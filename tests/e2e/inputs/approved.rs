@@ -56,7 +56,7 @@ fn approved_values_beat_all_but_the_users_own_flags() {
             terraform.follow(&variables, &[address.parse().unwrap()]).unwrap();
             let planned = terraform.plan(&[]).await.unwrap();
             assert_eq!(planned.plan.failure, None);
-            std::fs::copy(planned.as_ref().to_owned(), project.dir.join("today")).unwrap();
+            std::fs::copy(planned.as_ref(), project.dir.join("today")).unwrap();
         });
 
         let mut expected = seen_in(&project, "approved");

@@ -45,7 +45,7 @@ fn what_another_provider_is_about_to_delete_is_never_adopted() {
     );
     let repair = ["repair", "--adopt", "*", "--adopt", "kubernetes_config_map_v1.charted"];
     let (state, refused) = (project.state_file(), project.report(&repair).exits(3));
-    refused.about("kubernetes_config_map_v1.charted").mentions("state rm helm_release.shop");
+    refused.about("helm_release.shop").mentions("state rm helm_release.shop");
     refused.about("kubernetes_config_map_v1.plain").mentions("state rm kubectl_manifest.plain");
     assert_eq!(project.state_file(), state);
 

@@ -95,6 +95,8 @@ impl Exchange {
     pub(crate) fn forward(self, cluster: &Cluster) {
         if self.path.contains("watch=") {
             return self.ignore();
+        } else if self.method != "GET" {
+            return self.fail(405, "this stub only reads");
         }
         match cluster.get(&self.path) {
             Some(object) => self.reply(200, object.to_string()),

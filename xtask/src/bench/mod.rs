@@ -4,6 +4,7 @@ mod dry_run;
 mod editing;
 mod importing;
 mod measure;
+mod releases;
 mod repairing;
 mod report;
 mod site;
@@ -55,6 +56,10 @@ enum Benchmark {
     Adopt,
     /// `repair --out` on a healthy project, beside `terraform plan -out`
     Healthy,
+    /// `check` of healthy releases, beside `terraform plan` and `show`
+    Releases,
+    /// `check --diff` of a large upgrade, beside a plan, Helm's dry run and `kubectl diff`
+    Upgrade,
     /// What the dry run adds for typed resources, beside `kubectl apply --dry-run=server`
     DryRun,
     /// The same for manifests (base size only)
@@ -113,6 +118,8 @@ impl Benchmark {
             Self::Edit => editing::one_entry(site),
             Self::Adopt => repairing::adopt(site),
             Self::Healthy => repairing::healthy(site),
+            Self::Releases => releases::healthy(site),
+            Self::Upgrade => releases::upgrade(site),
             Self::DryRun => dry_run::typed(site),
             Self::DryRunManifests => dry_run::manifests(site),
             Self::ImportBlocks => importing::accounts_by_blocks(site),

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use preapply_core::unstable::{
     ChartTrial, Config, Denied, Ignored, Insertion, Inventory, Live, NewEntry, Plan, ProviderRef,
-    Scope, Served, Step, Trial, Unknown,
+    Rendering, Scope, Served, Step, Trial, Unknown,
 };
 use preapply_core::{Address, Finding, ObjectId};
-use preapply_helm::unstable::History;
+use preapply_helm::unstable::{ChartFiles, History};
 use preapply_kube::unstable::Creation;
 use preapply_providers::unstable::PROVIDERS;
 use preapply_rules::unstable::{Cluster, Trials};
@@ -112,6 +112,21 @@ impl Clusters for Simulated {
         Ok(Ok(Cluster::new("main".into(), Version::new(1, 34, 0), Ignored::default())))
     }
 
+    async fn read_whole(
+        &self,
+        _: &ProviderRef,
+        objects: &[ObjectId],
+    ) -> Result<HashMap<ObjectId, Result<Option<Value>, Denied>>, Stop> {
+        self.step(Kind::Other, |world| {
+            objects.iter().map(|it| (it.clone(), Ok(world.objects.get(it).cloned()))).collect()
+        })
+        .await
+    }
+
+    fn local_chart(&self, _: &str) -> Option<ChartFiles> {
+        None
+    }
+
     async fn kinds(&self, _: &ProviderRef, _: &str) -> Result<Result<Vec<Served>, Denied>, Stop> {
         unreachable!("no object has two spellings")
     }
@@ -126,7 +141,10 @@ impl Clusters for Simulated {
             let declared = world.project.declared.iter().find(|it| it.address == step.address);
             let chart = declared.filter(|_| step.is_release()).map(|it| ChartTrial {
                 foreign_objects: world.foreign_to(&it.object, &it.chart),
-                rendering: Some(it.chart.iter().cloned().collect()),
+                rendering: Some(Rendering {
+                    objects: it.chart.iter().map(|it| (it.clone(), json!({}))).collect(),
+                    ..Rendering::default()
+                }),
                 ..ChartTrial::default()
             });
             Trial { chart, ..Trial::not("the cluster is simulated") }

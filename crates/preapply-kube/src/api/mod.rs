@@ -82,7 +82,7 @@ impl Api {
     }
 
     /// The same client, for a read that can be done without: a broken API is not waited for.
-    pub(crate) fn briefly(&self) -> Self {
+    pub fn briefly(&self) -> Self {
         self.until(after(self.patience.min(BRIEF)))
     }
 

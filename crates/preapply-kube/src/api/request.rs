@@ -51,6 +51,15 @@ impl Collection {
         self.request("list", None, |builder| list(builder, params))
     }
 
+    /// The same as `get`, with all of the object whatever its kind.
+    pub(crate) fn get_whole(&self, name: &str) -> Request {
+        self.request("get", Some(name), |builder| builder.get(name, &GetParams::default()))
+    }
+
+    pub(crate) fn list_whole(&self, params: &ListParams) -> Request {
+        self.request("list", None, |builder| builder.list(params))
+    }
+
     pub(crate) fn list_metadata(&self, params: &ListParams) -> Request {
         self.request("list", None, |builder| builder.list_metadata(params))
     }

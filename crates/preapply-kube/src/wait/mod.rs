@@ -143,8 +143,14 @@ async fn select(
     let mut backoff = Backoff::new();
     loop {
         let selection = ListParams::default().labels(selector);
-        let namespaces =
-            api.list(&Collection::core("namespaces", None), &selection, usize::MAX).await?.items;
+        let namespaces = api
+            .list::<preapply_core::unstable::Live>(
+                &Collection::core("namespaces", None),
+                &selection,
+                usize::MAX,
+            )
+            .await?
+            .items;
         let active = namespaces.into_iter().filter(|namespace| !namespace.is_terminating());
         let names: Vec<String> = active.map(|namespace| namespace.metadata.name).collect();
         if !names.is_empty() || Instant::now() >= deadline {

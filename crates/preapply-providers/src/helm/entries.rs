@@ -3,10 +3,10 @@
 use preapply_core::unstable::{Action, Config, Field, Step, is_marked};
 use serde_json::{Value, json};
 
+use super::inputs::WRITE_ONLY_REVISION;
 use crate::attributes::{child, text};
+use crate::types::field;
 
-/// Provider 3 sends write-only values only when this grows.
-const WRITE_ONLY_REVISION: &str = "set_wo_revision";
 /// A refresh fills these with the live values, or with what was rendered from them.
 const REVEALING: [&str; 4] = ["manifest", "metadata", "resources", "values"];
 
@@ -71,4 +71,38 @@ pub fn meaningless_edit(step: &Step, config: &Config) -> Option<Vec<Field>> {
         fields.push((at(WRITE_ONLY_REVISION), Some(Value::Null)));
     }
     Some(fields)
+}
+
+/// The folder of the chart, unless it comes from a repository. `repo/name` may be either.
+pub(super) fn local_chart(attributes: &Value) -> Option<String> {
+    let chart = text(&attributes["chart"])?;
+    let path =
+        text(&attributes["repository"]).map_or(chart.into(), |folder| format!("{folder}/{chart}"));
+    (!path.contains("://")).then_some(path)
+}
+
+/// The provider upgrades when `chart` differs, and provider 3 then expects new `metadata` too.
+pub(super) fn resend(step: &Step, config: &Config) -> Result<Vec<Field>, String> {
+    let after = &step.change.after;
+    let chart = text(&after["chart"]).unwrap_or_default();
+    let is_one_chart = local_chart(after)
+        .is_some_and(|path| path.starts_with(['.', '/']) || path.matches('/').count() != 1)
+        || chart.ends_with(".tgz");
+    if !is_one_chart
+        && config.resource(&step.address).is_none_or(|it| !it.arguments.contains("version"))
+    {
+        return Err(format!(
+            "First set `version = {}`: without it, an upgrade also takes the newest chart.",
+            after["version"]
+        ));
+    }
+    // The old value goes into the undo record, and a URL may hold credentials.
+    if chart.contains(['@', '?']) || config.ignores(&step.address, &["chart"]) {
+        return Err("Change its `description`, so that the apply upgrades it.".into());
+    }
+    let mut fields = vec![field(&["attributes", "chart"], Some("(drifted)".into()))];
+    if after[WRITE_ONLY_REVISION].is_number() {
+        fields.push(field(&["attributes", WRITE_ONLY_REVISION], Some(Value::Null)));
+    }
+    Ok(fields)
 }

@@ -1,13 +1,14 @@
 //! hashicorp/helm. A resource holds a release, and through it every object in its manifest.
 
 mod entries;
+mod inputs;
 
 use std::time::Duration;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Environment, OnExisting, Origin, ProviderName, ProviderRef, ResourceChange, Settings, Step,
-    Stored, Subject, Taint,
+    Config, Environment, Field, OnExisting, Origin, ProviderName, ProviderRef, ResourceChange,
+    Settings, Step, Stored, Subject, Taint,
 };
 use preapply_helm::unstable::{Driver, ReleaseOptions};
 use semver::Version;
@@ -19,8 +20,8 @@ use crate::attributes::text;
 use crate::block::{Block, FILE_ARGUMENTS, Insecure, nested};
 use crate::provider::Provider;
 use crate::types::{
-    Adoption, BlockArguments, Comparison, Context, EntryContent, Found, Method, ProbeRequest,
-    RawEntry, is_below,
+    Adoption, BlockArguments, Caveat, Comparison, Context, EntryContent, Found, Method,
+    ProbeRequest, RawEntry, is_below,
 };
 
 /// Its name.
@@ -37,6 +38,9 @@ const SETTINGS: &[&str] = &[
     "repository_cache",
     "repository_config_path",
 ];
+
+/// Helm sends a few requests for each object, mostly one after the other.
+const UNTHROTTLED: u32 = 100_000;
 
 pub(crate) struct Helm;
 
@@ -96,7 +100,10 @@ impl Provider for Helm {
             is_atomic: is_set("atomic"),
             reuses_values: after["reuse_values"] == true,
             updates_dependencies: step.change.after["dependency_update"] == true,
-            runs_hooks: after["disable_webhooks"] != true,
+            skips_crds: is_set("skip_crds"),
+            forces_update: after["force_update"] == true,
+            local_chart: entries::local_chart(after),
+            runs_hooks: if after.is_null() { before } else { after }["disable_webhooks"] != true,
             timeout: (unknown["timeout"] != true).then(|| Duration::from_secs(seconds)),
         }
     }
@@ -188,13 +195,41 @@ impl Provider for Helm {
         version: Option<&Version>,
     ) -> Value {
         let mut block = if is_below(version, 3, 0) {
-            json!({"kubernetes": [{"host": url, "exec": []}], "burst_limit": 1000})
+            json!({"kubernetes": [{"host": url, "exec": []}], "burst_limit": UNTHROTTLED})
         } else {
-            json!({"kubernetes": {"host": url}, "burst_limit": 1000, "qps": 100})
+            json!({"kubernetes": {"host": url}, "burst_limit": UNTHROTTLED, "qps": UNTHROTTLED})
         };
         let kept = arguments.iter().filter(|(name, _)| SETTINGS.contains(&name.as_str()));
         kept.for_each(|(name, value)| block[name] = value.clone());
         block
+    }
+
+    fn with_stand_in(&self, step: &Step, stand_in: &str) -> Option<Step> {
+        inputs::with_stand_in(step, stand_in)
+    }
+
+    fn for_rendering(&self, step: &Step, values: Option<&str>) -> Step {
+        inputs::for_rendering(step, values)
+    }
+
+    fn merged_values(&self, step: &Step, config: &Config) -> Option<Value> {
+        inputs::merged_values(step, config)
+    }
+
+    fn has_secret_input(&self, step: &Step) -> bool {
+        inputs::has_secret(step)
+    }
+
+    fn unsent_input(&self, step: &Step, config: &Config) -> Option<Caveat> {
+        inputs::unsent(step, config)
+    }
+
+    fn blanked_input(&self, step: &Step, config: &Config) -> Option<Caveat> {
+        inputs::blanked(step, config)
+    }
+
+    fn resend(&self, step: &Step, config: &Config) -> Result<Vec<Field>, String> {
+        entries::resend(step, config)
     }
 
     fn method(&self, _: &str) -> Option<Method> {

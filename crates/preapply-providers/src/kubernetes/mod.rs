@@ -11,8 +11,8 @@ mod visibility;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Config, Environment, Field, Ignored, OnExisting, ProviderName, ProviderRef, Redaction,
-    ResourceChange, Settings, Step, Stored, Subject,
+    Config, Environment, Field, FieldPath, Ignored, OnExisting, ProviderName, ProviderRef,
+    Redaction, ResourceChange, Segment, Settings, Step, Stored, Subject, hcl_string,
 };
 use semver::Version;
 use serde_json::{Map, Value, json};
@@ -24,8 +24,8 @@ use crate::attributes::{child, items};
 use crate::block::FILE_ARGUMENTS;
 use crate::provider::Provider;
 use crate::types::{
-    AccountSite, Adoption, BlockArguments, Comparison, Context, Conversion, EntryContent, Found,
-    Guide, Method, ProbeRequest, Progress, RawEntry, is_below,
+    AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion, EntryContent,
+    Found, Guide, Method, ProbeRequest, Progress, RawEntry, is_below,
 };
 use types::{PREFIX, Role};
 
@@ -216,6 +216,33 @@ impl Provider for Kubernetes {
 
     fn add_secrets(&self, step: &Step, redaction: &mut Redaction) {
         trials::add_secrets(step, redaction);
+    }
+
+    fn unsent_input(&self, step: &Step, config: &Config) -> Option<Caveat> {
+        let (block, change) = (config.resource(&step.address)?, &step.change);
+        let is_unsent = |name: &&str| {
+            let revision = format!("{name}_revision");
+            block.arguments.contains(*name)
+                && change.unknown[&revision] != true
+                && change.after[&revision].as_u64().unwrap_or_default() == 0
+        };
+        ["data_wo", "binary_data_wo"].into_iter().find(is_unsent).map(|name| Caveat {
+            what: format!("Its {name} is never sent, because {name}_revision is not set."),
+            help: format!("Add `{name}_revision = 1`."),
+        })
+    }
+
+    fn ignore_changes_for(&self, step: &Step, field: &FieldPath) -> Option<String> {
+        match field.segments() {
+            _ if trials::is_manifest(step) || step.subject.is_patch => None,
+            [_, Segment::Key(map), Segment::Key(key)] if field.is_under(&["metadata"]) => {
+                Some(format!("metadata[0].{map}[{}]", hcl_string(key)))
+            }
+            [_, Segment::Key(key)] if field.is_under(&["data"]) => {
+                Some(format!("data[{}]", hcl_string(key)))
+            }
+            _ => field.is_under(&["spec", "replicas"]).then(|| "spec[0].replicas".into()),
+        }
     }
 
     fn force_argument(&self, step: &Step) -> Option<&'static str> {

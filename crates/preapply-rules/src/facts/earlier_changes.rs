@@ -72,13 +72,17 @@ impl<'a> EarlierChanges<'a> {
             .iter()
             .enumerate()
             .for_each(|(at, step)| by_kind.entry(step.subject.kind.clone()).or_default().push(at));
-        let is_refused = |trial: &Trial| {
-            matches!(trial.result, Tried::Replied(Reply { code: 400 | 403 | 422, .. }))
+        let is_patch = |at| world.objects.step(at).is_some_and(|it| it.subject.is_patch);
+        let is_refused = |at, trial: &Trial| match &trial.result {
+            Tried::Replied(reply) => {
+                matches!(reply.code, 400 | 403 | 422) || (reply.code == 404 && is_patch(at))
+            }
+            _ => false,
         };
         let refused = world
             .trials
             .iter()
-            .filter(|(_, trial)| is_refused(trial))
+            .filter(|(at, trial)| is_refused(at, trial))
             .map(|(address, _)| address)
             .collect();
         let custom = (0..writes.len()).filter(|&at| writes[at].is_custom()).collect();
@@ -126,7 +130,9 @@ impl<'a> EarlierChanges<'a> {
         let namespace = reply.operation.namespace.as_deref();
         let is_near = |other: &&Step| other.namespace().is_none_or(|it| Some(it) == namespace);
         let near = |kinds: &'static [&str]| self.of_kinds(kinds).filter(is_near);
-        let peers = || self.of_kind(&step.subject.kind).filter(alters);
+        // A patch of labels or data frees no quota, port or name.
+        let peers =
+            || self.of_kind(&step.subject.kind).filter(alters).filter(|it| !it.subject.is_patch);
         let home = || {
             self.of_kind("Namespace")
                 .filter(|other| other.name().is_none_or(|it| Some(it) == namespace))

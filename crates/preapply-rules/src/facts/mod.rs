@@ -3,6 +3,7 @@
 pub(crate) mod accounts;
 pub(crate) mod cause;
 mod connections;
+mod contents;
 pub(crate) mod custody;
 pub(crate) mod earlier_changes;
 pub(crate) mod failures;
@@ -14,6 +15,7 @@ pub(crate) mod releases;
 mod same_cluster;
 pub(crate) mod succession;
 pub(crate) mod tokens;
+pub(crate) mod updates;
 pub(crate) mod verdict;
 mod world;
 

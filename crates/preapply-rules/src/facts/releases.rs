@@ -8,6 +8,7 @@ use preapply_helm::unstable::{
     History, Listed, Manifest, ReleaseOptions, Revision, has_keep_policy,
 };
 use preapply_providers::unstable::provider_for;
+use serde_json::Value;
 
 use super::World;
 use crate::snapshot::{Optional, Query, Unread, all_at_once};
@@ -114,7 +115,8 @@ impl<'a> World<'a> {
         let Contents { release, chart, .. } = *contents;
         let stored =
             contents.stored.iter().flatten().find_map(|listing| listing.get_key_value(object));
-        let rendered = contents.rendering().map(|all| all.get(object));
+        let rendered =
+            contents.rendering().map(|all| all.get_key_value(object).map(|(object, _)| object));
         let is_sent =
             || chart.is_some_and(|chart| chart.writes.iter().any(|it| it.object == *object));
         let (verb, object) = match (stored, rendered) {
@@ -165,11 +167,11 @@ impl<'a> Contents<'a> {
             .iter()
             .flatten()
             .flat_map(|listing| listing.keys())
-            .chain(self.rendering().into_iter().flatten())
+            .chain(self.rendering().into_iter().flat_map(BTreeMap::keys))
     }
 
-    fn rendering(&self) -> Option<&'a BTreeSet<ObjectId>> {
-        self.chart?.rendering.as_ref()
+    pub(crate) fn rendering(&self) -> Option<&'a BTreeMap<ObjectId, Value>> {
+        Some(&self.chart?.rendering.as_ref()?.objects)
     }
 }
 

@@ -202,10 +202,10 @@ impl<'a> Assessment<'a, '_> {
             }
             Cause::MissingObject => match &step.object {
                 Some(object) if step.subject.is_patch && !object.comes_with_namespace() => {
-                    if let Some(maker) = other_holder(self.world, step, object)? {
-                        if !maker.writes() || self.world.order(&maker, step) == Order::Before {
-                            return Ok(waits_on(&maker.address));
-                        }
+                    if let Some(maker) = other_holder(self.world, step, object)?
+                        && (!maker.writes() || self.world.order(&maker, step) == Order::Before)
+                    {
+                        return Ok(waits_on(&maker.address));
                     }
                     earlier_change = self.earlier_changes.undeclared_maker(step, object);
                 }

@@ -44,7 +44,7 @@ impl<'a> World<'a> {
     /// The object after `step` in Kubernetes' own shape, as far as the plan tells.
     pub(crate) fn content(&self, step: &Step) -> Value {
         if step.release.is_some() {
-            Value::Null
+            self.rendered(step).cloned().unwrap_or_default()
         } else {
             provider_for(&step.provider).content(step, self.config)
         }

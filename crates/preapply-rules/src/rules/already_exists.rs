@@ -1,14 +1,15 @@
 //! `already-exists`: the plan creates an object that is live.
 
-use preapply_core::unstable::{Action, Live, OnExisting, Order, Step, Verb};
+use preapply_core::unstable::{Action, Hook, Live, OnExisting, Order, Step, Verb, listing};
 use preapply_core::{ObjectId, Rule};
 use preapply_providers::unstable::provider_for;
 
 use super::Logic;
 use crate::facts::owner::owner;
+use crate::facts::releases::options;
 use crate::facts::{World, succession};
 use crate::remedies::{Examined, adoption, hand_over, release};
-use crate::snapshot::Unread;
+use crate::snapshot::{Optional, Unread, all_at_once};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -20,6 +21,7 @@ fn check(world: &World<'_>) -> Vec<Examined> {
     let creates = world.objects.planned().filter(|step| step.creates()).filter(in_scope);
     let mut examined: Vec<_> = creates.map(|step| examine(world, step)).collect();
     for step in world.written_releases().filter(|_| world.policy.only.is_none()) {
+        examined.push(leftover_hooks(world, step));
         let in_the_way = world.contents(step).and_then(|contents| {
             hand_over::propose(
                 world,
@@ -33,6 +35,34 @@ fn check(world: &World<'_>) -> Vec<Examined> {
         }
     }
     examined
+}
+
+/// Helm creates each hook, and first deletes the one of an earlier run only if its policy says so.
+fn leftover_hooks(world: &World<'_>, release: &Step) -> Examined {
+    let rendering = world.contents(release)?.chart.and_then(|chart| chart.rendering.as_ref());
+    let hooks = rendering.iter().flat_map(|it| &it.hooks).filter(|_| options(release).runs_hooks);
+    let hooks = hooks.filter(|hook| hook.runs_for(release) && !hook.replaces_leftover);
+    let is_left = |hook: &Hook| {
+        let live = world.live(&release.provider, &hook.object).if_allowed()?.flatten();
+        Ok(live.is_some_and(|it| !it.is_terminating()).then(|| hook.object.clone()))
+    };
+    let left: Vec<ObjectId> = all_at_once(hooks.map(is_left))?.into_iter().flatten().collect();
+    if left.is_empty() {
+        return Ok(None);
+    }
+    let message = format!(
+        "An earlier run of a hook has left {}, so Helm would fail to create that again.",
+        listing(&left)
+    );
+    let diagnosis = world.diagnose_step(Rule::AlreadyExists, release, message);
+    let help = "Read its logs, and delete it. To prevent this, add before-hook-creation to its \
+            helm.sh/hook-delete-policy.";
+    Ok(Some(match world.opaque_upstream(&release.address).next() {
+        Some(earlier) => {
+            diagnosis.and(format!("The change to {earlier} may clear the way.")).warning(help)
+        }
+        None => diagnosis.blocked(help),
+    }))
 }
 
 fn examine(world: &World<'_>, step: &Step) -> Examined {

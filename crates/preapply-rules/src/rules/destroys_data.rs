@@ -1,11 +1,12 @@
 //! `destroys-data`: the plan deletes something that takes data, or other objects, with it.
 
 use preapply_core::unstable::{
-    Action, Inventory, Live, OpenShift, ProviderRef, Scope, Step, TOKEN_ACCOUNT_NAME, Taint, Verb,
-    listing, shell_word,
+    Action, Inventory, Live, OpenShift, Proposal, ProviderRef, Scope, Step, TOKEN_ACCOUNT_NAME,
+    Taint, Verb, listing, shell_word,
 };
 use preapply_core::{ObjectId, Rule, Unchecked};
 use preapply_helm::unstable::recorded_release;
+use preapply_providers::unstable::{Caveat, provider_for};
 
 use super::Logic;
 use crate::facts::verdict::Verdicts;
@@ -32,7 +33,18 @@ enum Loss {
 }
 
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
-    doomed(verdicts).map(|(step, object)| examine(world, step, object)).collect()
+    let blanked = verdicts.all.iter().map(|judged| Ok(blanked(world, judged.step)));
+    doomed(verdicts).map(|(step, object)| examine(world, step, object)).chain(blanked).collect()
+}
+
+fn blanked(world: &World<'_>, step: &Step) -> Option<Proposal> {
+    let Caveat { what, help } = provider_for(&step.provider).blanked_input(step, world.config)?;
+    let skip = shell_word(format!("{}={}", Rule::DestroysData, step.address));
+    Some(
+        world
+            .diagnose_step(Rule::DestroysData, step, what)
+            .blocked(format!("{help}. If they are to go, pass --skip {skip}.")),
+    )
 }
 
 /// The deletions of which it cannot be told what they take along.

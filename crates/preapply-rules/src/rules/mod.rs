@@ -4,13 +4,16 @@ mod already_exists;
 mod automount_default;
 mod automount_mismatch;
 mod cluster_unknown;
+mod controller_conflict;
 mod declared_twice;
 mod default_account_race;
 mod default_secret_name;
 mod destroys_data;
+mod drifted;
 mod failed_create;
 mod field_conflict;
 mod forbidden;
+mod ignored_input;
 mod inconsistent_result;
 mod injected_secret;
 mod legacy_token;
@@ -22,6 +25,7 @@ mod refused;
 mod release_stuck;
 mod removed_api;
 mod renamed;
+mod stale_crd;
 mod state_changed;
 mod terminating_namespace;
 mod token_before_account;
@@ -82,13 +86,16 @@ impl Logic {
             Rule::AutomountDefault => automount_default::LOGIC,
             Rule::AutomountMismatch => automount_mismatch::LOGIC,
             Rule::ClusterUnknown => cluster_unknown::LOGIC,
+            Rule::ControllerConflict => controller_conflict::LOGIC,
             Rule::DeclaredTwice => declared_twice::LOGIC,
             Rule::DefaultAccountRace => default_account_race::LOGIC,
             Rule::DefaultSecretName => default_secret_name::LOGIC,
             Rule::DestroysData => destroys_data::LOGIC,
+            Rule::Drifted => drifted::LOGIC,
             Rule::FailedCreate => failed_create::LOGIC,
             Rule::FieldConflict => field_conflict::LOGIC,
             Rule::Forbidden => forbidden::LOGIC,
+            Rule::IgnoredInput => ignored_input::LOGIC,
             Rule::InconsistentResult => inconsistent_result::LOGIC,
             Rule::InjectedSecret => injected_secret::LOGIC,
             Rule::LegacyToken => legacy_token::LOGIC,
@@ -99,6 +106,7 @@ impl Logic {
             Rule::ReleaseStuck => release_stuck::LOGIC,
             Rule::RemovedApi => removed_api::LOGIC,
             Rule::Renamed => renamed::LOGIC,
+            Rule::StaleCrd => stale_crd::LOGIC,
             Rule::TerminatingNamespace => terminating_namespace::LOGIC,
             Rule::TokenBeforeAccount => token_before_account::LOGIC,
             Rule::TokenWait => token_wait::LOGIC,
@@ -166,6 +174,16 @@ pub fn explained(plan: &Plan, mut proposals: Vec<Proposal>) -> Vec<Proposal> {
         proposals.clear();
     }
     proposals
+}
+
+/// The question behind `unread`, for a caller that can do without a read that is refused.
+pub(crate) fn unanswered(unread: Unread) -> Option<Undecided> {
+    match unread {
+        Unread::Pending(provider, queries) => {
+            Some(Undecided::Needs([(provider, queries.into_iter().collect())].into()))
+        }
+        Unread::Denied(_) | Unread::Unknown => None,
+    }
 }
 
 fn settle(

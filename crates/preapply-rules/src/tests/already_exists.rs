@@ -113,5 +113,10 @@ fn replacing_some_other_namespace_does_not_clear_the_way() {
     assert_eq!(elsewhere.outcome(), [BLOCKED]);
     let was_another =
         replaced(collision()).change(NAMESPACE, |change| change.before = named("old"));
-    assert_eq!(was_another.outcome(), [BLOCKED]);
+    assert!(
+        was_another
+            .proposals()
+            .iter()
+            .any(|it| it.is_blocked() && it.finding.address == Some(address(CONFIG_MAP)))
+    );
 }

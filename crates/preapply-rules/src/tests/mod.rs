@@ -3,12 +3,14 @@
 mod ahead;
 mod already_exists;
 mod automount;
+mod changes;
 mod claims;
 mod cluster_unknown;
 mod consent;
 mod default_account_race;
 mod default_secret_name;
 mod destroys_data;
+mod drifted;
 mod dry_run;
 mod entries;
 mod expect;

@@ -4,22 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use preapply_core::unstable::{
     Action, ChartTrial, ClusterWrite, Config, Coverage, Denied, Field, Ignored, Inventory, Live,
-    Moved, NewEntry, Objects, Operation, Plan, Policy, Proposal, ProviderRef, Repair, Reply,
-    ResourceChange, ResourceConfig, Scope, Served, StateEdit, StoredState, TOKEN_TYPE, Token,
-    Trial, Tried, Unknown, Versions, Waiting, listing,
+    Moved, NewEntry, Objects, Operation, Plan, Policy, Proposal, ProviderRef, Rendering, Repair,
+    Reply, ResourceChange, ResourceConfig, Scope, Served, StateEdit, StoredState, TOKEN_TYPE,
+    Token, Trial, Tried, Unknown, Versions, Waiting, listing,
 };
 use preapply_core::{Address, Location, ObjectId, Rule};
-use preapply_helm::unstable::{History, marked_release, ownership_marks};
+use preapply_helm::unstable::{History, Manifest, Revision, marked_release, ownership_marks};
 use preapply_providers::unstable::helm::HELM;
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 use preapply_providers::unstable::{PROVIDERS, objects_of, provider_of, read_entry};
 use semver::Version;
 use serde_json::{Value, json};
 
-use super::values::{Merge, NAMESPACE, account, address, deployed, team, team_namespace};
+use super::values::{
+    Merge, NAMESPACE, account, address, deployed, rendering, team, team_namespace,
+};
 use crate::facts::World;
 use crate::rules::{Undecided, decide, foretell};
-use crate::snapshot::{Cluster, Query, Snapshot, Trials};
+use crate::snapshot::{Cluster, Query, Snapshot, Trials, Variant};
 
 #[derive(Clone)]
 pub(super) struct Scene {
@@ -44,6 +46,8 @@ pub(super) struct Scene {
     ignored: Ignored,
     pub(super) is_overridden: bool,
     is_foretold: bool,
+    /// What any chart renders beside its dry run.
+    pub(super) chart: Option<fn(&Variant) -> Rendering>,
 }
 
 impl Scene {
@@ -68,6 +72,7 @@ impl Scene {
             ignored: Ignored::default(),
             is_overridden: false,
             is_foretold: false,
+            chart: None,
         }
         .via(ProviderRef::default_of(KUBERNETES), Ok("https://main"))
     }
@@ -199,6 +204,40 @@ impl Scene {
         scene.history(release, deployed(objects)).plan(at, action, values)
     }
 
+    /// A release whose stored manifest is `stored`, and whose object is live as that says.
+    pub(super) fn installed(
+        self,
+        at: &str,
+        action: Action,
+        object: &ObjectId,
+        stored: Value,
+    ) -> Self {
+        let stored = json!({"apiVersion": object.api_version, "kind": object.kind, "metadata": {"name": object.name}}).with(stored);
+        let manifest = Manifest::new(stored.to_string(), "team".into());
+        let latest = Revision { status: "deployed".into(), manifest, ..Revision::default() };
+        let scene = self.release(at, action, &[object]).live(object.clone(), stored);
+        let marks = json!({});
+        let scene = scene
+            .change(at, |it| (it.before_sensitive, it.after_sensitive) = (marks.clone(), marks));
+        scene.history(ObjectId::release("team", address(at).name()), History::Latest(latest.into()))
+    }
+
+    /// Has `manager` set the field at `keys` of a live object.
+    pub(super) fn edited(
+        self,
+        object: &ObjectId,
+        manager: &str,
+        keys: &[&str],
+        value: Value,
+    ) -> Self {
+        let patch = keys.iter().rev().fold(value, |inner, key| json!({*key: inner}));
+        let fields =
+            keys.iter().rev().fold(json!({}), |inner, key| json!({format!("f:{key}"): inner}));
+        let managed =
+            json!({"metadata": {"managedFields": [{"manager": manager, "fieldsV1": fields}]}});
+        self.live(object.clone(), patch.with(managed))
+    }
+
     /// Has the chart of `at` render `objects`, and find those that are live and not its own.
     pub(super) fn renders(self, at: &str, objects: &[&ObjectId]) -> Self {
         let release = ObjectId::release("team", address(at).name());
@@ -209,7 +248,7 @@ impl Scene {
             foreign_objects: found
                 .filter(|(_, live)| marked_release(live) != Some(release.clone()))
                 .collect(),
-            rendering: Some(objects.iter().copied().cloned().collect()),
+            rendering: Some(rendering(objects.iter().map(|&it| (it.clone(), json!({}))))),
             ..ChartTrial::default()
         };
         self.tried(at, Trial { chart: Some(chart), ..Trial::default() })
@@ -372,7 +411,7 @@ impl Scene {
             for (provider, queries) in needs {
                 for query in queries {
                     if self.servers.get(&provider) == Some(&Err(Unknown::Unreachable))
-                        && !matches!(query, Query::Release(_))
+                        && !query.is_optional()
                     {
                         return Err(Denied("the cluster does not answer".into()));
                     }
@@ -462,6 +501,15 @@ impl Scene {
         let parse = |json: &Value| serde_json::from_str::<Live>(&json.to_string()).unwrap();
         match query {
             Query::Cluster | Query::Trial(_) => {}
+            Query::Content(object) => {
+                let live = self.objects.get(&(cluster.server.clone(), object.clone())).cloned();
+                cluster.contents.insert(object, allowed.map(|()| live));
+            }
+            Query::Rendering(at, variant) => {
+                let rendering = self.chart.map(|render| render(&variant));
+                cluster.renderings.insert((at, variant), rendering);
+            }
+            Query::Chart(folder) => drop(cluster.charts.insert(folder, None)),
             Query::Release(release) => {
                 let history = self.releases.get(&release).cloned().unwrap_or(History::Absent);
                 cluster.releases.insert(release, allowed.map(|()| history));

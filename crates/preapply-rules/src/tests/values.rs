@@ -1,7 +1,7 @@
 //! Addresses, objects and planned attributes, shaped as Terraform and Kubernetes send them.
 
 use preapply_core::unstable::{
-    Action, ProviderRef, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE,
+    Action, ProviderRef, Rendering, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE,
 };
 use preapply_core::{Address, ObjectId};
 use preapply_helm::unstable::{History, Manifest, Revision};
@@ -119,4 +119,8 @@ impl Merge for Value {
     fn meta(self, patch: Value) -> Value {
         self.with(json!({"metadata": [patch]}))
     }
+}
+
+pub(super) fn rendering(objects: impl IntoIterator<Item = (ObjectId, Value)>) -> Rendering {
+    Rendering { objects: objects.into_iter().collect(), ..Rendering::default() }
 }

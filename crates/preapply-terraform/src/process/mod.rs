@@ -145,7 +145,8 @@ async fn supervise(
     Ok(Some(Exit { code: status.code(), stdout: output, stderr }))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
 

@@ -106,6 +106,12 @@ pub(super) struct Rules {
     /// Allow importing live objects at the addresses that match; * is the only wildcard; repeatable
     #[arg(long, value_name = "PATTERN")]
     adopt: Vec<String>,
+    /// Have the apply send drifted releases and manifests again, at the addresses that match; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    reconcile: Vec<String>,
+    /// Show the values that change in the objects of releases, but for secret ones
+    #[arg(long)]
+    diff: bool,
     /// Allow long-lived tokens for accounts whose default_secret_name is read
     #[arg(long)]
     create_tokens: bool,
@@ -195,6 +201,8 @@ impl Rules {
             adopt,
             create_tokens,
             fix_config,
+            reconcile,
+            diff,
             apply_first,
             unstick_after,
             no_dry_run,
@@ -211,6 +219,8 @@ impl Rules {
             adopt,
             create_tokens,
             fix_config,
+            reconcile,
+            diff,
             apply_first,
             unstick_after,
             no_dry_run,

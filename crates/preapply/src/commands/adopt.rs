@@ -1,8 +1,6 @@
 use preapply_core::unstable::{Action, Policy, ProviderRef};
 use preapply_core::{Address, ObjectId};
-use preapply_engine::unstable::{
-    Clusters, Ledger, Observation, Run, Secrets, Stop, Terraform, observe,
-};
+use preapply_engine::unstable::{Clusters, Ledger, Observation, Secrets, Stop, Terraform, observe};
 use preapply_helm::unstable::History;
 use preapply_providers::unstable::{Provider, provider_of};
 use preapply_terraform::unstable::Planned;
@@ -47,14 +45,7 @@ pub(super) async fn run(
 
     let clusters = &Connections::new(options, Some(&module), secrets)?;
     require_live(clusters, &provider, &seen, object).await?;
-    let run = Run {
-        terraform: &module,
-        clusters,
-        policy,
-        approved: None,
-        timeout: options.timeout,
-        secrets,
-    };
+    let run = clusters.run_with(&module, policy, None);
     preapply_engine::unstable::repair(&run, ledger, seen).await?;
     if ledger.has_repaired() { Ok(Ending::default()) } else { Err(not_adopted(object).into()) }
 }

@@ -1,5 +1,5 @@
 use preapply_core::unstable::Policy;
-use preapply_engine::unstable::{Ledger, Run, Secrets, Stop, examine, observe};
+use preapply_engine::unstable::{Ledger, Secrets, Stop, examine, observe};
 
 use super::approved::Approved;
 use super::import_blocks::ImportBlocks;
@@ -31,15 +31,7 @@ pub(super) async fn run(
         .map(|file| ImportBlocks::open(file, &module.binary))
         .transpose()?;
     let clusters = &Connections::new(options, Some(&module), secrets)?;
-    let plan = approved.as_ref().map(|approved| &approved.plan);
-    let run = Run {
-        terraform: &module,
-        clusters,
-        policy,
-        approved: plan,
-        timeout: options.timeout,
-        secrets,
-    };
+    let run = clusters.run_with(&module, policy, approved.as_ref().map(|approved| &approved.plan));
 
     let seen = observe(&module, &[]).await?;
     if let Some(approved) = &approved {

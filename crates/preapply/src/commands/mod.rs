@@ -102,8 +102,9 @@ async fn attempt(options: &Options, command: &Command) -> (Ending, RunSummary) {
 impl Ending {
     fn report(self, summary: RunSummary, options: &Options) -> (Report, Option<Error>) {
         let Self { all_clear, plan_file } = self;
-        let RunSummary { findings, writes, notes, coverage, plan, has_changes, error } = summary;
-        let mut report = Contents { findings, writes, notes, coverage, plan, all_clear }
+        let RunSummary { findings, writes, notes, coverage, changes, plan, has_changes, error } =
+            summary;
+        let mut report = Contents { findings, writes, notes, coverage, changes, plan, all_clear }
             .into_report(&options.dir);
         (report.plan_file, report.has_changes) = (plan_file, has_changes);
         report.error = error.as_ref().map(Error::to_string);

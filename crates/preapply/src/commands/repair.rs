@@ -39,15 +39,7 @@ pub(super) async fn run(
         options.out.as_deref().map(|file| destination(&module.binary.dir, file)).transpose()?;
     let approved = Approved::follow(options, policy, &mut module).await?;
     let clusters = &Connections::new(options, Some(&module), secrets)?;
-    let plan = approved.as_ref().map(|approved| &approved.plan);
-    let run = Run {
-        terraform: &module,
-        clusters,
-        policy,
-        approved: plan,
-        timeout: options.timeout,
-        secrets,
-    };
+    let run = clusters.run_with(&module, policy, approved.as_ref().map(|approved| &approved.plan));
 
     let final_plan = match approved.as_ref().filter(|_| out.is_some()) {
         Some(approved) if needs_nothing(&run, ledger, approved).await? => {

@@ -1,5 +1,5 @@
 use preapply_core::unstable::Policy;
-use preapply_engine::unstable::{Journal, Ledger, Run, Secrets, Stop, Terraform};
+use preapply_engine::unstable::{Journal, Ledger, Secrets, Stop, Terraform};
 
 use super::{Command, Ending, run_or_fail};
 use crate::system::Connections;
@@ -36,14 +36,7 @@ pub(super) async fn run(
     ledger.journal = chain.remove(0);
     let (clusters, policy) =
         (&Connections::new(options, Some(&module), secrets)?, &Policy::default());
-    let run = Run {
-        terraform: &module,
-        clusters,
-        policy,
-        approved: None,
-        timeout: options.timeout,
-        secrets,
-    };
+    let run = clusters.run_with(&module, policy, None);
     let taken_back = preapply_engine::unstable::undo(&run, ledger, &mut chain).await;
     let journal = std::mem::replace(&mut ledger.journal, Journal::new(&options.dir));
     let changed = taken_back?;

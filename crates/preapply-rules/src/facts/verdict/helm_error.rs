@@ -29,7 +29,7 @@ pub(crate) enum HelmError {
 }
 
 /// In lower case. The first that fits counts, so those that quote free text come first.
-const PHRASES: [(HelmError, &[&str]); 13] = [
+const PHRASES: [(HelmError, &[&str]); 14] = [
     (HelmError::PostRenderer, &["while running post render", "unable to find binary at"]),
     (HelmError::Rendering, &["execution error at", "execution error in"]),
     (
@@ -46,6 +46,7 @@ const PHRASES: [(HelmError, &[&str]); 13] = [
     ),
     (HelmError::Uncertain("this identity may not read all that Helm needs"), &["is forbidden"]),
     (HelmError::Uncertain("another operation on it is pending"), &["another operation"]),
+    (HelmError::Uncertain("it is not installed now"), &["has no deployed releases"]),
     (HelmError::Uncertain("a release of its name is there now"), &["cannot re-use a name"]),
     (
         HelmError::Uncertain("objects that are not its own are in its way"),
@@ -148,7 +149,7 @@ impl<'a> Assessment<'a, '_> {
             HelmError::Source | HelmError::MissingDependency => {
                 self.earlier_changes.renderer_input(self.step, true)
             }
-            HelmError::Rendering if installs_crds && chart.rendering.is_none() => {
+            HelmError::Rendering if installs_crds && !chart.has_rendered => {
                 return unchecked("it needs its own CRDs, which are not installed yet");
             }
             HelmError::Rendering => match &missing_kind {

@@ -24,6 +24,8 @@ const SYMPTOMS: &[(Rule, &str)] = &[
     ),
     (Rule::ReleaseStuck, r"another operation \(install/upgrade/rollback\)"),
     (Rule::AlreadyExists, "cannot re-use a name|invalid ownership metadata"),
+    (Rule::Drifted, "Your infrastructure matches the configuration"),
+    (Rule::StaleCrd, "Warning: unknown field"),
     (Rule::TokenWait, "Waiting for default secret"),
     (Rule::LegacyToken, "has been marked invalid|auto-generated secret-based tokens"),
     (Rule::AutomountDefault, "serviceaccount/token: no such file"),

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use preapply_core::unstable::{ProviderRef, Step, Trial};
-use preapply_dry_run::unstable::{Launch, ProviderError, Server, try_writes};
+use preapply_dry_run::unstable::{Launch, ProviderError, Server, review_uninstall, try_writes};
 use preapply_engine::unstable::{Clusters, Observation, Stop};
 use preapply_gate::unstable::Upstream;
 use preapply_helm::unstable::History;
@@ -45,6 +45,7 @@ impl Connections<'_> {
             terraform_version: terraform.engine.version.to_string(),
             arguments: link.arguments.clone(),
             driver: link.driver,
+            timeout: options.timeout,
             patience: options.timeout.clamp(Duration::from_secs(10), Duration::from_secs(60)),
         })
     }
@@ -98,6 +99,12 @@ impl Connections<'_> {
         let marks_none = engine.is_some_and(|it| it.is_at_least(0, 14) && !it.is_at_least(0, 15));
         for step in writes {
             let Some(trial) = trials.get_mut(&step.address) else { continue };
+            if let Some((release, driver)) =
+                step.object.as_ref().filter(|_| step.destroys()).zip(launch.driver)
+                && let Ok(History::Latest(latest)) = self.history(provider, release).await?
+            {
+                *trial = interrupt.guard(review_uninstall(server, step, &latest, driver)).await?;
+            }
             self.hide_kept_values(step, trial).await?;
             trial.secrets.extend(seen.plan.variables.values().filter(|_| marks_none).cloned());
         }

@@ -6,8 +6,8 @@ mod port;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use preapply_core::unstable::{Config, ProviderRef, Unknown};
-use preapply_engine::unstable::{Observation, Secrets, Stop, Terraform};
+use preapply_core::unstable::{Config, Plan, Policy, ProviderRef, Unknown};
+use preapply_engine::unstable::{Observation, Run, Secrets, Stop, Terraform};
 use preapply_kube::Error::Unauthorized;
 use preapply_kube::unstable::Api;
 use preapply_rules::unstable::Cluster;
@@ -41,6 +41,17 @@ impl<'a> Connections<'a> {
 
             secrets,
         })
+    }
+
+    /// What the engine needs for a run on these clusters.
+    pub(crate) fn run_with(
+        &'a self,
+        terraform: &'a RootModule,
+        policy: &'a Policy,
+        approved: Option<&'a Plan>,
+    ) -> Run<'a, RootModule, Self> {
+        let (timeout, secrets) = (self.dialler.options.timeout, self.secrets);
+        Run { terraform, clusters: self, policy, approved, timeout, secrets }
     }
 
     /// Runs `work` on the cluster of `provider`. A token in a provider block can expire during a

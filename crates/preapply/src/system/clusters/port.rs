@@ -7,9 +7,9 @@ use preapply_core::unstable::{
     Denied, Inventory, Live, NewEntry, ProviderRef, Scope, Served, Step, Unknown,
 };
 use preapply_core::{Finding, ObjectId};
-use preapply_dry_run::unstable::import_all;
+use preapply_dry_run::unstable::{import_all, read_chart};
 use preapply_engine::unstable::{Accounts, Clusters, Lookup, Observation, Stop};
-use preapply_helm::unstable::History;
+use preapply_helm::unstable::{ChartFiles, History};
 use preapply_kube::Wait;
 use preapply_kube::unstable::Creation;
 use preapply_rules::unstable::{Cluster, Trials};
@@ -35,6 +35,23 @@ impl Clusters for Connections<'_> {
         objects: &[ObjectId],
     ) -> Result<HashMap<ObjectId, Lookup>, Stop> {
         self.call(provider, |api| async move { api.read(objects).await }).await
+    }
+
+    async fn read_whole(
+        &self,
+        provider: &ProviderRef,
+        objects: &[ObjectId],
+    ) -> Result<HashMap<ObjectId, Result<Option<Value>, Denied>>, Stop> {
+        match self.call(provider, |api| async move { api.briefly().read(objects).await }).await {
+            Err(Stop::Failed(Error::Cluster(error))) => {
+                Ok(objects.iter().map(|it| (it.clone(), Err(Denied(error.to_string())))).collect())
+            }
+            read => read,
+        }
+    }
+
+    fn local_chart(&self, folder: &str) -> Option<ChartFiles> {
+        read_chart(&self.dialler.options.dir.join(folder))
     }
 
     async fn kinds(

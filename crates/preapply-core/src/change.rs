@@ -1,0 +1,65 @@
+//! What the apply does to each object.
+
+use std::fmt;
+
+use crate::{Address, ObjectId};
+
+/// What the apply does to one object. For a release, the plan does not show that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// The resource instance that does it.
+    pub address: Address,
+    /// What it does.
+    pub action: ChangeAction,
+    /// The object. It is the release itself where that release's objects are not known.
+    pub object: ObjectId,
+    /// For an update, the fields that will differ from the live object, as far as they are known.
+    pub fields: Vec<String>,
+    /// Whether the object's pods are replaced.
+    pub restarts_pods: bool,
+    /// With `--diff`, for an object of a release: lines of YAML, each after `+`, `-` or a space.
+    pub diff: Option<String>,
+    /// Whether the object is a part of a release.
+    pub is_in_release: bool,
+}
+
+/// What happens to an object, the gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum ChangeAction {
+    /// It is deleted.
+    Delete,
+    /// It is deleted, and created anew.
+    Replace,
+    /// It is changed in place.
+    Update,
+    /// It is created.
+    Create,
+}
+
+impl Change {
+    /// One of which no more is known.
+    pub fn new(address: Address, action: ChangeAction, object: ObjectId) -> Self {
+        Self {
+            address,
+            action,
+            object,
+            fields: Vec::new(),
+            restarts_pods: false,
+            diff: None,
+            is_in_release: false,
+        }
+    }
+}
+
+impl fmt::Display for ChangeAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Delete => "delete",
+            Self::Replace => "replace",
+            Self::Update => "update",
+            Self::Create => "create",
+        })
+    }
+}

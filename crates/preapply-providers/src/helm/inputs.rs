@@ -1,0 +1,140 @@
+//! The values that go into a release.
+
+use preapply_core::unstable::{Action, Config, FieldPath, ResourceChange, Step, is_marked};
+use preapply_helm::unstable::documents;
+use serde_json::{Map, Value, json};
+
+use crate::attributes::{items, text};
+use crate::types::Caveat;
+
+const SETTERS: [&str; 3] = ["set", "set_list", "set_sensitive"];
+const WRITE_ONLY: &str = "set_wo";
+/// Provider 3 sends write-only values only when this grows.
+pub(super) const WRITE_ONLY_REVISION: &str = "set_wo_revision";
+
+pub(super) fn with_stand_in(step: &Step, stand_in: &str) -> Option<Step> {
+    let (mut change, mut has_any) = (ResourceChange::clone(&step.change), false);
+    for setter in ["set", "set_sensitive"] {
+        for (position, marks) in change
+            .unknown
+            .get_mut(setter)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .enumerate()
+        {
+            if marks["value"] == true {
+                marks["value"] = false.into();
+                change
+                    .after
+                    .get_mut(setter)?
+                    .get_mut(position)?
+                    .as_object_mut()?
+                    .insert("value".into(), stand_in.into());
+                has_any = true;
+            }
+        }
+    }
+    has_any.then(|| Step { change: change.into(), ..step.clone() })
+}
+
+pub(super) fn for_rendering(step: &Step, values: Option<&str>) -> Step {
+    let mut change = ResourceChange::clone(&step.change);
+    if change.action == Action::Nothing {
+        change.action = Action::Update;
+    }
+    if let Some(values) = values {
+        for setter in SETTERS.into_iter().filter(|it| step.change.after[it].is_array()) {
+            change.after[setter] = json!([]);
+        }
+        change.after["values"] = json!([values]);
+        // Given no values, Helm would keep those of the last revision.
+        (change.after["reset_values"], change.after["reuse_values"]) = (true.into(), false.into());
+    }
+    Step { change: change.into(), ..step.clone() }
+}
+
+pub(super) fn merged_values(step: &Step, config: &Config) -> Option<Value> {
+    let after = &step.change.after;
+    let is_left_to_others =
+        SETTERS.iter().chain(&["values"]).any(|it| config.ignores(&step.address, &[it]));
+    if is_left_to_others || has_write_only(step, config) {
+        return None;
+    }
+    let mut merged = Value::Object(Map::new());
+    for file in items(&after["values"]).filter_map(text) {
+        documents(file)?.into_iter().take(1).for_each(|values| merge(&mut merged, values));
+    }
+    for set in SETTERS.iter().flat_map(|setter| items(&after[setter])) {
+        let name = text(&set["name"])?.replace("\\.", "\0");
+        let keys: Vec<String> = name.split('.').map(|key| key.replace('\0', ".")).collect();
+        let typed = |text: &str| {
+            serde_json::from_str(text).ok().filter(|it: &Value| it.is_boolean() || it.is_i64())
+        };
+        let value = text(&set["value"]).filter(|_| set["type"] != "string").and_then(typed);
+        *FieldPath::of(&Vec::from_iter(keys.iter().map(String::as_str))).entry(&mut merged) =
+            value.unwrap_or_else(|| set["value"].clone());
+    }
+    Some(merged)
+}
+
+/// A plan of Terraform 0.14 has no marks, so there any input may be secret.
+pub(super) fn has_secret(step: &Step) -> bool {
+    let ResourceChange { before, after, before_sensitive, after_sensitive, .. } = &*step.change;
+    let has_own = |it: &Value| items(&it["set_sensitive"]).next().is_some() || revision(it) > 0;
+    let is_given = |marks: &Value| {
+        ["values", "set", "set_list", "postrender"].iter().any(|it| is_marked(&marks[it]))
+    };
+    let has_no_marks = before_sensitive.is_null() && after_sensitive.is_null();
+    has_own(before)
+        || has_own(after)
+        || is_given(before_sensitive)
+        || is_given(after_sensitive)
+        || has_no_marks
+}
+
+pub(super) fn unsent(step: &Step, config: &Config) -> Option<Caveat> {
+    let is_known = step.change.unknown[WRITE_ONLY_REVISION] != true;
+    (has_write_only(step, config) && is_known && revision(&step.change.after) == 0).then(|| {
+        Caveat {
+            what: "Its set_wo is never sent, because set_wo_revision is not set.".into(),
+            help: "Add `set_wo_revision = 1`.".into(),
+        }
+    })
+}
+
+pub(super) fn blanked(step: &Step, config: &Config) -> Option<Caveat> {
+    let ResourceChange { action, before, after, unknown, .. } = &*step.change;
+    let gives_values = SETTERS
+        .iter()
+        .chain(&["values"])
+        .any(|it| items(&after[it]).next().is_some() || unknown[it] == true);
+    let keeps_old =
+        after["reset_values"] != true && (after["reuse_values"] == true || !gives_values);
+    let is_sent = unknown[WRITE_ONLY_REVISION] == true || revision(after) > revision(before);
+    let was_sent = has_write_only(step, config) && revision(before) > 0;
+    (*action == Action::Update && was_sent && !is_sent && !keeps_old).then(|| Caveat {
+        what: "The provider sends set_wo only when set_wo_revision grows, so this upgrade would blank \
+               those values.".into(),
+        help: format!("Raise set_wo_revision to {} with this change", revision(before) + 1),
+    })
+}
+
+fn has_write_only(step: &Step, config: &Config) -> bool {
+    config.resource(&step.address).is_some_and(|block| block.arguments.contains(WRITE_ONLY))
+}
+
+fn revision(attributes: &Value) -> u64 {
+    attributes[WRITE_ONLY_REVISION].as_u64().unwrap_or_default()
+}
+
+fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (_, Value::Null) => {}
+        (Value::Object(base), Value::Object(over)) => {
+            over.into_iter()
+                .for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+        }
+        (base, over) => *base = over,
+    }
+}

@@ -1,0 +1,99 @@
+//! `controller-conflict`: the apply undoes a controller's work, which the controller will redo.
+
+use preapply_core::unstable::{Managed, Step, Verb, Writer, listing, written_by_others};
+use preapply_core::{ObjectId, Rule};
+use preapply_providers::unstable::provider_for;
+
+use super::Logic;
+use crate::facts::World;
+use crate::facts::updates::Update;
+use crate::facts::verdict::{Judged, Verdicts};
+use crate::remedies::Examined;
+use crate::snapshot::all_at_once;
+
+pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
+
+const REPLICAS: &[&str] = &["spec", "replicas"];
+const FINALIZERS: &[&str] = &["metadata", "finalizers"];
+
+fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
+    // The first update after an adoption or an import is meant to overwrite what another has set.
+    let is_settled = |judged: &&Judged<'_>| {
+        judged.step.verb == Verb::Updates
+            && judged.step.entry.as_ref().is_some_and(|it| !it.is_unapplied_adoption())
+    };
+    let examine = |Judged { step, .. }: &Judged<'_>| {
+        if step.is_release() { of_release(world, step) } else { of_resource(world, step) }
+    };
+    verdicts.all.iter().filter(is_settled).map(examine).collect()
+}
+
+fn of_resource(world: &World<'_>, step: &Step) -> Examined {
+    let (Some(update), Some(object)) = (world.update(step)?, &step.object) else { return Ok(None) };
+    let (provider, mut undone) = (provider_for(&step.provider), undone(&update));
+    // Another value for a field is what the user wrote. What OpenShift injects has a rule of its own.
+    undone.retain(|it| it.path.is_under(REPLICAS) || it.path.get(update.after).is_null());
+    undone.retain(|it| {
+        !it.manager.starts_with("openshift") && !provider.field_managers(step).contains(&it.manager)
+    });
+    let Some(first) = undone.first() else { return Ok(None) };
+    let message = format!(
+        "The update of {object} would undo what {} has set: {}.",
+        first.manager,
+        listing(undone.iter().map(|it| &it.path))
+    );
+    let ignored: Vec<String> =
+        undone.iter().filter_map(|it| provider.ignore_changes_for(step, &it.path)).collect();
+    let help = if undone.iter().any(|it| it.path.is_under(FINALIZERS)) {
+        "This type replaces the whole object. Without its finalizer, a delete would skip that \
+         controller's clean-up: check that it puts the finalizer back, or \
+         manage the object as a manifest."
+            .into()
+    } else if ignored.is_empty() {
+        "Leave that field out of the configuration, so that it stays the controller's.".into()
+    } else {
+        format!(
+            "To leave that to the controller, add to the resource:\nlifecycle {{\n  ignore_changes = [{}]\n}}",
+            ignored.join(", ")
+        )
+    };
+    Ok(Some(world.diagnose_step(Rule::ControllerConflict, step, message).warning(help)))
+}
+
+/// Charts leave placeholders for controllers to fill in, and those do so again at once. Only a
+/// workload that is scaled back does harm.
+fn of_release(world: &World<'_>, release: &Step) -> Examined {
+    let parts = world.parts(&world.contents(release)?)?;
+    let scaled = parts.iter().filter(|part| {
+        part.holds_afterwards()
+            && !part.creates()
+            && world.rendered(part).is_some_and(|it| it["spec"]["replicas"].is_number())
+    });
+    let reset = |part: &Step| {
+        let is_reset = world
+            .upgrade(release, part)?
+            .is_some_and(|update| undone(&update).iter().any(|it| it.path.is_under(REPLICAS)));
+        Ok(part.object.clone().filter(|_| is_reset))
+    };
+    let reset: Vec<ObjectId> = all_at_once(scaled.map(reset))?.into_iter().flatten().collect();
+    let message = format!(
+        "The upgrade would reset the replicas of {}, which an autoscaler has set.",
+        listing(&reset)
+    );
+    let help =
+        "Have the chart leave replicas out, which most do when their own autoscaling value is on.";
+    Ok((!reset.is_empty())
+        .then(|| world.diagnose_step(Rule::ControllerConflict, release, message).warning(help)))
+}
+
+/// The fields that a controller has written, and that `update` changes.
+fn undone<'a>(update: &Update<'a>) -> Vec<Managed<'a>> {
+    let is_changed = |it: &Managed<'_>| {
+        update.fields.iter().any(|path| path.overlaps(&it.path))
+            && it.path.get(update.live) != it.path.get(update.after)
+    };
+    written_by_others(update.live)
+        .into_iter()
+        .filter(|it| it.writer == Writer::Controller && is_changed(it))
+        .collect()
+}

@@ -1,0 +1,199 @@
+//! `drifted`: the cluster differs from the configuration, and the plan is silent.
+
+use std::collections::BTreeSet;
+
+use preapply_core::unstable::{
+    LAST_APPLIED, StateEdit, Step, Verb, Writer, differences, has_arrived, is_empty, listing,
+    shell_word, written_by_others,
+};
+use preapply_core::{ObjectId, Rule};
+use preapply_helm::unstable::{Revision, as_stored};
+use preapply_providers::unstable::provider_for;
+use serde_json::Value;
+
+use super::Logic;
+use crate::facts::World;
+use crate::facts::releases::options;
+use crate::facts::updates::{departures, is_patched_three_way};
+use crate::remedies::Examined;
+use crate::snapshot::{Unread, Variant, all_at_once};
+
+pub(super) const LOGIC: Logic = Logic::new(check);
+
+/// How many objects or fields a sentence names.
+const NAMED: usize = 6;
+
+/// One way in which the two differ.
+struct Drift {
+    what: String,
+    /// Whether sending the configuration again ends it.
+    is_mended_by_apply: bool,
+}
+
+fn check(world: &World<'_>) -> Vec<Examined> {
+    let is_left_alone = |step: &&Step| step.verb == Verb::Holds && world.plan.failure.is_none();
+    world.objects.planned().filter(is_left_alone).map(|step| examine(world, step)).collect()
+}
+
+fn examine(world: &World<'_>, step: &Step) -> Examined {
+    let drifts = if step.is_release() {
+        of_release(world, step)?
+    } else {
+        Vec::from_iter(unsent(world, step)?)
+    };
+    let Some(object) = step.object.as_ref().filter(|_| !drifts.is_empty()) else { return Ok(None) };
+    let message = format!("{object} is not as configured, though the plan shows no change.");
+    let diagnosis = drifts
+        .iter()
+        .fold(world.diagnose_step(Rule::Drifted, step, message), |it, drift| it.and(&drift.what));
+    let resend = provider_for(&step.provider).resend(step, world.config);
+    let reconcile = format!("--reconcile {}", shell_word(&step.address));
+    Ok(Some(match (resend, &step.entry) {
+        _ if drifts.iter().all(|it| !it.is_mended_by_apply) => diagnosis.warning(
+            "An upgrade leaves such an edit of a custom resource. Take it back by hand, or put it \
+             into the chart's values.",
+        ),
+        (Ok(fields), Some(entry))
+            if world.policy.reconcile.iter().any(|it| it.matches(&step.address)) =>
+        {
+            diagnosis.repairable(
+                "have the apply send it again",
+                "Edited its entry, so that the apply sends it again.",
+                [StateEdit::Amend { address: entry.address.clone(), fields }],
+            )
+        }
+        (Ok(_), _) => diagnosis.warning(format!(
+            "To have the apply send it again, pass {reconcile}. To keep what is there, put it into \
+             the configuration."
+        )),
+        (Err(first), _) => diagnosis.warning(first),
+    }))
+}
+
+fn of_release(world: &World<'_>, release: &Step) -> Result<Vec<Drift>, Unread> {
+    let Some(latest) = world.latest(release)?.filter(|it| it.status == "deployed") else {
+        return Ok(Vec::new());
+    };
+    let found = all_at_once([edits(world, release, latest), other_source(world, release, latest)])?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+/// The objects that were deleted, or edited by a person.
+fn edits(world: &World<'_>, release: &Step, latest: &Revision) -> Result<Vec<Drift>, Unread> {
+    // A finished Job or pod may be cleared away, and a Lease lapses.
+    let lasts =
+        |(object, _): &(&ObjectId, &Value)| !["Job", "Lease", "Pod"].contains(&&*object.kind);
+    let listed: Vec<_> = latest.manifest.contents().into_iter().flatten().filter(lasts).collect();
+    let live = all_at_once(
+        listed.iter().map(|(object, _)| world.live_content(&release.provider, object)),
+    )?;
+    let (mut gone, mut drifts) = (Vec::new(), Vec::new());
+    for ((object, wanted), live) in listed.into_iter().zip(live) {
+        match live {
+            Some(Value::Null) => gone.push(object),
+            Some(live) => {
+                let mut fields = departures(wanted, live, |writer| writer == Writer::Person);
+                // What is missing has no manager to tell who took it, so a controller gets the benefit.
+                let has_controller =
+                    written_by_others(live).iter().any(|it| it.writer == Writer::Controller);
+                fields.retain(|path| {
+                    !(is_empty(path.get(wanted)) && path.get(wanted).is_string()
+                        || has_controller && path.get(live).is_null())
+                });
+                drifts.extend((!fields.is_empty()).then(|| Drift {
+                    what: format!("{object} was edited by hand, at {}.", some_of(&fields)),
+                    is_mended_by_apply: is_patched_three_way(object)
+                        || options(release).forces_update,
+                }));
+            }
+            None => {}
+        }
+    }
+    drifts.sort_by_key(|drift| !drift.is_mended_by_apply);
+    drifts.truncate(NAMED);
+    let verb = if gone.len() == 1 { "is" } else { "are" };
+    drifts.extend((!gone.is_empty()).then(|| Drift {
+        what: format!("{} {verb} gone.", some_of(&gone)),
+        is_mended_by_apply: true,
+    }));
+    Ok(drifts)
+}
+
+/// Other values or other files than the revision was made from. A rendering confirms the suspicion.
+fn other_source(
+    world: &World<'_>,
+    release: &Step,
+    latest: &Revision,
+) -> Result<Vec<Drift>, Unread> {
+    let configured = provider_for(&release.provider).merged_values(release, world.config);
+    let values = configured.zip(latest.values.parse());
+    let has_other_values =
+        values.as_ref().is_some_and(|(configured, live)| !differences(configured, live).is_empty());
+    let local = options(release)
+        .local_chart
+        .map(|folder| world.local_chart(&release.provider, &folder))
+        .transpose()?;
+    let may_be_edited = local.flatten().is_some_and(|files| !latest.edited_in(files).is_empty());
+    if !has_other_values && !may_be_edited {
+        return Ok(Vec::new());
+    }
+    let Some((today, deployed)) =
+        world.rendering(release, Variant::Configured)?.zip(latest.rendering())
+    else {
+        return Ok(Vec::new());
+    };
+    let keys = |a: &str, b: &str| {
+        Some(differences(&serde_json::from_str(a).ok()?, &serde_json::from_str(b).ok()?))
+    };
+    let keys =
+        keys(&today.values, &deployed.values).filter(|keys| has_other_values && !keys.is_empty());
+    let files: BTreeSet<&String> = today.files.keys().chain(deployed.files.keys()).collect();
+    let edited = Vec::from_iter(
+        files
+            .into_iter()
+            .filter(|it| may_be_edited && today.files.get(*it) != deployed.files.get(*it)),
+    );
+    let what = match keys {
+        _ if today.differences(&deployed).is_empty() => return Ok(Vec::new()),
+        Some(keys) => format!(
+            "It was upgraded or rolled back outside Terraform: revision {} has other values for {}.",
+            latest.number,
+            some_of(&keys)
+        ),
+        None if edited.is_empty() => return Ok(Vec::new()),
+        None => format!(
+            "Its chart has changed since it was installed, in {}, and has kept its version.",
+            some_of(&edited)
+        ),
+    };
+    Ok(vec![Drift { what, is_mended_by_apply: true }])
+}
+
+/// An update that failed, and is in state all the same.
+fn unsent(world: &World<'_>, step: &Step) -> Result<Option<Drift>, Unread> {
+    let believed = provider_for(&step.provider).believed_sent(step);
+    let Some((believed, object)) = believed.zip(step.object.as_ref()) else { return Ok(None) };
+    let Some(live) = world.live_content(&step.provider, object)? else { return Ok(None) };
+    let sent = live["metadata"]["annotations"][LAST_APPLIED]
+        .as_str()
+        .and_then(|it| serde_json::from_str(it).ok());
+    let Some(sent) = sent.map(as_stored) else { return Ok(None) };
+    let mut fields = differences(&sent, &believed);
+    fields.retain(|path| {
+        !path.is_under(&["metadata", "namespace"])
+            && !has_arrived(path, &believed, live)
+            && !has_arrived(path, &believed, &sent)
+    });
+    Ok((!fields.is_empty()).then(|| Drift {
+        what: format!(
+            "Its last update is in state, but {} never reached the cluster.",
+            some_of(&fields)
+        ),
+        is_mended_by_apply: true,
+    }))
+}
+
+fn some_of(all: &[impl ToString]) -> String {
+    let more = (all.len() > NAMED).then(|| format!("{} more", all.len() - NAMED));
+    listing(all.iter().take(NAMED).map(ToString::to_string).chain(more))
+}

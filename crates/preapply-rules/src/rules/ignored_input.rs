@@ -1,0 +1,88 @@
+//! `ignored-input`: something that is configured would never arrive.
+
+use preapply_core::Rule;
+use preapply_core::unstable::{FieldPath, Rendering, Step, listing};
+use preapply_providers::unstable::{Caveat, provider_for};
+use serde_json::Value;
+
+use super::Logic;
+use crate::facts::World;
+use crate::facts::verdict::{Judged, Verdicts};
+use crate::remedies::Examined;
+use crate::snapshot::{Unread, Variant, all_at_once};
+
+pub(super) const LOGIC: Logic = Logic { check, foretell, ..Logic::NONE };
+
+/// Each costs a run of Helm.
+const MOST_TRIED_ALONE: usize = 4;
+
+fn check(world: &World<'_>) -> Vec<Examined> {
+    let examine = |step: &Step| {
+        let Caveat { what, help } =
+            provider_for(&step.provider).unsent_input(step, world.config)?;
+        let diagnosis = world.diagnose_step(Rule::IgnoredInput, step, what);
+        Some(if step.writes() { diagnosis.blocked(help) } else { diagnosis.warning(help) })
+    };
+    world
+        .objects
+        .planned()
+        .filter(|step| step.holds_afterwards())
+        .map(|step| Ok(examine(step)))
+        .collect()
+}
+
+fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
+    verdicts
+        .all
+        .iter()
+        .filter(|_| world.policy.only.is_none())
+        .map(|judged| unread_values(world, judged))
+        .collect()
+}
+
+fn unread_values(world: &World<'_>, Judged { step, trial, .. }: &Judged<'_>) -> Examined {
+    let tried = trial.chart.as_ref().and_then(|chart| chart.rendering.as_ref());
+    let Some(tried) = tried.filter(|it| !it.unmentioned.is_empty()) else { return Ok(None) };
+    let mut unread = Vec::from_iter(&tried.unmentioned);
+    if !changes_nothing(world, step, tried, &tried.unmentioned)? {
+        let few = tried
+            .unmentioned
+            .chunks(1)
+            .take(MOST_TRIED_ALONE)
+            .filter(|_| tried.unmentioned.len() > 1);
+        let each = all_at_once(few.map(|one| changes_nothing(world, step, tried, one)))?;
+        unread = tried
+            .unmentioned
+            .iter()
+            .zip(each)
+            .filter_map(|(path, is_unread)| is_unread.then_some(path))
+            .collect();
+    }
+    let message = format!(
+        "The chart does not read {}: its defaults and templates have no such key, and it renders the same without.",
+        listing(&unread)
+    );
+    let help = "Look the right key up with `helm show values`, or remove this one.";
+    Ok((!unread.is_empty())
+        .then(|| world.diagnose_step(Rule::IgnoredInput, step, message).warning(help)))
+}
+
+/// Whether the chart renders as `tried` without the values at `paths`.
+fn changes_nothing(
+    world: &World<'_>,
+    release: &Step,
+    tried: &Rendering,
+    paths: &[FieldPath],
+) -> Result<bool, Unread> {
+    let Ok(mut values) = serde_json::from_str::<Value>(&tried.values) else { return Ok(false) };
+    paths.iter().for_each(|path| path.remove(&mut values));
+    let Some(without) = world.rendering(release, Variant::With(values.to_string()))? else {
+        return Ok(false);
+    };
+    let found = tried.differences(without);
+    if found.is_empty() {
+        return Ok(true);
+    }
+    let generated = world.generated_fields(release, tried)?;
+    Ok(found.iter().all(|it| generated.contains(it)))
+}
