@@ -6,6 +6,10 @@ use serde_json::{Map, Value};
 
 use crate::redaction::HIDDEN;
 
+/// The maps whose keys no schema gives.
+const FREE_FORM: [&str; 7] =
+    ["annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "selector"];
+
 /// The way to one field. An item of a list is found by what names it, since positions shift.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FieldPath(Vec<Segment>);
@@ -38,18 +42,25 @@ impl FieldPath {
         &self.0
     }
 
-    /// The same path, without any key or name that `is_secret`.
+    /// The same path, without any name, or key of the user's own choosing, that `is_secret`.
     #[must_use]
     pub fn hiding(&self, is_secret: impl Fn(&str) -> bool) -> Self {
-        let shown = |segment: &Segment| {
-            let text = match segment {
-                Segment::Key(key) => key.clone(),
-                Segment::Item(keys) => Value::from_iter(keys.values().cloned()).to_string(),
-                Segment::Member(member) => member.to_string(),
-            };
-            if is_secret(&text) { Segment::Member(HIDDEN.into()) } else { segment.clone() }
+        let is_free_form = |parent: Option<&Segment>| matches!(parent, Some(Segment::Key(key)) if FREE_FORM.contains(&&**key));
+        let hidden = |value: &Value| {
+            if is_secret(&value.to_string()) { HIDDEN.into() } else { value.clone() }
         };
-        Self(self.0.iter().map(shown).collect())
+        let parents = std::iter::once(None).chain(self.0.iter().map(Some));
+        let shown = |(segment, parent): (&Segment, _)| match segment {
+            Segment::Key(key) if is_free_form(parent) && is_secret(key) => {
+                Segment::Key(HIDDEN.into())
+            }
+            Segment::Key(_) => segment.clone(),
+            Segment::Item(keys) => Segment::Item(
+                keys.iter().map(|(key, value)| (key.clone(), hidden(value))).collect(),
+            ),
+            Segment::Member(member) => Segment::Member(hidden(member)),
+        };
+        Self(self.0.iter().zip(parents).map(shown).collect())
     }
 
     /// Whether it is at or below these keys.

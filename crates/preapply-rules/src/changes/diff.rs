@@ -77,12 +77,13 @@ impl Differ {
                 }
                 () => None,
             };
+            let place = path.hiding(|it| self.has_secret_input && self.secrets.is_in(it));
             let shown = masks.map_or([old.clone(), new.clone()], |masks| masks.map(Value::String));
             for ((excerpt, real), shown) in
                 [(&mut before, old), (&mut after, new)].into_iter().zip(shown)
             {
                 if !real.is_null() {
-                    *path.entry(excerpt) = shown;
+                    *place.entry(excerpt) = shown;
                 }
             }
         }
@@ -97,22 +98,10 @@ impl Differ {
         let hunks = diff.grouped_ops(CONTEXT_LINES).into_iter().map(|hunk| {
             let lines = hunk.iter().flat_map(|operation| diff.iter_changes(operation));
             lines
-                .map(|line| {
-                    format!("{} {}\n", line.tag(), self.key_hidden(line.value().trim_end()))
-                })
+                .map(|line| format!("{} {}\n", line.tag(), line.value().trim_end()))
                 .collect::<String>()
         });
         hunks.collect::<Vec<_>>().join("  ...\n")
-    }
-
-    /// With values hidden, a secret could still be a key, or the name of an item.
-    fn key_hidden<'t>(&self, line: &'t str) -> &'t str {
-        let is_masked = [HIDDEN, HIDDEN_ANEW].iter().find_map(|mask| line.strip_suffix(mask));
-        if self.has_secret_input && self.secrets.is_in(is_masked.unwrap_or(line)) {
-            HIDDEN
-        } else {
-            line
-        }
     }
 }
 

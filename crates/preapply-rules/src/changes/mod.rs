@@ -4,7 +4,7 @@ mod diff;
 
 use std::collections::{BTreeMap, HashSet};
 
-use preapply_core::unstable::{Redaction, Step, Verb, differences};
+use preapply_core::unstable::{HIDDEN, Redaction, Step, Verb, differences};
 use preapply_core::{Change, ChangeAction, ObjectId};
 use preapply_providers::unstable::provider_for;
 use serde_json::Value;
@@ -31,7 +31,9 @@ pub fn changes(world: &World<'_>) -> Result<Vec<Change>, Undecided> {
     };
     let mut by_object = BTreeMap::new();
     for mut change in all.into_iter().flatten() {
-        let key = (change.address.clone(), change.object.clone());
+        // Objects whose names are hidden are not thereby one.
+        let number = (change.object.name == HIDDEN).then_some(by_object.len());
+        let key = (change.address.clone(), change.object.clone(), number);
         // The two halves of a replacement.
         let is_second =
             by_object.get(&key).is_some_and(|first: &Change| first.action != change.action);
@@ -116,6 +118,9 @@ fn of_release(world: &World<'_>, release: &Step) -> Result<Vec<Change>, Unread> 
             },
         };
         change.diff = differ.as_ref().map(|differ| differ.diff(&object, &update));
+        if secrets.is_secret(&object.name) {
+            change.object.name = HIDDEN.into();
+        }
         Ok(Some(change))
     };
     let mut changes: Vec<Change> =

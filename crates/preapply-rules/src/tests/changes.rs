@@ -85,6 +85,17 @@ fn a_diff_has_no_value_of_a_secret_or_of_a_release_with_a_sensitive_input() {
 }
 
 #[test]
+fn a_secret_is_not_shown_as_a_key_or_a_name() {
+    let scene =
+        upgrade(&in_team("ConfigMap", "hunter2"), json!({}), json!({"data": {"HUNTER2.txt": "x"}}));
+    let scene = scene.change(APP, |it| {
+        (it.after["values"], it.after_sensitive) = (json!(["hunter2"]), json!({"values": true}))
+    });
+    let said = format!("{:?} {}", scene.ask(changes).unwrap().0, diff(scene.clone()));
+    assert!(said.contains("data") && !said.to_lowercase().contains("hunter2"), "{said}");
+}
+
+#[test]
 fn a_manifests_own_field_manager_is_no_controller() {
     let (at, object) = ("kubectl_manifest.m", in_team("ConfigMap", "c"));
     let written_by = |manager| {
