@@ -138,6 +138,7 @@ fn is_out_of_the_way(world: &World<'_>, step: &Step, object: &ObjectId) -> Resul
         || goes_with_its_namespace
         || world.terminating_home(&step.provider, object)?.is_some()
         || succession::predecessor(world, step)?.is_some()
+        || succession::takes_over(world, step)?
         || world
             .custody(&step.provider, object)?
             .deleters()
