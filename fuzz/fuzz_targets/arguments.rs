@@ -8,7 +8,7 @@ libfuzzer_sys::fuzz_target!(|line: &str| {
     for mut words in [Some(raw), split_cli_args(line)].into_iter().flatten() {
         assert_eq!(split_cli_args(&join_cli_args(&words)).as_ref(), Some(&words));
         if PlanArgs::new(&words).is_ok() {
-            words.push("-destroy".into());
+            words.push("-refresh-only".into());
             assert!(PlanArgs::new(&words).is_err());
         }
     }

@@ -17,7 +17,7 @@ fn bad_arguments_are_named() {
         (&["repair", "--format", "yaml"], "invalid value 'yaml' for '--format"),
         (&["repair", "-C", "nowhere"], "cannot use the root module nowhere"),
         (&["repair", "--terraform", "no-such-binary"], "cannot find the program no-such-binary"),
-        (&["repair", "--", "-destroy"], "-destroy is refused"),
+        (&["repair", "--", "-refresh-only"], "-refresh-only is refused"),
         (&["repair", "--", "-refresh-only"], "-refresh-only is refused"),
         (&["repair", "--", "-out=mine"], "-out is refused"),
         (&["repair", "--", "-var"], "-var has no value"),

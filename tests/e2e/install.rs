@@ -11,7 +11,7 @@ use crate::action::get_binary::{chosen, get_binary, published_at, release_server
 use crate::support::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 12] = [
+const LIBRARIES: [&str; 13] = [
     "preapply-core",
     "preapply-dry-run",
     "preapply-engine",
@@ -24,6 +24,7 @@ const LIBRARIES: [&str; 12] = [
     "preapply-rules",
     "preapply-terraform",
     "preapply-tfstate",
+    "preapply-workloads",
 ];
 
 /// The workspace's profile, which a package does not carry. With it, compiled dependencies fit.

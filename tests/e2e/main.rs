@@ -30,6 +30,7 @@ mod promises;
 mod provider_blocks;
 mod renames;
 mod reports;
+mod rollouts;
 mod secrets;
 mod stages;
 mod state_files;

@@ -13,12 +13,13 @@ use uuid::Uuid;
 
 use crate::credentials::Authority;
 use crate::daemon::Daemon;
+use crate::nodes::Nodes;
 use crate::sandbox::free_ports;
 use crate::{Api, Package, Request, Sandbox, Signal, User, audit};
 
 /// etcd, the API server, and the account, token and namespace controllers.
 ///
-/// There are no nodes, so pods never run. It dereferences to the administrator's [`Api`].
+/// Pods run only if it has nodes. It dereferences to the administrator's [`Api`].
 pub struct Cluster {
     /// The API server's address.
     pub url: String,
@@ -28,6 +29,7 @@ pub struct Cluster {
     pub kubeconfig: PathBuf,
     api: Api,
     authority: Authority,
+    nodes: Option<(Nodes, Daemon)>,
     controllers: Mutex<Daemon>,
     api_server: Mutex<Daemon>,
     _etcd: Daemon,
@@ -37,17 +39,31 @@ pub struct Cluster {
 impl Cluster {
     /// Starts this version of Kubernetes, and waits until it is ready.
     pub fn start(version: &'static str) -> Result<Self> {
-        Self::launch(version, false, &[])
+        Self::launch(version, false, &[], CONTROLLERS)
     }
 
     /// Likewise, with the audit log that [`Cluster::requests`] reads.
     pub fn start_audited(version: &'static str) -> Result<Self> {
-        Self::launch(version, true, &[])
+        Self::launch(version, true, &[], CONTROLLERS)
     }
 
     /// Likewise, with more flags for the API server. They beat the usual ones.
     pub fn start_with(version: &'static str, flags: &[String]) -> Result<Self> {
-        Self::launch(version, false, flags)
+        Self::launch(version, false, flags, CONTROLLERS)
+    }
+
+    /// Likewise, with the scheduler, the controllers of workloads, quotas and volumes, and two
+    /// simulated nodes of 4 cores.
+    pub fn start_with_nodes(version: &'static str) -> Result<Self> {
+        let mut cluster =
+            Self::launch(version, false, &[], &format!("{CONTROLLERS},{WORKLOAD_CONTROLLERS}"))?;
+        let programs = Package::new("kubernetes-server", version).install()?.join("bin");
+        let mut command = cluster.sandbox.command(programs.join("kube-scheduler"));
+        command.args(["--kubeconfig=controllers.json", "--leader-elect=false", "--secure-port=0"]);
+        let scheduler = Daemon::start(command, &cluster.sandbox.dir().join("scheduler.log"))?;
+        let api = Api::new(cluster.kubeconfig_with(json!({"token": cluster.token})))?;
+        cluster.nodes = Some((Nodes::start(api), scheduler));
+        Ok(cluster)
     }
 
     /// The certificate authority, as PEM.
@@ -94,7 +110,12 @@ impl Cluster {
         server.wait_until(|| self.request("GET", "/readyz", None).is_ok())
     }
 
-    fn launch(version: &'static str, audited: bool, flags: &[String]) -> Result<Self> {
+    fn launch(
+        version: &'static str,
+        audited: bool,
+        flags: &[String],
+        controllers: &str,
+    ) -> Result<Self> {
         let programs = Package::new("kubernetes-server", version).install()?.join("bin");
         let sandbox = Sandbox::new()?;
         let [port, etcd_port, peer_port] = free_ports()?;
@@ -119,12 +140,13 @@ impl Cluster {
         api_server.wait_until(|| api.request("GET", "/readyz", None).is_ok())?;
 
         let mut command = sandbox.command(programs.join("kube-controller-manager"));
-        command.args(CONTROLLER_FLAGS);
+        command.args(CONTROLLER_FLAGS).arg(format!("--controllers={controllers}"));
         let mut controllers = Daemon::start(command, &sandbox.dir().join("controllers.log"))?;
         let first_account = "/api/v1/namespaces/default/serviceaccounts/default";
         controllers.wait_until(|| api.request("GET", first_account, None).is_ok())?;
 
         Ok(Self {
+            nodes: None,
             url,
             token,
             kubeconfig,
@@ -161,9 +183,12 @@ const API_SERVER_FLAGS: &[&str] = &[
     "--service-account-signing-key-file=accounts.key",
 ];
 
+const CONTROLLERS: &str = "serviceaccount,serviceaccount-token,namespace";
+const WORKLOAD_CONTROLLERS: &str = "daemonset,deployment,garbagecollector,job,persistentvolume-binder,\
+                                    pv-protection,pvc-protection,replicaset,resourcequota,statefulset";
+
 const CONTROLLER_FLAGS: &[&str] = &[
     "--kubeconfig=controllers.json",
-    "--controllers=serviceaccount,serviceaccount-token,namespace",
     "--leader-elect=false",
     "--bind-address=127.0.0.1",
     "--secure-port=0",

@@ -32,6 +32,7 @@ mod audit;
 mod cluster;
 mod credentials;
 mod daemon;
+mod nodes;
 mod package;
 mod postgres;
 mod project;

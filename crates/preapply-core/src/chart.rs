@@ -1,6 +1,7 @@
 //! What a dry run of a release showed. A chart is many writes, where other resources are one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use crate::compare::differences;
 use crate::field_path::FieldPath;
 use crate::live::Live;
 use crate::reply::Reply;
-use crate::step::Step;
+use crate::step::{Step, Verb};
 
 /// All that Helm sent for one release, and what stopped it.
 #[derive(Clone, Default)]
@@ -30,6 +31,28 @@ pub struct ChartTrial {
     pub has_rendered: bool,
     /// The values of the Secrets that it read before then, as a template's `lookup` does.
     pub looked_up: Vec<Value>,
+    /// Where some inputs are not known: the objects that it renders for any, but with other content.
+    pub approximate: BTreeMap<ObjectId, Value>,
+    /// Where each object is in `writes`, once that has been asked.
+    pub positions: OnceLock<HashMap<ObjectId, usize>>,
+}
+
+impl ChartTrial {
+    /// Its last write to `object`.
+    pub fn write_to(&self, object: &ObjectId) -> Option<&ChartWrite> {
+        let index =
+            || self.writes.iter().enumerate().map(|(at, it)| (it.object.clone(), at)).collect();
+        self.writes.get(*self.positions.get_or_init(index).get(object)?)
+    }
+}
+
+impl ChartWrite {
+    /// The object as the server would store it.
+    pub fn stored(&self) -> Option<&Value> {
+        Some(self.stand_in.as_ref().unwrap_or(&self.reply))
+            .filter(|it| it.is_success())
+            .map(|it| &it.body)
+    }
 }
 
 /// What a chart makes of its values. It has no `Debug`, because it holds Secrets.
@@ -63,10 +86,23 @@ pub struct Hook {
 }
 
 impl Hook {
-    /// Whether Helm runs it when it installs or upgrades the release of `step`.
+    /// Whether Helm runs it when it installs, upgrades or uninstalls the release of `step`.
     pub fn runs_for(&self, step: &Step) -> bool {
-        let operation = if step.creates() { "-install" } else { "-upgrade" };
-        self.events.iter().any(|event| event.ends_with(operation))
+        self.runs_early_for(step) || self.has_event("post", step)
+    }
+
+    /// Whether it runs it before all else.
+    pub fn runs_early_for(&self, step: &Step) -> bool {
+        self.has_event("pre", step)
+    }
+
+    fn has_event(&self, when: &str, step: &Step) -> bool {
+        let operation = match step.verb {
+            Verb::Creates => "install",
+            Verb::Deletes => "delete",
+            _ => "upgrade",
+        };
+        self.events.contains(&format!("{when}-{operation}"))
     }
 }
 

@@ -5,6 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 
 use crate::field_path::{FieldPath, Segment};
+use crate::json::items;
+use crate::quantity::Quantity;
 
 /// What may name the items of a list. A volume can be mounted twice, so its path comes first.
 const ITEM_KEYS: [&str; 2] = ["mountPath", "name"];
@@ -18,21 +20,6 @@ const BOOKKEEPING: [&[&str]; 8] = [
     &["metadata", "managedFields"],
     &["metadata", "resourceVersion"],
     &["metadata", "annotations", LAST_APPLIED],
-];
-const SUFFIXES: [(&str, f64); 13] = [
-    ("Ki", 1024.0),
-    ("Mi", 1_048_576.0),
-    ("Gi", 1_073_741_824.0),
-    ("Ti", 1_099_511_627_776.0),
-    ("Pi", 1_125_899_906_842_624.0),
-    ("n", 1e-9),
-    ("u", 1e-6),
-    ("m", 1e-3),
-    ("k", 1e3),
-    ("M", 1e6),
-    ("G", 1e9),
-    ("T", 1e12),
-    ("P", 1e15),
 ];
 
 /// The annotation in which `kubectl apply` keeps what it last sent.
@@ -92,10 +79,6 @@ fn descend(path: &FieldPath, a: &Value, b: &Value, found: &mut Vec<FieldPath>) {
     }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 fn names_all(key: &str, list: &Value) -> bool {
     let mut seen = HashSet::new();
     (list.is_array() || list.is_null())
@@ -116,19 +99,9 @@ fn satisfies(wanted: &Value, live: &Value, has_quantities: bool) -> bool {
         _ => {
             wanted == live
                 || (has_quantities
-                    && quantity(wanted)
-                        .zip(quantity(live))
-                        .is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12))
+                    && Quantity::of(wanted).is_some_and(|it| Some(it) == Quantity::of(live)))
         }
     }
-}
-
-fn quantity(value: &Value) -> Option<f64> {
-    let Value::String(text) = value else { return value.as_f64() };
-    let scaled =
-        SUFFIXES.iter().find_map(|(suffix, scale)| Some((text.strip_suffix(suffix)?, *scale)));
-    let (number, scale) = scaled.unwrap_or((text, 1.0));
-    Some(number.parse::<f64>().ok()? * scale)
 }
 
 #[cfg(test)]

@@ -25,6 +25,17 @@ pub enum Scope {
     Kind(Served, Option<String>),
 }
 
+/// Objects of one built-in kind, to be listed with their spec and status.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Selection {
+    /// Such as `Pod`.
+    pub kind: &'static str,
+    /// With none, they are listed across the cluster.
+    pub namespace: Option<String>,
+    /// A label selector.
+    pub labels: Option<String>,
+}
+
 /// The metadata of the objects in a [`Scope`].
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {

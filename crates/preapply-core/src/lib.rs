@@ -21,6 +21,7 @@ mod field_path;
 mod finding;
 mod health;
 mod inventory;
+mod json;
 mod kinds;
 mod live;
 mod managers;
@@ -30,6 +31,7 @@ mod openshift;
 mod order;
 mod plan;
 mod policy;
+mod quantity;
 mod redaction;
 mod repair;
 mod reply;
@@ -59,7 +61,8 @@ pub mod unstable {
     pub use crate::connection::{Denied, Ignored, Unknown};
     pub use crate::environment::Environment;
     pub use crate::field_path::{FieldPath, Segment};
-    pub use crate::inventory::{Inventory, Scope, Served};
+    pub use crate::inventory::{Inventory, Scope, Selection, Served};
+    pub use crate::json::{fields, items, text};
     pub use crate::kinds::{BuiltIn, WORKLOADS, is_built_in, plural, removed_in};
     pub use crate::live::{Live, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE};
     pub use crate::managers::{Managed, Writer, written_by_others};
@@ -68,6 +71,7 @@ pub mod unstable {
     pub use crate::order::{Graph, Order};
     pub use crate::plan::{Action, Invocation, Plan, ResourceChange, is_marked};
     pub use crate::policy::{Policy, RuleScope, RuleScopeError};
+    pub use crate::quantity::Quantity;
     pub use crate::redaction::{HIDDEN, Redaction, leaves, pattern};
     pub use crate::repair::{
         ClusterWrite, Field, NewEntry, Origin, Proposal, Repair, Stage, StateEdit, Token, Waiting,

@@ -52,8 +52,8 @@ pub struct Metadata {
     pub annotations: BTreeMap<String, String>,
     pub owner_references: Vec<Reference>,
     managed_fields: Vec<ManagedFields>,
-    deletion_timestamp: Option<String>,
-    finalizers: Vec<String>,
+    pub deletion_timestamp: Option<String>,
+    pub finalizers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

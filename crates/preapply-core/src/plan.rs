@@ -15,6 +15,8 @@ pub struct Plan {
     pub failure: Option<String>,
     /// Whether applying it would change anything, outputs included.
     pub has_changes: bool,
+    /// Whether it was made with `-destroy`.
+    pub is_destroy: bool,
     /// Whether `-target` or `-exclude` left resources out.
     pub is_targeted: bool,
     /// What `plantimestamp()` gives in it.

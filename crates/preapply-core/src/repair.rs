@@ -20,7 +20,6 @@ pub struct Proposal {
 
 /// One piece of work.
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "a proposal has one or two")]
 pub enum Repair {
     /// An edit of the state, which is rehearsed and judged.
     State(StateEdit),
@@ -65,6 +64,7 @@ impl StateEdit {
 /// An edit of the state.
 #[derive(Clone, Debug)]
 #[expect(missing_docs)]
+#[allow(clippy::large_enum_variant, reason = "a proposal has one or two")]
 pub enum StateEdit {
     /// Puts a live object into state.
     Adopt(NewEntry),

@@ -80,8 +80,10 @@ rules! {
         "The server rewrites a planned value, and Terraform would fail and taint.";
     RemovedApi, "removed-api",
         "An API version is not served, or soon will not be.";
-    WouldHang, "would-hang",
-        "The provider would wait for what cannot come.";
+    WouldHang, "would-hang", "A rollout, a hook, a claim, a load balancer or a delete cannot finish.";
+    MissingDependency, "missing-dependency", "Nothing orders two steps, and their order decides whether the apply works.";
+    Unhealthy, "unhealthy", "The plan leaves a workload alone whose rollout has failed.";
+    LeftBehind, "left-behind", "A webhook or an APIService stays and fails closed, while its Service goes.";
     DestroysData, "destroys-data",
         "The plan deletes something that takes data or other objects with it.";
     Drifted, "drifted",

@@ -38,10 +38,7 @@ pub struct Trial {
     pub rewrites: Vec<Rewrite>,
     /// What else the apply must do, and an access review says that it may not.
     pub withheld: Vec<Operation>,
-    /// For a workload, the reply to a dry run of one of its pods.
-    pub pod: Option<Reply>,
-    /// For a claim, its live storage class.
-    pub class: Option<Value>,
+
     /// Sensitive values that the plan does not mark.
     pub secrets: Vec<Value>,
     /// For a release, all that Helm sent.

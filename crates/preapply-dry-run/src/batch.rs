@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use preapply_core::unstable::{Action, Config, Operation, Reply, Step, Trial, Tried};
-use preapply_gate::unstable::{ReplyMode, Target};
+use preapply_gate::unstable::ReplyMode;
 use preapply_plugin::unstable::Error;
-use preapply_providers::unstable::{Method, awaited_class, pod_to_try, provider_for};
+use preapply_providers::unstable::{Method, provider_for};
 
 use super::launch::Launch;
 use super::pool::{OnDemand, Pool};
@@ -87,16 +87,7 @@ impl Batch<'_> {
         }
         self.review(step, method, &mut trial).await;
         self.hide_live_secret(step, &mut trial).await;
-        if let Some(class) = awaited_class(step, &trial) {
-            trial.class = self.server.storage_class(class).await;
-        }
-        if let Some((pod, object)) = pod_to_try(step, &trial).zip(step.object.as_ref()) {
-            let resource = server::resource("", "v1", "pods");
-            let pods = Target { resource, namespace: object.namespace.clone(), name: None };
-            if let Tried::Replied(reply) = self.server.create(&pods, pod.to_string().into()).await {
-                trial.pod = Some(reply);
-            }
-        }
+
         Ok(trial)
     }
 

@@ -86,6 +86,9 @@ impl Releases<'_> {
     }
 
     async fn trial_as_given(&self, step: &Step) -> Result<Trial, Untried> {
+        let Launch { provider, version, kubernetes, .. } = self.launch;
+        let quicker = provider.without_idle_checks(step, version.as_ref(), kubernetes);
+        let step = quicker.as_ref().unwrap_or(step);
         let is_uninstalled = step.keeps_name()
             && step.change.action == (Action::Replace { create_first: false })
             && !step.change.keeps_old;
@@ -97,7 +100,11 @@ impl Releases<'_> {
         let Some(release) = &step.object else {
             return Ok(Trial::not("its name or namespace is not known yet"));
         };
-        let mut pretence = Pretence { is_uninstalled, ..Pretence::default() };
+        let mut pretence = Pretence {
+            is_uninstalled,
+            refuses_record: self.launch.only_renders,
+            ..Pretence::default()
+        };
         let mut outcome = self.run_helm(step, release, &pretence).await?;
         pretence.definitions = outcome.log.new_definitions();
         if !pretence.definitions.is_empty() {
@@ -156,7 +163,7 @@ impl Releases<'_> {
             chart.writes.extend(object.map(|object| ChartWrite { object, reply, stand_in }));
         }
 
-        if self.launch.provider.release_options(step).runs_hooks {
+        if self.launch.provider.release_options(step).runs_hooks && !self.launch.only_renders {
             let invalid =
                 self.invalid_hooks(step, chart.rendering.iter().flat_map(|it| &it.hooks)).await;
             chart.writes.extend(invalid);

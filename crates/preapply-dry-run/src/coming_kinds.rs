@@ -1,6 +1,7 @@
 //! Adds to discovery the kinds of a chart's own CRDs. A dry run does not install those, and Helm
 //! would give up on the whole chart for want of them.
 
+use preapply_core::unstable::items;
 use serde_json::{Value, json};
 
 /// The answer to a GET of `path`, if `definitions` add to what the server `said`.
@@ -53,8 +54,4 @@ fn groups<'a>(said: &'a Value, coming: impl Iterator<Item = (&'a str, &'a str)>)
     }
     let group = |(name, versions): (&str, Vec<Value>)| json!({"name": name, "preferredVersion": versions[0], "versions": versions});
     json!({"apiVersion": "v1", "kind": "APIGroupList", "groups": Value::from_iter(groups.into_iter().map(group))})
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -34,6 +34,8 @@ pub(super) struct Pretence {
     pub(super) forbidden_is_absent: bool,
     /// The release has been uninstalled, as it will be by the time it is replaced.
     pub(super) is_uninstalled: bool,
+    /// Its record is refused, so that it goes no further.
+    pub(super) refuses_record: bool,
     /// The kinds of these CRDs are served.
     pub(super) definitions: Vec<Value>,
 }
@@ -166,6 +168,9 @@ impl Script for HelmScript {
             log.writes.push((exchange.clone(), is_record));
         }
         log.has_record |= is_record;
+        if is_record && self.pretence.refuses_record {
+            return Some(status(StatusCode::FORBIDDEN, "Forbidden"));
+        }
         if plural == "customresourcedefinitions" && !log.has_record {
             // It is from `crds/`. Helm waits for one that it has made, and skips one that is there.
             return Some(status(StatusCode::CONFLICT, "AlreadyExists"));

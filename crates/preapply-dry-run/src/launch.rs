@@ -28,6 +28,10 @@ pub struct Launch {
     pub arguments: Map<String, Value>,
     /// Where it keeps the records of releases, if it has any and they are in the cluster.
     pub driver: Option<Driver>,
+    /// The version of its cluster.
+    pub kubernetes: Version,
+    /// Whether Helm is stopped once it has rendered its chart.
+    pub only_renders: bool,
     /// How long each answer of the server may take.
     pub patience: Duration,
     /// How long a whole chart may take.

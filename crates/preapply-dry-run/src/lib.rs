@@ -17,6 +17,7 @@ mod last_write;
 mod launch;
 mod local_chart;
 mod plan_and_apply;
+mod pods;
 mod pool;
 mod provider_process;
 mod secrets;
@@ -39,6 +40,7 @@ pub mod unstable {
     pub use crate::import::{ImportError, import_all};
     pub use crate::launch::Launch;
     pub use crate::local_chart::read_chart;
+    pub use crate::pods::try_pods;
     pub use crate::server::Server;
     pub use crate::uninstall::review_uninstall;
     pub use crate::writes::try_writes;

@@ -86,12 +86,6 @@ impl Server {
         self.document(target.path()).await
     }
 
-    pub(super) async fn storage_class(&self, name: &str) -> Option<Value> {
-        let resource = resource("storage.k8s.io", "v1", "storageclasses");
-        let class = Target { resource, namespace: None, name: Some(name.into()) };
-        self.document(class.path()).await.as_deref().cloned()
-    }
-
     /// Whether this identity may do `operation` to the object `name`; `None` if nothing says.
     pub(super) async fn may(&self, operation: &Operation, name: Option<&str>) -> Option<bool> {
         // Most roles name no objects, so one review serves a whole collection.

@@ -27,6 +27,10 @@ pub(crate) fn what_both_show(mut trial: Trial, other: &Trial) -> Trial {
     let is_independent = |object: &ObjectId| {
         !dependent.iter().any(|it| it.kind == object.kind && it.name == object.name)
     };
+    chart.approximate = ours.objects;
+    chart
+        .approximate
+        .retain(|object, _| theirs.objects.contains_key(object) && !is_independent(object));
     chart.writes.retain(|write| is_independent(&write.object));
     chart.foreign_objects.retain(|(object, _)| is_independent(object));
     chart.failure = None;

@@ -1,8 +1,7 @@
 //! No dry run may delete, so of an uninstall the server is asked only whether it would be allowed.
 
-use preapply_core::unstable::{Step, Trial, Tried};
+use preapply_core::unstable::{Step, Trial};
 use preapply_helm::unstable::{Driver, Revision};
-use preapply_providers::unstable::provider_for;
 
 use crate::server::{self, Server};
 
@@ -33,8 +32,6 @@ pub async fn review_uninstall(
             None => return Trial::not("the server did not say whether its objects may be deleted"),
         }
     }
-    if latest.has_delete_hook() && provider_for(&step.provider).release_options(step).runs_hooks {
-        trial.result = Tried::Not("no dry run covers the hooks of an uninstall".into());
-    }
+
     trial
 }

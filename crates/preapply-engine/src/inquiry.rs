@@ -96,6 +96,7 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
         self.try_out(seen, provider, &Vec::from_iter(writes)).await?;
         let Some(Ok(cluster)) = self.snapshot.get_mut(provider) else { return Ok(()) };
         render(self.clusters, seen, provider, cluster, &queries, self.policy).await?;
+        try_pods(self.clusters, provider, cluster, &queries, self.policy).await?;
         read(self.clusters, provider, cluster, queries).await
     }
 
@@ -163,7 +164,7 @@ fn is_yet_to_come(provider: &ProviderRef, seen: &Observation) -> bool {
         && !cluster_makers(provider, plan, config, &objects.graph).is_empty()
 }
 
-/// Makes further dry runs of releases, for their renderings alone. One batch has each release once.
+/// Has Helm render charts once more. One batch has each release once.
 async fn render(
     clusters: &impl Clusters,
     seen: &Observation,
@@ -187,15 +188,35 @@ async fn render(
         };
         let writes: Vec<Step> =
             batch.iter().filter(|_| !policy.no_dry_run).filter_map(write).collect();
-        let mut trials = Trials::new();
+        let mut rendered = HashMap::new();
         if !writes.is_empty() {
-            trials = clusters.try_out(provider, seen, &Vec::from_iter(&writes)).await?;
+            let all = clusters.render(provider, seen, &Vec::from_iter(&writes)).await?;
+            rendered.extend(writes.iter().map(|it| &it.address).zip(all));
         }
         for (address, variant) in batch {
-            let rendering = trials.remove(address).and_then(|trial| trial.chart?.rendering);
+            let rendering = rendered.remove(address).flatten();
             cluster.renderings.insert((address.clone(), variant.clone()), rendering);
         }
     }
+    Ok(())
+}
+
+async fn try_pods(
+    clusters: &impl Clusters,
+    provider: &ProviderRef,
+    cluster: &mut Cluster,
+    queries: &BTreeSet<Query>,
+    policy: &Policy,
+) -> Result<(), Stop> {
+    let asked = Vec::from_iter(
+        queries.iter().filter_map(|it| if let Query::Pod(pod) = it { Some(pod) } else { None }),
+    );
+    let pods = Vec::from_iter(asked.iter().map(|it| (it.namespace.clone(), it.json.clone())));
+    let trials = match policy.no_dry_run || pods.is_empty() {
+        true => vec![Trial::not("the dry run is turned off"); pods.len()],
+        false => clusters.try_pods(provider, &pods).await?,
+    };
+    cluster.pods.extend(asked.into_iter().cloned().zip(trials));
     Ok(())
 }
 
@@ -206,6 +227,7 @@ async fn read(
     queries: BTreeSet<Query>,
 ) -> Result<(), Stop> {
     let (mut objects, mut wholes, mut histories) = (Vec::new(), Vec::new(), Vec::new());
+    let mut selections = Vec::new();
     for query in queries {
         match query {
             Query::Object(object) => objects.push(object),
@@ -225,14 +247,19 @@ async fn read(
                 clusters.history(provider, &release).await.map(|history| (release, history))
             }),
             Query::Content(object) => wholes.push(object),
+            Query::Selection(selection) => selections.push(async move {
+                clusters.select(provider, &selection).await.map(|found| (selection, found))
+            }),
             Query::Chart(folder) => {
                 drop(cluster.charts.insert(folder.clone(), clusters.local_chart(&folder)))
             }
-            Query::Cluster | Query::Trial(_) | Query::Rendering(..) => {}
+            Query::Cluster | Query::Trial(_) | Query::Pod(_) | Query::Rendering(..) => {}
         }
     }
     let histories: Vec<_> = stream::iter(histories).buffered(CONCURRENCY).try_collect().await?;
     cluster.releases.extend(histories);
+    let selections: Vec<_> = stream::iter(selections).buffered(CONCURRENCY).try_collect().await?;
+    cluster.selections.extend(selections);
     if !wholes.is_empty() {
         cluster.contents.extend(clusters.read_whole(provider, &wholes).await?);
     }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, ProviderName, ProviderRef, Scope,
-    Served, Step, Unknown, Versions,
+    Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, ProviderName, ProviderRef,
+    Rendering, Scope, Selection, Served, Step, Trial, Unknown, Versions,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History};
@@ -130,6 +130,20 @@ pub trait Clusters {
     /// The metadata of what is in `scope`, as far as it may be listed.
     async fn inventory(&self, provider: &ProviderRef, scope: &Scope) -> Result<Inventory, Stop>;
 
+    /// The objects in `selection`. A failure to list them counts as a refusal.
+    async fn select(
+        &self,
+        provider: &ProviderRef,
+        selection: &Selection,
+    ) -> Result<Result<Vec<Value>, Denied>, Stop>;
+
+    /// Puts each of `pods`, which are a namespace and JSON, to the server. Nothing is written.
+    async fn try_pods(
+        &self,
+        provider: &ProviderRef,
+        pods: &[(String, String)],
+    ) -> Result<Vec<Trial>, Stop>;
+
     /// The token Secrets of one namespace.
     async fn tokens(
         &self,
@@ -144,6 +158,14 @@ pub trait Clusters {
         seen: &Observation,
         writes: &[&Step],
     ) -> Result<Trials, Stop>;
+
+    /// What the chart of each of `releases` renders. Helm is stopped before its first object.
+    async fn render(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+        releases: &[&Step],
+    ) -> Result<Vec<Option<Rendering>>, Stop>;
 
     /// The entry that the provider's own import makes of each `wanted` object, given its id.
     async fn import(

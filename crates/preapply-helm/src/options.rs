@@ -17,6 +17,8 @@ pub struct ReleaseOptions {
     pub is_atomic: bool,
     /// `--reuse-values`.
     pub reuses_values: bool,
+    /// Whether an upgrade may delete old records.
+    pub prunes_history: bool,
     /// Whether hooks run.
     pub runs_hooks: bool,
     /// Whether it leaves `crds/` alone.

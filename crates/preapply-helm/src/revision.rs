@@ -80,6 +80,19 @@ impl Revision {
     /// What its chart made of its values; `None` if that cannot be read.
     pub fn rendering(&self) -> Option<Rendering> {
         let source = Source::parse(&self.source).unwrap_or_default();
+
+        Some(Rendering {
+            objects: self.manifest.parse_whole()?,
+            hooks: self.hooks(),
+            definitions: source.definitions(),
+            files: source.digests(),
+            values: self.values.as_json().into(),
+            unmentioned: source.unmentioned(&self.values.parse().unwrap_or_default()),
+        })
+    }
+
+    /// Its hooks.
+    pub fn hooks(&self) -> Vec<Hook> {
         let hook = |stored: &StoredHook| {
             let content = as_stored(documents::<Value>(&stored.manifest)?.pop()?);
             let policies = &stored.delete_policies;
@@ -91,19 +104,7 @@ impl Revision {
                     || policies.iter().any(|it| it == "before-hook-creation"),
             })
         };
-        Some(Rendering {
-            objects: self.manifest.parse_whole()?,
-            hooks: self.hooks.iter().filter_map(hook).collect(),
-            definitions: source.definitions(),
-            files: source.digests(),
-            values: self.values.as_json().into(),
-            unmentioned: source.unmentioned(&self.values.parse().unwrap_or_default()),
-        })
-    }
-
-    /// Whether an uninstall runs a hook.
-    pub fn has_delete_hook(&self) -> bool {
-        self.hooks.iter().flat_map(|it| &it.events).any(|it| it.ends_with("-delete"))
+        self.hooks.iter().filter_map(hook).collect()
     }
 
     /// The files of its chart that are not as in `local`.

@@ -19,6 +19,7 @@ mod inventory;
 mod limits;
 mod read;
 mod releases;
+mod selection;
 mod wait;
 mod write;
 

@@ -17,7 +17,7 @@ use crate::api::{Api, Collection, named, only_tokens};
 /// Requests in flight at once. Each holds a connection.
 pub const CONCURRENCY: usize = 16;
 /// From this many objects of one collection, a list is tried before single reads.
-const WORTH_LISTING: usize = 12;
+const WORTH_LISTING: usize = 6;
 /// A list is given up once it has brought this many objects for each one that is wanted.
 const LISTED_PER_WANTED: usize = 8;
 const PAGE: usize = 2000;

@@ -9,12 +9,3 @@ pub(crate) fn child<'a>(value: &'a Value, name: &str) -> &'a Value {
         block => &block.unwrap_or(value)[name],
     }
 }
-
-/// A string, unless it is empty.
-pub(crate) fn text(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
-}
-
-pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}

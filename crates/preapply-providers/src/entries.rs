@@ -4,10 +4,10 @@ use preapply_core::Address;
 use preapply_core::unstable::{ProviderRef, Stored, Taint, Versions};
 use serde_json::Value;
 
-use crate::attributes::items;
 use crate::provider::Provider;
 use crate::registry::provider_of;
 use crate::types::RawEntry;
+use preapply_core::unstable::items;
 
 /// The connection that the resource at `address` gets from a provider `block`.
 pub fn connection_of(address: &Address, block: ProviderRef, versions: &Versions) -> ProviderRef {

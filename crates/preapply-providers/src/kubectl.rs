@@ -1,17 +1,19 @@
 //! alekc/kubectl and gavinbunney/kubectl, whose attributes are the same.
 
+use std::time::Duration;
+
 use preapply_core::unstable::{
     Config, Environment, Field, OnExisting, ProviderName, ProviderRef, Redaction, Settings, Step,
-    Subject, leaves,
+    Subject, leaves, text,
 };
 use preapply_helm::unstable::{as_stored, documents};
 use semver::Version;
 use serde_json::{Map, Value, json};
 
-use crate::attributes::text;
 use crate::block::{Block, DEFAULT_FILE, FILE_ARGUMENTS, Insecure};
 use crate::provider::Provider;
-use crate::types::{BlockArguments, Caveat, Comparison, Method, ProbeRequest, field};
+use crate::types::{BlockArguments, Caveat, Comparison, Context, Method, ProbeRequest, field};
+use crate::waits::{Until, Wait, timeout};
 
 pub(crate) struct Kubectl;
 
@@ -124,6 +126,23 @@ impl Provider for Kubectl {
         }
     }
 
+    /// The plan prints the body too, without its `sensitive_fields` and a Secret's data.
+    fn add_hidden_inputs(&self, step: &Step, redaction: &mut Redaction) {
+        for attributes in [&step.change.before, &step.change.after] {
+            let parsed = |name: &str| {
+                text(&attributes[name])
+                    .and_then(|yaml| serde_saphyr::from_str(yaml).ok())
+                    .map(leaves)
+            };
+            let printed = parsed("yaml_body_parsed").unwrap_or_default();
+            parsed("yaml_body")
+                .iter()
+                .flatten()
+                .filter(|it| !printed.contains(it))
+                .for_each(|it| redaction.add(it));
+        }
+    }
+
     fn unsent_input(&self, step: &Step, _: &Config) -> Option<Caveat> {
         let all: Vec<Value> = documents(text(&step.change.after["yaml_body"])?)?;
         let count = all.iter().filter(|it| it.is_object()).count();
@@ -157,10 +176,20 @@ impl Provider for Kubectl {
         Some("force_conflicts = true")
     }
 
-    fn rollout_switch(&self, step: &Step) -> Option<&'static str> {
-        let is_awaited =
-            ["DaemonSet", "Deployment", "StatefulSet"].iter().any(|kind| step.is_kind(kind));
-        (is_awaited && step.creates() && step.change.after["wait_for_rollout"] == true)
-            .then_some("set `wait_for_rollout = false`")
+    /// gavinbunney's provider, which has stayed below 2, knows only Deployments.
+    fn wait(&self, step: &Step, _: &Value, context: Context<'_>) -> Option<Wait> {
+        let is_awaited = step.is_kind("Deployment")
+            || (!context.is_below(2, 0)
+                && (step.is_kind("DaemonSet") || step.is_kind("StatefulSet")));
+        let (after, switch) = (&step.change.after, "set `wait_for_rollout = false`");
+        (is_awaited && after["wait_for_rollout"] == true).then(|| Wait {
+            until: Until::Ready,
+            timeout: timeout(after, "create", 10),
+            switch,
+        })
+    }
+
+    fn delete_wait(&self, step: &Step, _: Context<'_>) -> Option<Duration> {
+        (step.change.before["wait"] == true).then(|| timeout(&step.change.before, "delete", 20))
     }
 }

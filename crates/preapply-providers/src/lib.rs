@@ -16,12 +16,13 @@ mod kubectl;
 mod kubernetes;
 mod provider;
 mod registry;
-mod rollout;
+
 mod sensitive;
 mod steps;
 #[cfg(test)]
 mod tests;
 mod types;
+mod waits;
 
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
@@ -33,13 +34,13 @@ pub mod unstable {
     pub use crate::registry::{
         PROVIDERS, comparison, provider_for, provider_named, provider_of, subject_of_type,
     };
-    pub use crate::rollout::{Rollout, awaited_class, mounts_claim, pod_to_try, rollout};
     pub use crate::sensitive::sensitive_names;
     pub use crate::steps::objects_of;
     pub use crate::types::{
         AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion,
         EntryContent, Found, Guide, Method, ProbeRequest, Progress, UNKNOWN, field,
     };
+    pub use crate::waits::{Until, Wait};
 
     /// For the rules about this provider's own faults.
     pub mod helm {

@@ -1,19 +1,22 @@
 //! All that the rest of preapply may ask of a provider.
 
+use std::time::Duration;
+
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
     Config, Environment, Field, FieldPath, Ignored, ProviderName, ProviderRef, Redaction, Settings,
-    Step, Stored, Subject, is_marked,
+    Step, Stored, Subject, is_marked, text,
 };
 use preapply_helm::unstable::{Driver, ReleaseOptions};
 use semver::Version;
 use serde_json::{Map, Value};
 
-use crate::attributes::{child, text};
+use crate::attributes::child;
 use crate::types::{
     AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion, EntryContent,
     Found, Guide, Method, ProbeRequest, Progress, RawEntry,
 };
+use crate::waits::Wait;
 
 /// A Terraform provider whose resources end up as objects in a cluster.
 ///
@@ -205,6 +208,12 @@ pub trait Provider: Sync {
         redaction.add_marked_in(&step.change);
     }
 
+    /// Adds those of them that the plan does not print either. A name that a finding reads from the
+    /// object is hidden only for these.
+    fn add_hidden_inputs(&self, step: &Step, redaction: &mut Redaction) {
+        redaction.add_marked_in(&step.change);
+    }
+
     /// The argument that makes `step` take fields from other managers.
     fn force_argument(&self, _step: &Step) -> Option<&'static str> {
         None
@@ -212,6 +221,16 @@ pub trait Provider: Sync {
 
     /// The step with `stand_in` for each input that is not known yet, if those are all single values.
     fn with_stand_in(&self, _step: &Step, _stand_in: &str) -> Option<Step> {
+        None
+    }
+
+    /// The step without the checks that take long, and that this provider and cluster never fail.
+    fn without_idle_checks(
+        &self,
+        _step: &Step,
+        _version: Option<&Version>,
+        _kubernetes: &Version,
+    ) -> Option<Step> {
         None
     }
 
@@ -267,13 +286,18 @@ pub trait Provider: Sync {
 
     // Its waits
 
-    /// If `step` waits for its pods, the edit that turns the wait off.
-    fn rollout_switch(&self, _step: &Step) -> Option<&'static str> {
+    /// What it waits for once `step` has written `object`, which is of a built-in kind.
+    fn wait(&self, _step: &Step, _object: &Value, _context: Context<'_>) -> Option<Wait> {
         None
     }
 
-    /// If `step` waits for its claim to be bound, the edit that turns the wait off.
-    fn binding_switch(&self, _step: &Step) -> Option<&'static str> {
+    /// How it waits for the hooks of the release of `step`.
+    fn hook_wait(&self, _step: &Step) -> Option<Wait> {
+        None
+    }
+
+    /// How long it waits for the object that `step` deletes to be gone.
+    fn delete_wait(&self, _step: &Step, _context: Context<'_>) -> Option<Duration> {
         None
     }
 

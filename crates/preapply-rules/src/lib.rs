@@ -26,5 +26,5 @@ pub mod unstable {
     pub use crate::rules::{
         Undecided, decide, explained, foretell, refuse_second_holders, unapproved_work,
     };
-    pub use crate::snapshot::{Cluster, Query, Snapshot, Trials, Variant};
+    pub use crate::snapshot::{Cluster, Query, Snapshot, StandIn, Trials, Variant};
 }

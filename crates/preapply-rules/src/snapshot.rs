@@ -6,9 +6,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
+use std::time::Duration;
 
+use jiff::Timestamp;
 use preapply_core::unstable::{
-    Denied, Ignored, Inventory, Live, ProviderRef, Rendering, Scope, Served, Trial, Unknown,
+    Denied, Ignored, Inventory, Live, ProviderRef, Rendering, Scope, Selection, Served, Trial,
+    Unknown,
 };
 use preapply_core::{Address, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History};
@@ -35,6 +38,12 @@ pub struct Cluster {
     pub objects: HashMap<ObjectId, Result<Option<Live>, Denied>>,
     /// Whole objects, where more than their metadata is needed.
     pub contents: HashMap<ObjectId, Result<Option<Value>, Denied>>,
+    /// Lists of built-in objects.
+    pub selections: HashMap<Selection, Result<Vec<Value>, Denied>>,
+    /// What the server said to stand-ins for pods.
+    pub pods: HashMap<StandIn, Trial>,
+    /// When it was first asked.
+    pub asked_at: Timestamp,
     /// Further renderings of charts; `None` if there is none to be had.
     pub renderings: HashMap<(Address, Variant), Option<Rendering>>,
     /// The charts in folders; `None` where there is none.
@@ -72,6 +81,26 @@ pub enum Query {
     Rendering(Address, Variant),
     /// Which chart is in this folder?
     Chart(String),
+    /// Which objects of this kind are there, and what do they hold?
+    Selection(Selection),
+    /// Would the server admit this pod?
+    Pod(StandIn),
+}
+
+/// A pod like those that a workload will have.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct StandIn {
+    /// Where it goes.
+    pub namespace: String,
+    /// The pod.
+    pub json: String,
+}
+
+/// Its environment may be secret.
+impl fmt::Debug for StandIn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a pod in {}", self.namespace)
+    }
 }
 
 /// How a chart is rendered beside its dry run.
@@ -87,7 +116,7 @@ impl Query {
     /// Whether the rules can do without the answer, if the cluster cannot be reached. A plan that
     /// leaves an object alone does not fail for that.
     pub fn is_optional(&self) -> bool {
-        matches!(self, Self::Release(_) | Self::Content(_))
+        matches!(self, Self::Release(_) | Self::Content(_) | Self::Selection(_))
     }
 }
 
@@ -132,6 +161,9 @@ impl Cluster {
             ignored,
             objects: HashMap::new(),
             contents: HashMap::new(),
+            selections: HashMap::new(),
+            pods: HashMap::new(),
+            asked_at: Timestamp::now(),
             renderings: HashMap::new(),
             charts: HashMap::new(),
             groups: HashMap::new(),
@@ -139,6 +171,13 @@ impl Cluster {
             tokens: HashMap::new(),
             releases: HashMap::new(),
         }
+    }
+
+    /// How long ago `time` was, in whole seconds.
+    pub(crate) fn age(&self, time: &str) -> Option<Duration> {
+        Some(Duration::from_secs(
+            self.asked_at.duration_since(time.parse().ok()?).as_secs().try_into().ok()?,
+        ))
     }
 
     /// Whether Kubernetes gives each account a token Secret, as it did before 1.24.

@@ -133,7 +133,7 @@ impl Terraform {
             plan
         };
         plan.has_changes = exit.code == Some(2);
-        plan.is_targeted = is_targeted;
+        (plan.is_targeted, plan.is_destroy) = (is_targeted, self.args.is_destroy());
         Ok(Planned { plan, file, _folder: folder })
     }
 

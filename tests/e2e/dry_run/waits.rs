@@ -7,7 +7,7 @@ use crate::support::hcl::workload_spec;
 use crate::support::{hcl, project_with_namespace, resource};
 
 #[test]
-fn waits_that_cannot_end_are_warnings() {
+fn waits_that_cannot_end_are_foretold_on_a_cluster_with_no_node_yet() {
     let project = project_with_namespace();
     let class = json!({
         "metadata": {"name": project.namespace},
@@ -34,6 +34,5 @@ fn waits_that_cannot_end_are_warnings() {
     project.kubectl(&["label", "namespace", &project.namespace, &format!("{ENFORCE}=restricted")]);
     let refused = ["deployment_v1.robot", "deployment_v1.plain"]
         .map(|at| (at, "would-hang blocked", "PodSecurity"));
-    let run = project.report(&["check", "--deny", "would-hang"]).exits(3);
-    assert_findings(&run, &[refused[0], refused[1], (unbound.0, "would-hang blocked", unbound.2)]);
+    assert_findings(&project.report(&["check"]).exits(3), &[refused[0], refused[1], unbound]);
 }

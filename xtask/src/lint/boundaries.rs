@@ -11,13 +11,14 @@ const VERSION_FEATURE: &str = "v1_";
 const IO: &[&str] = &["tokio", "kube", "k8s-openapi", "clap"];
 
 /// Each library, with default features off, and the crates that it must do without.
-const LIBRARIES: [(&str, &[&str]); 13] = [
+const LIBRARIES: [(&str, &[&str]); 14] = [
     ("preapply-core", IO),
     ("preapply-helm", IO),
     ("preapply-providers", IO),
     ("preapply-rules", IO),
     ("preapply-report", IO),
     ("preapply-tfstate", IO),
+    ("preapply-workloads", IO),
     ("preapply-terraform", &["kube", "k8s-openapi", "clap"]),
     ("preapply-kube", &["preapply-terraform", "preapply-tfstate", "clap"]),
     ("preapply-gate", &["preapply-core", "preapply-plugin", "preapply-terraform", "clap"]),

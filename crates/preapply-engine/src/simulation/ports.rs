@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use preapply_core::unstable::{
     ChartTrial, Config, Denied, Ignored, Insertion, Inventory, Live, NewEntry, Plan, ProviderRef,
-    Rendering, Scope, Served, Step, Trial, Unknown,
+    Rendering, Scope, Selection, Served, Step, Trial, Unknown,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History};
@@ -191,6 +191,27 @@ impl Clusters for Simulated {
 
     async fn inventory(&self, _: &ProviderRef, _: &Scope) -> Result<Inventory, Stop> {
         self.step(Kind::Other, |_| Inventory::default()).await
+    }
+
+    async fn select(
+        &self,
+        _: &ProviderRef,
+        _: &Selection,
+    ) -> Result<Result<Vec<Value>, Denied>, Stop> {
+        Ok(Ok(Vec::new()))
+    }
+
+    async fn try_pods(&self, _: &ProviderRef, _: &[(String, String)]) -> Result<Vec<Trial>, Stop> {
+        unreachable!("no project has a workload")
+    }
+
+    async fn render(
+        &self,
+        _: &ProviderRef,
+        _: &Observation,
+        releases: &[&Step],
+    ) -> Result<Vec<Option<Rendering>>, Stop> {
+        Ok(vec![None; releases.len()])
     }
 
     async fn tokens(&self, _: &ProviderRef, _: &str) -> Result<Result<Vec<Live>, Denied>, Stop> {

@@ -4,8 +4,9 @@ use preapply_core::unstable::{Action, Config, Field, Step, is_marked};
 use serde_json::{Value, json};
 
 use super::inputs::WRITE_ONLY_REVISION;
-use crate::attributes::{child, text};
+use crate::attributes::child;
 use crate::types::field;
+use preapply_core::unstable::text;
 
 /// A refresh fills these with the live values, or with what was rendered from them.
 const REVEALING: [&str; 4] = ["manifest", "metadata", "resources", "values"];

@@ -4,8 +4,9 @@ use preapply_core::unstable::{Action, Config, FieldPath, ResourceChange, Step, i
 use preapply_helm::unstable::documents;
 use serde_json::{Map, Value, json};
 
-use crate::attributes::{items, text};
 use crate::types::Caveat;
+use preapply_core::unstable::items;
+use preapply_core::unstable::text;
 
 const SETTERS: [&str; 3] = ["set", "set_list", "set_sensitive"];
 const WRITE_ONLY: &str = "set_wo";

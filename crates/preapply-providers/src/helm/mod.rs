@@ -2,31 +2,32 @@
 
 mod entries;
 mod inputs;
+mod waits;
 
 use std::time::Duration;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
     Config, Environment, Field, OnExisting, Origin, ProviderName, ProviderRef, ResourceChange,
-    Settings, Step, Stored, Subject, Taint,
+    Settings, Step, Stored, Subject, Taint, text,
 };
 use preapply_helm::unstable::{Driver, ReleaseOptions};
 use semver::Version;
 use serde_json::{Map, Value, json};
 
-pub use entries::{changes_only_status, meaningless_edit};
-
-use crate::attributes::text;
 use crate::block::{Block, FILE_ARGUMENTS, Insecure, nested};
 use crate::provider::Provider;
 use crate::types::{
     Adoption, BlockArguments, Caveat, Comparison, Context, EntryContent, Found, Method,
     ProbeRequest, RawEntry, is_below,
 };
+use crate::waits::Wait;
+
+pub use entries::{changes_only_status, meaningless_edit};
 
 /// Its name.
 pub const HELM: ProviderName = ProviderName("helm");
-const DEFAULT_TIMEOUT: u64 = 300;
+
 const DRIVER: &str = "helm_driver";
 /// The arguments of its block that say where charts come from, and where records go.
 const SETTINGS: &[&str] = &[
@@ -89,7 +90,7 @@ impl Provider for Helm {
         let is_set = |flag| after[flag] == true || unknown[flag] == true;
         let seconds = after["timeout"]
             .as_u64()
-            .unwrap_or(DEFAULT_TIMEOUT)
+            .unwrap_or(waits::DEFAULT_TIMEOUT)
             .max(before["timeout"].as_u64().unwrap_or_default());
         ReleaseOptions {
             takes_ownership_on_install: is_set("take_ownership"),
@@ -98,6 +99,7 @@ impl Provider for Helm {
             replaces: is_set("replace"),
             upgrades_or_installs: is_set("upgrade_install"),
             is_atomic: is_set("atomic"),
+            prunes_history: after["max_history"] != 0,
             reuses_values: after["reuse_values"] == true,
             updates_dependencies: step.change.after["dependency_update"] == true,
             skips_crds: is_set("skip_crds"),
@@ -208,6 +210,20 @@ impl Provider for Helm {
         inputs::with_stand_in(step, stand_in)
     }
 
+    /// For each object Helm parses the server's schema anew, only to learn that the server can
+    /// validate fields itself, and then validates nothing.
+    fn without_idle_checks(
+        &self,
+        step: &Step,
+        version: Option<&Version>,
+        kubernetes: &Version,
+    ) -> Option<Step> {
+        let mut change = (kubernetes.minor >= 27 && !is_below(version, 2, 12))
+            .then(|| ResourceChange::clone(&step.change))?;
+        change.after["disable_openapi_validation"] = true.into();
+        Some(Step { change: change.into(), ..step.clone() })
+    }
+
     fn for_rendering(&self, step: &Step, values: Option<&str>) -> Step {
         inputs::for_rendering(step, values)
     }
@@ -230,6 +246,18 @@ impl Provider for Helm {
 
     fn resend(&self, step: &Step, config: &Config) -> Result<Vec<Field>, String> {
         entries::resend(step, config)
+    }
+
+    fn wait(&self, step: &Step, object: &Value, _: Context<'_>) -> Option<Wait> {
+        waits::after_write(step, object)
+    }
+
+    fn hook_wait(&self, step: &Step) -> Option<Wait> {
+        Some(waits::for_hook(step))
+    }
+
+    fn delete_wait(&self, step: &Step, context: Context<'_>) -> Option<Duration> {
+        waits::after_delete(step, context)
     }
 
     fn method(&self, _: &str) -> Option<Method> {

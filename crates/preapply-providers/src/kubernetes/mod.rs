@@ -8,26 +8,29 @@ mod subjects;
 mod trials;
 mod types;
 mod visibility;
+mod waits;
+
+use std::time::Duration;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
     Config, Environment, Field, FieldPath, Ignored, OnExisting, ProviderName, ProviderRef,
-    Redaction, ResourceChange, Segment, Settings, Step, Stored, Subject, hcl_string,
+    Redaction, Segment, Settings, Step, Stored, Subject, hcl_string, items,
 };
 use semver::Version;
 use serde_json::{Map, Value, json};
 
-pub use subjects::{listed_names, planned_metadata};
-pub use types::{AUTOMOUNT, ResourceType};
-
-use crate::attributes::{child, items};
 use crate::block::FILE_ARGUMENTS;
 use crate::provider::Provider;
 use crate::types::{
     AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion, EntryContent,
     Found, Guide, Method, ProbeRequest, Progress, RawEntry, is_below,
 };
+use crate::waits::Wait;
 use types::{PREFIX, Role};
+
+pub use subjects::{listed_names, planned_metadata};
+pub use types::{AUTOMOUNT, ResourceType};
 
 /// Its name.
 pub const KUBERNETES: ProviderName = ProviderName("kubernetes");
@@ -253,27 +256,12 @@ impl Provider for Kubernetes {
         })
     }
 
-    fn rollout_switch(&self, step: &Step) -> Option<&'static str> {
-        let ResourceChange { before, after, .. } = &*step.change;
-        let (waits, switch) = match &*step.subject.kind {
-            _ if trials::is_manifest(step) => {
-                (*child(&after["wait"], "rollout") == true, "remove the `wait` block")
-            }
-            "Pod" => (
-                step.creates() && !items(&after["target_state"]).any(|it| it == "Pending"),
-                r#"set `target_state = ["Pending"]`"#,
-            ),
-            "Job" => (after["wait_for_completion"] == true, "set `wait_for_completion = false`"),
-            _ => (after["wait_for_rollout"] == true, "set `wait_for_rollout = false`"),
-        };
-        let has_new_spec = before["spec"] != after["spec"]
-            || before["manifest"]["spec"] != after["manifest"]["spec"];
-        (waits && (step.creates() || has_new_spec)).then_some(switch)
+    fn wait(&self, step: &Step, object: &Value, context: Context<'_>) -> Option<Wait> {
+        waits::after_write(step, object, context)
     }
 
-    fn binding_switch(&self, step: &Step) -> Option<&'static str> {
-        (step.creates() && step.change.after["wait_until_bound"] == true)
-            .then_some("Set `wait_until_bound = false`.")
+    fn delete_wait(&self, step: &Step, _: Context<'_>) -> Option<Duration> {
+        waits::after_delete(step)
     }
 
     fn waits_for_default_account(&self, step: &Step) -> bool {

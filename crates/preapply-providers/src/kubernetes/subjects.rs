@@ -4,8 +4,10 @@ use preapply_core::unstable::{Config, OnExisting, ResourceChange, Step, Subject}
 use serde_json::{Value, json};
 
 use super::types::{ResourceType, Role};
-use crate::attributes::{child, items, text};
+use crate::attributes::child;
 use crate::types::UNKNOWN;
+use preapply_core::unstable::items;
+use preapply_core::unstable::text;
 
 pub(super) fn subject(resource_type: &str, attributes: &Value, unknown: &Value) -> Subject {
     let whole = ResourceType::parse(resource_type);
@@ -72,11 +74,11 @@ pub(super) fn content(step: &Step, config: &Config) -> Value {
     // The plan calls an account that is left out unknown too.
     let is_set = config.resource(&step.address).is_some_and(|block| block.names_account);
     let account = after["spec"][0]["service_account_name"].as_str().or(is_set.then_some(UNKNOWN));
+    let ports = items(&after["spec"][0]["port"]).map(|it| json!({"nodePort": it["node_port"]}));
     json!({
         "metadata": planned_metadata(step),
         "type": after["type"],
-        "volumeBindingMode": after["volume_binding_mode"],
-        "spec": {"serviceAccountName": account},
+        "spec": {"serviceAccountName": account, "ports": Value::from_iter(ports)},
     })
 }
 

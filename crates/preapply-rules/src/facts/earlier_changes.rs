@@ -52,9 +52,12 @@ impl<'a> EarlierChanges<'a> {
         for contents in world.expand(world.objects.releases().filter(|step| step.writes()))? {
             let (release, mut parts) = (contents.release, world.parts(&contents)?);
             // Helm also writes what is in `crds/`, and the namespace of `create_namespace`.
+            let listed: HashSet<ObjectId> =
+                parts.iter().filter_map(|it| it.object.clone()).collect();
             for sent in contents.chart.iter().flat_map(|chart| &chart.writes) {
                 if !sent.object.is_release()
-                    && parts.iter().all(|it| it.object.as_ref() != Some(&sent.object))
+                    && sent.reply.code != 409
+                    && !listed.contains(&sent.object)
                 {
                     let verb = if sent.reply.operation.verb == "create" {
                         Verb::Creates
@@ -92,6 +95,11 @@ impl<'a> EarlierChanges<'a> {
     /// Every write.
     pub(crate) fn writes(&self) -> &[Step] {
         &self.writes
+    }
+
+    /// The releases that are upgraded or uninstalled, and whose objects are not known.
+    pub(crate) fn unlisted(&self) -> &[&'a Step] {
+        &self.unlisted
     }
 
     /// What could make `reply` to `step`, or to one of its pods, turn out otherwise.

@@ -7,6 +7,7 @@ mod contents;
 pub(crate) mod custody;
 pub(crate) mod earlier_changes;
 pub(crate) mod failures;
+pub(crate) mod forecast;
 pub(crate) mod home;
 pub(crate) mod inventory;
 pub(crate) mod owner;

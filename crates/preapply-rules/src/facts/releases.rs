@@ -117,8 +117,7 @@ impl<'a> World<'a> {
             contents.stored.iter().flatten().find_map(|listing| listing.get_key_value(object));
         let rendered =
             contents.rendering().map(|all| all.get_key_value(object).map(|(object, _)| object));
-        let is_sent =
-            || chart.is_some_and(|chart| chart.writes.iter().any(|it| it.object == *object));
+        let is_sent = || chart.is_some_and(|chart| chart.write_to(object).is_some());
         let (verb, object) = match (stored, rendered) {
             (None, None | Some(None)) => return Ok(None),
             (None, Some(Some(new))) if contents.stored.is_some() => (Verb::Creates, new),

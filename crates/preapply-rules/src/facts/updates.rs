@@ -72,14 +72,9 @@ impl<'a> World<'a> {
             }
         }
         // The server may fill in the very value that the chart no longer gives.
-        let writes = self
-            .trials
-            .get(&part.address)
-            .into_iter()
-            .flat_map(|it| &it.chart)
-            .flat_map(|it| &it.writes);
+        let chart = self.trials.get(&part.address).and_then(|it| it.chart.as_ref());
         if let Some(sent) =
-            writes.into_iter().find(|it| it.object == *object && it.reply.code == 200)
+            chart.and_then(|it| it.write_to(object)).filter(|it| it.reply.code == 200)
         {
             fields.retain(|path| path.get(&sent.reply.body) != path.get(live));
         }

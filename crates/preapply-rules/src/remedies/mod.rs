@@ -1,12 +1,14 @@
 //! Builders of the findings and repairs that several rules propose.
 
 pub(crate) mod adoption;
+pub(crate) mod advice;
 pub(crate) mod ahead;
 pub(crate) mod default_account;
 mod diagnosis;
 pub(crate) mod entry;
 pub(crate) mod hand_over;
 
+mod obstacle;
 mod refusal;
 mod rehearsed;
 pub(crate) mod release;
@@ -14,4 +16,5 @@ pub(crate) mod shift;
 pub(crate) mod stage;
 
 pub(crate) use diagnosis::{Diagnosis, Examined};
+pub(crate) use obstacle::Foreseen;
 pub use rehearsed::add_rehearsed_effects;

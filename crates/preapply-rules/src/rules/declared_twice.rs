@@ -8,6 +8,7 @@ use super::Logic;
 use crate::facts::releases::takes_ownership;
 use crate::facts::{World, succession};
 use crate::remedies::Examined;
+use crate::remedies::advice::kubectl_name;
 use crate::snapshot::{Optional, Unread};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
@@ -234,18 +235,10 @@ fn deleted_by_release(world: &World<'_>, part: &Step) -> Examined {
         );
         (format!("Uninstalling {release}"), help)
     } else {
-        let namespace = object
-            .namespace
-            .iter()
-            .map(|it| format!(" --namespace {}", shell_word(it)))
-            .collect::<String>();
-        let name = shell_word(
-            format!("{}.{}/{}", object.kind.to_lowercase(), object.group(), object.name)
-                .replace("./", "/"),
-        );
         let help = format!(
             "To keep it, tell Helm to leave it, and run again:\n\
-             kubectl annotate {name}{namespace} helm.sh/resource-policy=keep"
+             kubectl annotate {} helm.sh/resource-policy=keep",
+            kubectl_name(object)
         );
         (format!("The chart no longer has it, so upgrading {release}"), help)
     };

@@ -73,7 +73,7 @@ fn examine(world: &World<'_>, step: &Step, object: &ObjectId) -> Examined {
     let is_abandoned = step.release.is_none()
         && step.change.action == Action::Delete
         && step.entry.as_ref().is_some_and(|it| it.is_unapplied_adoption());
-    if is_abandoned && !changes_hands(world, step, object)? {
+    if is_abandoned && !world.plan.is_destroy && !changes_hands(world, step, object)? {
         let message = format!(
             "The plan would delete {object}, which was adopted for a change that was never applied."
         );
@@ -105,7 +105,7 @@ fn examine(world: &World<'_>, step: &Step, object: &ObjectId) -> Examined {
     let diagnosis =
         world.diagnose_step(Rule::DestroysData, step, format!("{what} {object}. {loss}"));
     let help = format!("If that is not meant, {way_out}. If it is, back up first");
-    Ok(Some(match is_certain && !is_asked_for(step, object) {
+    Ok(Some(match is_certain && !world.plan.is_destroy && !is_asked_for(step, object) {
         true => diagnosis.blocked(format!("{help}, and pass --skip {skip}.")),
         false => diagnosis.warning(help + "."),
     }))

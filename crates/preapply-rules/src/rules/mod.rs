@@ -16,8 +16,10 @@ mod forbidden;
 mod ignored_input;
 mod inconsistent_result;
 mod injected_secret;
+mod left_behind;
 mod legacy_token;
 mod missing_crd;
+mod missing_dependency;
 mod missing_namespace;
 mod null_identity;
 mod plan_changed;
@@ -30,21 +32,33 @@ mod state_changed;
 mod terminating_namespace;
 mod token_before_account;
 mod token_wait;
+mod unhealthy;
 mod unreadable_entry;
 mod would_hang;
 mod wrong_cluster;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use preapply_core::unstable::{Coverage, Denied, Plan, Policy, Proposal, ProviderRef};
+use preapply_core::unstable::{Coverage, Denied, Plan, Proposal, ProviderRef};
 use preapply_core::{Address, Rule, Status, Unchecked};
+
+use crate::facts::World;
+use crate::facts::forecast::intended::Forecast;
+use crate::facts::verdict::Verdicts;
+use crate::remedies::Examined;
+use crate::remedies::Foreseen;
+use crate::snapshot::{Query, Unread};
 
 pub use plan_changed::unapproved_work;
 
-use crate::facts::World;
-use crate::facts::verdict::Verdicts;
-use crate::remedies::Examined;
-use crate::snapshot::{Query, Unread};
+/// The rules that look at a `-destroy` plan as it is. None of them adopts or creates.
+const BEFORE_A_DESTROY: [Rule; 5] = [
+    Rule::ClusterUnknown,
+    Rule::DeclaredTwice,
+    Rule::MissingCrd,
+    Rule::NullIdentity,
+    Rule::UnreadableEntry,
+];
 
 /// Why [`decide`] has no answer.
 #[derive(Debug)]
@@ -61,6 +75,8 @@ struct Logic {
     check: fn(&World<'_>) -> Vec<Examined>,
     /// Looks at the server's verdicts on the plan as it will be after the repairs. It edits no state.
     foretell: fn(&World<'_>, &Verdicts<'_>) -> Vec<Examined>,
+    /// Looks at those writes together, and at what follows from them.
+    forecast: for<'f> fn(&'f Forecast<'f>) -> Vec<Foreseen>,
     /// The writes that the server has judged, and this rule could not.
     unchecked: fn(&World<'_>, &Verdicts<'_>) -> Vec<Unchecked>,
     /// Whether what the rule finds can be the cause of this one of a plan's errors.
@@ -71,6 +87,7 @@ impl Logic {
     const NONE: Self = Self {
         check: |_| Vec::new(),
         foretell: |_, _| Vec::new(),
+        forecast: |_| Vec::new(),
         unchecked: |_, _| Vec::new(),
         explains: |_| false,
     };
@@ -98,8 +115,10 @@ impl Logic {
             Rule::IgnoredInput => ignored_input::LOGIC,
             Rule::InconsistentResult => inconsistent_result::LOGIC,
             Rule::InjectedSecret => injected_secret::LOGIC,
+            Rule::LeftBehind => left_behind::LOGIC,
             Rule::LegacyToken => legacy_token::LOGIC,
             Rule::MissingCrd => missing_crd::LOGIC,
+            Rule::MissingDependency => missing_dependency::LOGIC,
             Rule::MissingNamespace => missing_namespace::LOGIC,
             Rule::NullIdentity => null_identity::LOGIC,
             Rule::Refused => refused::LOGIC,
@@ -110,6 +129,7 @@ impl Logic {
             Rule::TerminatingNamespace => terminating_namespace::LOGIC,
             Rule::TokenBeforeAccount => token_before_account::LOGIC,
             Rule::TokenWait => token_wait::LOGIC,
+            Rule::Unhealthy => unhealthy::LOGIC,
             Rule::UnreadableEntry => unreadable_entry::LOGIC,
             Rule::WouldHang => would_hang::LOGIC,
             Rule::WrongCluster => wrong_cluster::LOGIC,
@@ -118,15 +138,17 @@ impl Logic {
         }
     }
 
-    fn all(policy: &Policy) -> impl Iterator<Item = Self> {
-        Rule::all().filter(|&rule| policy.runs(rule)).map(Self::of)
+    fn all(world: &World<'_>) -> impl Iterator<Item = Self> {
+        let is_wanted = |rule: &Rule| {
+            world.policy.runs(*rule) && (!world.plan.is_destroy || BEFORE_A_DESTROY.contains(rule))
+        };
+        Rule::all().filter(is_wanted).map(Self::of)
     }
 }
 
 /// Runs every rule that the policy leaves on.
 pub fn decide(world: &World<'_>) -> Result<Vec<Proposal>, Undecided> {
-    let mut proposals =
-        settle(world, Logic::all(world.policy).flat_map(|logic| (logic.check)(world)))?;
+    let mut proposals = settle(world, Logic::all(world).flat_map(|logic| (logic.check)(world)))?;
     drop_settled_races(&mut proposals);
     if world.policy.runs(Rule::WrongCluster) {
         // On the wrong cluster every other finding is beside the point.
@@ -146,8 +168,24 @@ pub fn foretell(world: &World<'_>) -> Result<(Vec<Proposal>, Coverage), Undecide
     };
     // `adopt` runs few rules, but any refusal rules its adoption out.
     let rules = || Rule::all().filter(|&rule| !world.policy.skips(rule, None)).map(Logic::of);
-    let proposals = settle(world, rules().flat_map(|logic| (logic.foretell)(world, &verdicts)))?;
+    let mut examined = Vec::from_iter(rules().flat_map(|logic| (logic.foretell)(world, &verdicts)));
     let mut coverage = verdicts.coverage();
+    match Forecast::new(world, &verdicts) {
+        Ok(forecast) if world.policy.only.is_none() => {
+            for (address, found) in rules().flat_map(|logic| (logic.forecast)(&forecast)) {
+                match found {
+                    Err(Unread::Denied(Denied(why))) => coverage.doubt(vec![Unchecked::new(
+                        address,
+                        format!("what comes of it is not known: {why}"),
+                    )]),
+                    found => examined.push(found),
+                }
+            }
+        }
+        Err(question @ Unread::Pending(..)) => examined.push(Err(question)),
+        Ok(_) | Err(_) => {}
+    }
+    let proposals = settle(world, examined)?;
     rules().for_each(|logic| coverage.doubt((logic.unchecked)(world, &verdicts)));
     Ok((proposals, coverage))
 }

@@ -1,16 +1,23 @@
 //! `refused`: the server would refuse a write.
 
+use std::collections::HashMap;
+
 use preapply_core::Rule;
-use preapply_core::unstable::{Action, Proposal, Tried, shell_word};
+use preapply_core::unstable::{Action, Proposal, Tried, items, shell_word};
+use serde_json::Value;
 
 use super::Logic;
 use crate::facts::World;
 use crate::facts::cause::Cause;
+use crate::facts::forecast::admission::QUOTA;
+use crate::facts::forecast::intended::{Forecast, Intended, Obstacle, Timing};
 use crate::facts::verdict::helm_error::HelmError;
 use crate::facts::verdict::{Judged, Refusal, Verdicts};
 use crate::remedies::Examined;
+use crate::remedies::Foreseen;
+use crate::snapshot::Unread;
 
-pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
+pub(super) const LOGIC: Logic = Logic { foretell, forecast, ..Logic::NONE };
 
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
     let by_server =
@@ -66,7 +73,7 @@ fn way_out(judged: &Judged<'_>, refusal: &Refusal<'_>) -> Option<String> {
             "Give the pod the `security_context` that the server asks for, or relax the \
              namespace's `pod-security.kubernetes.io/enforce` label."
         }
-        Cause::Quota => "Raise that quota, free some of it, or ask for less.",
+        Cause::Quota => QUOTA,
         Cause::LimitRange => "Keep within the namespace's LimitRange, or change that.",
         Cause::Resize => {
             "Put the old size back, or set `allowVolumeExpansion` on the claim's storage class."
@@ -130,4 +137,80 @@ fn provider_failure(world: &World<'_>, judged: &Judged<'_>) -> Option<Proposal> 
     );
     let diagnosis = judged.diagnose(world, Rule::Refused, message);
     Some(diagnosis.warning("Correct what the provider names; the apply is likely to fail on it."))
+}
+
+/// The writes that the server passes one by one, and would refuse in this apply.
+fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
+    let refuse = |of: &Intended<'_>, obstacle: Obstacle| {
+        let message = format!("The server would refuse to write {}: {}.", of.object, obstacle.what);
+        obstacle.conclude(forecast.world.diagnose_content(Rule::Refused, &of.step, &message), "")
+    };
+    let mut found = Vec::new();
+    for writes in forecast.crowded_namespaces() {
+        match forecast.excesses(&writes) {
+            Ok(all) => {
+                let direct = all.into_iter().filter(|it| it.is_direct);
+                found.extend(
+                    direct.map(|it| {
+                        (it.of.step.address.clone(), Ok(Some(refuse(it.of, it.obstacle))))
+                    }),
+                );
+            }
+            Err(unread) => found.extend(
+                writes
+                    .iter()
+                    .filter(|it| it.step.creates())
+                    .take(1)
+                    .map(|it| (it.step.address.clone(), Err(unread.clone()))),
+            ),
+        }
+    }
+    let mut ports = HashMap::new();
+    for of in
+        forecast.objects.iter().filter(|it| it.timing == Timing::Main && !it.step.subject.is_patch)
+    {
+        let obstacle = match () {
+            () if of.step.is_kind("Service") && of.step.writes() => {
+                taken_port(forecast, of, &mut ports)
+            }
+            () if of.step.is_kind("PersistentVolumeClaim") && of.step.creates() => {
+                forecast.claim_refusal(of)
+            }
+            () if of.step.is_kind("Pod") && of.step.creates() => {
+                forecast.pods(of).and_then(|pods| pods.map_or(Ok(None), |it| forecast.refusal(&it)))
+            }
+            () => continue,
+        };
+        found.push((of.step.address.clone(), obstacle.map(|it| it.map(|it| refuse(of, it)))));
+    }
+    found
+}
+
+/// A dry run reserves no port, and makes one up where none is asked for.
+fn taken_port<'f>(
+    forecast: &Forecast<'_>,
+    service: &'f Intended<'f>,
+    taken: &mut HashMap<u64, Vec<&'f Intended<'f>>>,
+) -> Result<Option<Obstacle>, Unread> {
+    let written = forecast.world.content(&service.step);
+    let ports = items(&written["spec"]["ports"])
+        .map(|it| &it["nodePort"])
+        .chain([&written["spec"]["healthCheckNodePort"]]);
+    for port in ports.filter_map(Value::as_u64).filter(|&port| port > 0) {
+        let rivals = taken.entry(port).or_default();
+        for rival in rivals.iter().filter(|it| it.object != service.object) {
+            if forecast.share_cluster(&rival.step, &service.step)? {
+                let what = format!(
+                    "the same apply gives the node port {port} to {}, in {}",
+                    rival.object, rival.step.address
+                );
+                return Ok(Some(Obstacle::certain(
+                    what,
+                    "Choose another port, or leave it out for the server to pick.",
+                )));
+            }
+        }
+        rivals.push(service);
+    }
+    Ok(None)
 }

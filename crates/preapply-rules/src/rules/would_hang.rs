@@ -1,150 +1,385 @@
-//! `would-hang`: the provider would wait for what cannot come.
+//! `would-hang`: a rollout, a claim, a load balancer or a delete cannot finish.
 
-use preapply_core::unstable::{Action, Order, Proposal, WORKLOADS, listing};
+use std::time::Duration;
+
+use humantime::format_duration;
+use preapply_core::unstable::{Action, Order, Step, WORKLOADS, items, listing, text};
 use preapply_core::{ObjectId, Rule};
-use preapply_providers::unstable::{Rollout, awaited_class, mounts_claim, provider_for, rollout};
+use preapply_providers::unstable::{Until, Wait};
+use preapply_workloads::unstable::{pod_selector, ready_pods, selects, service_of};
+use serde_json::Value;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::cause::{self, Cause};
-
-use crate::facts::verdict::{Judged, Verdict, Verdicts, other_holder};
+use crate::facts::forecast::finalizers::foreign_finalizers;
+use crate::facts::forecast::intended::{Forecast, Intended, Obstacle, Timing};
+use crate::facts::forecast::pods::{Pods, Stake};
+use crate::facts::forecast::quotas::Excess;
 use crate::remedies::Examined;
-use crate::snapshot::{Optional, Unread};
+use crate::remedies::Foreseen;
+use crate::remedies::advice::kubectl_name;
+use crate::snapshot::{Unread, all_at_once};
 
-pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
+pub(super) const LOGIC: Logic = Logic { forecast, ..Logic::NONE };
 
-fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
-    let examine = |judged: &Judged<'_>| match rollout(judged.step, judged.trial) {
-        Some(rollout) => pods(world, verdicts, judged, &rollout),
-        None => Ok(claim(world, verdicts, judged)),
-    };
-    let passed = verdicts.all.iter().filter(|judged| matches!(judged.verdict, Verdict::Passed));
-    passed.map(examine).collect()
-}
+const KEEP_FINALIZER: &str =
+    "Do not strip the finalizer: that would skip the controller's clean-up.";
 
-fn pods(
-    world: &World<'_>,
-    verdicts: &Verdicts<'_>,
-    judged: &Judged<'_>,
-    rollout: &Rollout<'_>,
-) -> Examined {
-    let missing = missing(world, verdicts, judged, rollout)?;
-    let (obstacle, remedy) = if !missing.is_empty() {
-        let names = judged.quote(&listing(missing));
-        (
-            format!("need {names}, which nothing creates before then"),
-            "Create that first, or correct the name",
-        )
-    } else if let Some(reason) = refusal(world, verdicts, judged)? {
-        let reason = judged.quote(&reason);
-        (
-            format!("would be refused: {}", reason.trim_end_matches('.')),
-            "Change the pods as the server asks",
-        )
-    } else {
-        return Ok(None);
-    };
-    let message = format!(
-        "The provider would wait for the pods of {}, and they {obstacle}.",
-        judged.subject()
-    );
-    let help = format!("{remedy}. To go on without waiting, {}.", rollout.switch);
-    Ok(Some(judged.diagnose(world, Rule::WouldHang, message).warning(help)))
-}
-
-/// What the pods need, is not there, and will not come in time.
-fn missing(
-    world: &World<'_>,
-    verdicts: &Verdicts<'_>,
-    judged: &Judged<'_>,
-    rollout: &Rollout<'_>,
-) -> Result<Vec<ObjectId>, Unread> {
-    let (step, earlier_changes) = (judged.step, &verdicts.earlier_changes);
-    let Some(workload) = &step.object else { return Ok(Vec::new()) };
-    let mut unplanned = Vec::new();
-    for object in rollout.needs().into_iter().map(|(kind, name)| workload.sibling(kind, name)) {
-        let may_come = match other_holder(world, step, &object)? {
-            Some(maker) => world.order(&maker, step) != Order::After,
-            None => {
-                object.comes_with_namespace()
-                    || earlier_changes.undeclared_maker(step, &object).is_some()
-                    || earlier_changes.has_operator_input(step)
+fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
+    let mut excesses = Vec::new();
+    let mut found = Vec::new();
+    for writes in forecast.crowded_namespaces() {
+        match forecast.excesses(&writes) {
+            Ok(all) => excesses.extend(all.into_iter().filter(|it| !it.is_direct)),
+            Err(unread) => {
+                let awaited = writes
+                    .iter()
+                    .filter(|it| it.wait.is_some() || matches!(unread, Unread::Pending(..)));
+                found.extend(awaited.map(|it| (it.step.address.clone(), Err(unread.clone()))));
             }
-        };
-        unplanned.extend((!may_come).then_some(object));
-    }
-    world.prefetch(&step.provider, &unplanned)?;
-    let mut absent = Vec::new();
-    for object in unplanned {
-        if matches!(world.live(&step.provider, &object).if_allowed()?, Some(None)) {
-            absent.push(object);
         }
     }
-    Ok(absent)
+    let written = forecast.objects.iter().map(|of| {
+        let excess = excesses.iter().find(|it| std::ptr::eq(it.of, of));
+        (of.step.address.clone(), write(forecast, of, excess))
+    });
+    found.extend(written);
+    let deleted = forecast.awaited_deletes();
+    found.extend(deleted.map(|(step, object, timeout)| {
+        (step.address.clone(), delete(forecast, step, object, timeout))
+    }));
+    found
 }
 
-/// Why admission would refuse the pods.
-fn refusal(
-    world: &World<'_>,
-    verdicts: &Verdicts<'_>,
-    judged: &Judged<'_>,
-) -> Result<Option<String>, Unread> {
-    let (step, Some(pod)) = (judged.step, &judged.trial.pod) else { return Ok(None) };
-    let stands = |cause| verdicts.earlier_changes.of(step, cause, pod).is_none();
-    match cause::of(pod) {
-        _ if pod.is_success() => return Ok(None),
-        // The pods that a rollout replaces give their quota back.
-        Ok(Cause::Quota) if step.change.action == Action::Update => return Ok(None),
-        Ok(Cause::MissingReference) if pod.message().contains("service account") => {}
-        Ok(Cause::Permission | Cause::Other | Cause::Invalid | Cause::ServerError) | Err(_) => {}
-        Ok(cause) => return Ok(stands(cause).then(|| judged.reason(pod))),
+fn write<'f>(
+    forecast: &'f Forecast<'f>,
+    of: &'f Intended<'f>,
+    excess: Option<&Excess<'_>>,
+) -> Examined {
+    let may_matter = of.wait.is_some() || !of.step.creates() || of.step.keeps_name();
+    if !may_matter {
+        return Ok(None);
     }
-    // The pod got no verdict. The workload's warning is one, if it is of the enforced level.
-    let warnings = judged.trial.accepted().into_iter().flat_map(|reply| &reply.warnings);
-    let warnings: Vec<_> =
-        warnings.filter(|it| it.starts_with("would violate PodSecurity")).collect();
-    let home = step.object.as_ref().and_then(ObjectId::home);
-    let Some(home) = home.filter(|_| !warnings.is_empty() && stands(Cause::PodSecurity)) else {
+    let (awaited, obstacle, stake) = match (forecast.pods(of)?, of.wait) {
+        (Some(pods), _) => {
+            let hook = if of.timing == Timing::Main { "" } else { "the hook " };
+            let obstacle = match excess {
+                Some(excess) if !excess.is_partial => Some(excess.obstacle.clone()),
+                _ => of_pods(forecast, &pods)?,
+            };
+            if let Some(excess) = excess.filter(|_| obstacle.is_none()) {
+                let message = format!(
+                    "The apply would pass, but {} would stay short of its {} pods: {}.",
+                    of.object, pods.count, excess.obstacle.what
+                );
+                return Ok(Some(excess.obstacle.conclude(
+                    forecast.world.diagnose_content(Rule::WouldHang, &of.step, &message),
+                    "",
+                )));
+            }
+            (format!("the pods of {hook}{}", of.object), obstacle, pods.stake)
+        }
+        (None, Some(wait)) if of.step.is_kind("PersistentVolumeClaim") => {
+            (format!("{} to be bound", of.object), of_claim(forecast, of)?, Stake::Wait(wait))
+        }
+        (None, Some(wait)) if of.step.is_kind("Service") || of.step.is_kind("Ingress") => (
+            format!("{} to get an address", of.object),
+            of_balancer(forecast, of, wait.timeout)?,
+            Stake::Wait(wait),
+        ),
+        (None, _) => return Ok(None),
+    };
+    let Some(obstacle) = obstacle else { return Ok(None) };
+    let (message, otherwise) = match stake {
+        Stake::Wait(Wait { timeout, switch, .. }) => (
+            format!(
+                "The apply would wait up to {} for {awaited}, in vain: {}.",
+                format_duration(timeout),
+                obstacle.what
+            ),
+            format!("To go on without waiting, {switch}."),
+        ),
+        Stake::Outage => (
+            format!("The apply would pass, and none of {awaited} would run: {}.", obstacle.what),
+            String::new(),
+        ),
+        Stake::Nothing => return Ok(None),
+    };
+    Ok(Some(obstacle.conclude(
+        forecast.world.diagnose_content(Rule::WouldHang, &of.step, &message),
+        &otherwise,
+    )))
+}
+
+/// The first obstacle on a pod's way. All are asked about at once.
+fn of_pods<'f>(forecast: &'f Forecast<'f>, pods: &Pods<'f>) -> Result<Option<Obstacle>, Unread> {
+    if !pods.is_at_stake() {
+        return Ok(None);
+    }
+    let is_admitted_anew = pods.are_yet_to_be_created() && !pods.is_direct();
+    let is_placed_anew = pods.must_get(Until::Scheduled)
+        && (pods.are_yet_to_be_created() || ready_pods(pods.live) == 0);
+    let refused = |found: Result<Option<Obstacle>, Unread>| {
+        Ok(found?.map(|it| Obstacle {
+            what: format!("the server would refuse them: {}", it.what),
+            ..it
+        }))
+    };
+    let checks = [
+        Some(Ok(of_strategy(pods))),
+        is_admitted_anew.then(|| refused(forecast.refusal(pods))),
+        is_admitted_anew.then(|| refused(forecast.refusal_by_quota(pods))),
+        Some(forecast.lacks_object(pods)),
+        is_placed_anew.then(|| forecast.lacks_volume(pods)),
+        is_placed_anew.then(|| forecast.lacks_node(pods)),
+        pods.must_get(Until::Available).then(|| forecast.lacks_image(pods)),
+    ];
+    // One that may not be made leaves the others' findings standing.
+    let mut denied = None;
+    let each = checks.into_iter().flatten().map(|check| match check {
+        Err(Unread::Denied(why)) => Ok(denied.replace(why).and(None)),
+        other => other,
+    });
+    let first = all_at_once(each)?.into_iter().flatten().next();
+    denied.filter(|_| first.is_none()).map_or(Ok(first), |why| Err(Unread::Denied(why)))
+}
+
+fn of_strategy(pods: &Pods<'_>) -> Option<Obstacle> {
+    let (Stake::Wait(wait), spec) = (pods.stake, &pods.of.content["spec"]) else { return None };
+    if spec["paused"] == true && pods.live.is_null() {
+        Some(Obstacle::certain("it is paused, and so starts none".into(), "Take `paused` off."))
+    } else if wait.until == Until::RolledOut && spec["updateStrategy"]["type"] == "OnDelete" {
+        let what =
+            "the provider cannot follow the OnDelete strategy, and fails once they are ready";
+        Some(Obstacle::certain(what.into(), "Use the RollingUpdate strategy."))
+    } else {
+        None
+    }
+}
+
+fn of_claim(forecast: &Forecast<'_>, claim: &Intended<'_>) -> Result<Option<Obstacle>, Unread> {
+    if !claim.step.creates() {
+        let live = forecast.world.whole(&claim.step.provider, &claim.object)?;
+        return if live["status"]["phase"] == "Pending" {
+            forecast.why_unbound(claim, live)
+        } else {
+            Ok(None)
+        };
+    }
+    match forecast.why_unbound(claim, &claim.content)? {
+        None => forecast.lacks_consumer(claim),
+        unbound => Ok(unbound),
+    }
+}
+
+/// Nothing shows whether a cluster has a load balancer controller, except how others have fared.
+fn of_balancer(
+    forecast: &Forecast<'_>,
+    of: &Intended<'_>,
+    timeout: Duration,
+) -> Result<Option<Obstacle>, Unread> {
+    let (world, provider) = (&forecast.world, &of.step.provider);
+    let has_address = |it: &Value| it["status"]["loadBalancer"]["ingress"][0].is_object();
+    let (kind, plural) =
+        if of.step.is_kind("Service") { ("Service", "services") } else { ("Ingress", "ingresses") };
+    if (!of.step.creates() && has_address(world.whole(provider, &of.object)?))
+        || (kind == "Service" && of.content["spec"]["type"] != "LoadBalancer")
+        || forecast.may_supply(of, of.object.group(), plural)
+    {
+        return Ok(None);
+    }
+    let is_alike = |it: &&Value| {
+        ["type", "loadBalancerClass", "ingressClassName"]
+            .iter()
+            .all(|field| it["spec"][field] == of.content["spec"][field])
+    };
+    let others = Vec::from_iter(world.listed(provider, kind, None, None)?.iter().filter(is_alike));
+    let cluster = world.cluster(provider)?;
+    let oldest = others
+        .iter()
+        .filter_map(|it| {
+            Some((cluster.age(text(&it["metadata"]["creationTimestamp"])?)?, &it["metadata"]))
+        })
+        .max_by_key(|(age, _)| *age);
+    Ok(oldest.filter(|(age, _)| *age > timeout && !others.iter().copied().any(has_address)).map(|(age, metadata)| {
+        let [namespace, name] = ["namespace", "name"].map(|it| text(&metadata[it]).unwrap_or_default());
+        let what = format!("nothing like it in this cluster has one, and {kind} {namespace}/{name} has waited for {}", format_duration(age));
+        Obstacle::likely(what, "Install or repair the controller that gives out addresses.")
+    }))
+}
+
+fn delete(forecast: &Forecast<'_>, step: &Step, object: &ObjectId, timeout: Duration) -> Examined {
+    let checks = [
+        controller_gone(forecast, step, object),
+        long_terminating(forecast, step, object, timeout),
+        claimed_volume(forecast, step, object),
+        mounted_claim(forecast, step, object),
+        unavailable_api(forecast, step, object),
+    ];
+    Ok(all_at_once(checks)?.into_iter().flatten().next().map(|(obstacle, more)| {
+        let message = format!(
+            "The apply would wait up to {} for {object} to go, in vain: {}.",
+            format_duration(timeout),
+            obstacle.what
+        );
+        let mut proposal =
+            obstacle.conclude(forecast.world.diagnose_content(Rule::WouldHang, step, &message), "");
+        proposal.finding.help += &more;
+        proposal
+    }))
+}
+
+/// An obstacle to a delete, and the rest of its help.
+type Held = Result<Option<(Obstacle, String)>, Unread>;
+
+fn controller_gone(forecast: &Forecast<'_>, step: &Step, object: &ObjectId) -> Held {
+    Ok(forecast.stall(step, object)?.filter(|it| it.order == Order::Before).map(|stall| {
+        let when = if stall.remover.address == step.address {
+            "in this same step".into()
+        } else {
+            format!("first, with {}", stall.remover.address)
+        };
+        let what =
+            format!("{}, and its controller, {}, goes {when}", stall.describe(), stall.controller);
+        let remedy = "Delete such objects first, while their controller runs, and then apply.";
+        (
+            Obstacle::likely(what, remedy),
+            format!(" {KEEP_FINALIZER}\nkubectl delete {}", kubectl_name(&stall.object)),
+        )
+    }))
+}
+
+fn long_terminating(
+    forecast: &Forecast<'_>,
+    step: &Step,
+    object: &ObjectId,
+    timeout: Duration,
+) -> Held {
+    let cluster = forecast.world.cluster(&step.provider)?;
+    Ok(forecast.finalized(step, object)?.into_iter().find_map(|(held, live)| {
+        let age =
+            cluster.age(live.metadata.deletion_timestamp.as_ref()?).filter(|age| *age > timeout)?;
+        let what = format!(
+            "{held} has waited {} for the finalizer {}",
+            format_duration(age),
+            listing(foreign_finalizers(live))
+        );
+        Some((
+            Obstacle::likely(what, "Bring its controller back, or see why that fails."),
+            format!(" {KEEP_FINALIZER}"),
+        ))
+    }))
+}
+
+fn claimed_volume(forecast: &Forecast<'_>, step: &Step, object: &ObjectId) -> Held {
+    if !object.is_core("PersistentVolume") {
+        return Ok(None);
+    }
+    let (world, volume) = (&forecast.world, forecast.world.whole(&step.provider, object)?);
+    let [namespace, name] = ["namespace", "name"].map(|it| text(&volume["spec"]["claimRef"][it]));
+    let Some(name) = name.filter(|_| volume["status"]["phase"] == "Bound") else { return Ok(None) };
+    let claim = ObjectId::new("v1", "PersistentVolumeClaim", namespace, name);
+    let mut going = Vec::new();
+    for it in [Some(claim.clone()), claim.home()].iter().flatten() {
+        going.extend(world.custody(&step.provider, it)?.deleters().cloned());
+    }
+    let is_in_time =
+        |it: &Step| it.address == step.address || world.order(it, step) != Order::After;
+    let Some(live) = world
+        .live(&step.provider, &claim)?
+        .filter(|it| !it.is_terminating() && !going.iter().any(is_in_time))
+    else {
         return Ok(None);
     };
-    let labels =
-        world.live(&step.provider, &home).if_allowed()?.flatten().map(|it| &it.metadata.labels);
-    let level = labels.and_then(|labels| labels.get("pod-security.kubernetes.io/enforce"));
-    let is_enforced = |it: &&String| level.is_some_and(|level| it.contains(&format!("\"{level}:")));
-    Ok(warnings.into_iter().find(is_enforced).cloned())
+    // A provisioner, a hook or an owner may delete the claim.
+    let may_go = !live.metadata.owner_references.is_empty()
+        || forecast.has_delete_hook(step)
+        || !forecast.verdicts.earlier_changes.unlisted().is_empty()
+        || world.plan.changes().any(|(at, change)| {
+            change.action != Action::Nothing && world.config.has_provisioner(at)
+        });
+    let what = format!(
+        "the finalizer kubernetes.io/pv-protection, which Kubernetes has set, stays while {claim} is bound to it, and the apply does not delete that first"
+    );
+    let obstacle =
+        Obstacle::certain(what, "Delete the claim first if its data may go, or keep the volume.")
+            .certain_if(!may_go);
+    Ok(Some((obstacle, String::new())))
 }
 
-fn claim(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> Option<Proposal> {
-    let (step, claim) = (judged.step, judged.step.object.as_ref()?);
-    let class = awaited_class(step, judged.trial)?;
-    let switch = provider_for(&step.provider).binding_switch(step)?;
-    let id = ObjectId::new("storage.k8s.io/v1", "StorageClass", None, class);
-    let binds_late = if let Some(planned) =
-        verdicts.earlier_changes.writes().iter().rfind(|it| it.object.as_ref() == Some(&id))
-    {
-        world.content(planned)["volumeBindingMode"] == "WaitForFirstConsumer"
-    } else {
-        judged.trial.class.as_ref()?["volumeBindingMode"] == "WaitForFirstConsumer"
+fn mounted_claim(forecast: &Forecast<'_>, step: &Step, claim: &ObjectId) -> Held {
+    let Some(namespace) =
+        claim.namespace.as_deref().filter(|_| claim.is_core("PersistentVolumeClaim"))
+    else {
+        return Ok(None);
     };
-    let may_consume = |other: &Judged<'_>| {
-        let mounts = match other.trial.accepted() {
-            _ if other.step.is_custom() => true,
-            Some(reply) => mounts_claim(&reply.body, &claim.name),
-            None => WORKLOADS.contains(&&*other.step.subject.kind),
-        };
-        mounts
-            && other.step.namespace().is_none_or(|it| Some(it) == step.namespace())
-            && world.order(other.step, step) != Order::After
+    let (world, changes) = (&forecast.world, &forecast.verdicts.earlier_changes);
+    let names_it = |pod: &&Value| {
+        pod["spec"]["nodeName"].is_string()
+            && pod["metadata"]["deletionTimestamp"].is_null()
+            && items(&pod["spec"]["volumes"])
+                .any(|it| it["persistentVolumeClaim"]["claimName"] == *claim.name)
     };
-    if !binds_late || verdicts.all.iter().any(may_consume) {
-        return None;
-    }
-    let message = format!(
-        "The provider would wait for {claim} to be bound, but the class {} binds a claim only \
-         once a pod uses it, and this apply starts none before then.",
-        judged.quote(class),
+    let users = Vec::from_iter(
+        world.listed(&step.provider, "Pod", Some(namespace), None)?.iter().filter(names_it),
     );
-    let diagnosis = judged.diagnose(world, Rule::WouldHang, message);
-    Some(diagnosis.warning(switch))
+    // Whatever is written in time may let go of it.
+    let in_time = changes.writes().iter().filter(|it| {
+        !it.creates() && (it.address == step.address || world.order(it, step) != Order::After)
+    });
+    let mut selectors = Vec::new();
+    for other in in_time.filter(|it| {
+        !users.is_empty() && (it.namespace() == Some(namespace) || it.object == claim.home())
+    }) {
+        match &other.object {
+            Some(object) if WORKLOADS.contains(&&*object.kind) => selectors
+                .push(pod_selector(world.whole(&other.provider, object)?).unwrap_or_default()),
+            _ if other.is_kind("Namespace") || (other.is_custom() && !other.is_release()) => {
+                return Ok(None);
+            }
+            _ => {}
+        }
+    }
+    let stays = |pod: &&Value| !selectors.iter().any(|it| selects(it, &pod["metadata"]["labels"]));
+    Ok(users.into_iter().find(stays).filter(|_| changes.unlisted().is_empty() && !forecast.has_delete_hook(step)).map(|pod| {
+        let name = text(&pod["metadata"]["name"]).unwrap_or_default();
+        let what = format!("the finalizer kubernetes.io/pvc-protection, which Kubernetes has set, stays while pod {name} names it, and the apply does not remove that first");
+        (Obstacle::likely(what, "First delete that pod's workload, or take the volume out of it."), String::new())
+    }))
+}
+
+fn unavailable_api(forecast: &Forecast<'_>, step: &Step, object: &ObjectId) -> Held {
+    if !object.is_core("Namespace") {
+        return Ok(None);
+    }
+    for api in forecast.world.listed(&step.provider, "APIService", None, None)? {
+        let Some(condition) = items(&api["status"]["conditions"])
+            .find(|it| it["type"] == "Available" && it["status"] == "False")
+        else {
+            continue;
+        };
+        let id = ObjectId::new(
+            "apiregistration.k8s.io/v1",
+            "APIService",
+            None,
+            text(&api["metadata"]["name"]).unwrap_or_default(),
+        );
+        let (service, writes) = (service_of(api), forecast.verdicts.earlier_changes.writes());
+        let may_mend = |it: &Step| {
+            let serves = !it.destroys()
+                && service
+                    .as_ref()
+                    .is_some_and(|service| it.namespace() == service.namespace.as_deref());
+            (serves || it.object.as_ref() == Some(&id))
+                && forecast.world.order(it, step) != Order::After
+        };
+        if !writes.iter().any(may_mend) {
+            let what = format!(
+                "{id} is unavailable ({}), and no namespace can go until every API answers",
+                text(&condition["reason"]).unwrap_or_default()
+            );
+            let remedy = "Bring that API's service back, or delete its APIService if what it served is gone.";
+            return Ok(Some((Obstacle::likely(what, remedy), String::new())));
+        }
+    }
+    Ok(None)
 }

@@ -34,6 +34,7 @@ pub(super) struct Scene {
     planned_via: BTreeMap<Address, ProviderRef>,
     failure: Option<String>,
     is_targeted: bool,
+    pub(super) is_destroy: bool,
     entries: Vec<(Address, ProviderRef, Value)>,
     /// The provider block that the next calls are about.
     current: ProviderRef,
@@ -46,6 +47,8 @@ pub(super) struct Scene {
     ignored: Ignored,
     pub(super) is_overridden: bool,
     is_foretold: bool,
+    /// What the server says to any stand-in for a pod. Else it admits that as it is.
+    pub(super) pod: Option<Trial>,
     /// What any chart renders beside its dry run.
     pub(super) chart: Option<fn(&Variant) -> Rendering>,
 }
@@ -62,6 +65,7 @@ impl Scene {
             planned_via: BTreeMap::new(),
             failure: None,
             is_targeted: false,
+            is_destroy: false,
             entries: Vec::new(),
             current: ProviderRef::default_of(KUBERNETES),
             servers: BTreeMap::new(),
@@ -73,6 +77,7 @@ impl Scene {
             is_overridden: false,
             is_foretold: false,
             chart: None,
+            pod: None,
         }
         .via(ProviderRef::default_of(KUBERNETES), Ok("https://main"))
     }
@@ -328,6 +333,7 @@ impl Scene {
     pub(super) fn to_plan(&self) -> Plan {
         let mut plan = Plan::default();
         (plan.failure, plan.is_targeted) = (self.failure.clone(), self.is_targeted);
+        plan.is_destroy = self.is_destroy;
         for (address, change) in self.changes.clone() {
             plan.insert(address, change);
         }
@@ -508,6 +514,33 @@ impl Scene {
             Query::Rendering(at, variant) => {
                 let rendering = self.chart.map(|render| render(&variant));
                 cluster.renderings.insert((at, variant), rendering);
+            }
+            Query::Selection(selection) => {
+                let within = self.objects.iter().filter(|((server, it), json)| {
+                    let has_label = |pair: &str| {
+                        pair.split_once('=')
+                            .is_some_and(|(key, value)| json["metadata"]["labels"][key] == value)
+                    };
+                    (server, &*it.kind) == (&cluster.server, selection.kind)
+                        && (selection.namespace.is_none() || selection.namespace == it.namespace)
+                        && selection.labels.iter().flat_map(|it| it.split(',')).all(has_label)
+                });
+                let typed = |((_, it), json): (&(String, ObjectId), &Value)| {
+                    json.clone().with(json!({"apiVersion": it.api_version, "kind": it.kind}))
+                };
+                let found = within.map(typed).collect();
+                cluster.selections.insert(selection, allowed.map(|()| found));
+            }
+            Query::Pod(pod) => {
+                let admit = || {
+                    let mut trial = accepted();
+                    if let Tried::Replied(reply) = &mut trial.result {
+                        reply.body = pod.json.parse().unwrap();
+                    }
+                    trial
+                };
+                let trial = self.pod.clone().unwrap_or_else(admit);
+                cluster.pods.insert(pod, trial);
             }
             Query::Chart(folder) => drop(cluster.charts.insert(folder, None)),
             Query::Release(release) => {

@@ -8,6 +8,7 @@ use std::env;
 use std::fmt::Display;
 
 use preapply_core::Address;
+use preapply_core::unstable::is_true;
 use tokio::process::Command;
 
 use crate::error::Error;
@@ -26,10 +27,7 @@ const TAKES_VALUE: &[&str] = &[
 ];
 const TARGETING: &[&str] = &["target", "target-file", "exclude", "exclude-file"];
 const REFUSED: &[(&[&str], &str)] = &[
-    (
-        &["destroy", "refresh-only", "invoke"],
-        "preapply prepares a normal apply, and such a plan needs no repair",
-    ),
+    (&["refresh-only", "invoke"], "such a plan changes no object, and needs no repair"),
     (&["out"], "use `preapply repair --out FILE`"),
     (&["state", "state-out", "backup"], "set the path in a `backend \"local\"` block"),
     (&["generate-config-out", "h", "help", "v", "version"], "run that plan yourself"),
@@ -90,6 +88,14 @@ impl PlanArgs {
         args.0.retain(|flag| targets.is_empty() || !TARGETING.contains(&flag.name.as_str()));
         targets.iter().for_each(|address| args.target(address));
         args
+    }
+
+    /// Whether they ask for a destroy. The last such flag counts.
+    pub fn is_destroy(&self) -> bool {
+        self.0
+            .iter()
+            .rfind(|flag| flag.name == "destroy")
+            .is_some_and(|it| it.value().is_empty() || is_true(it.value()))
     }
 
     pub(crate) fn is_targeted(&self) -> bool {
@@ -194,11 +200,16 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_refused_flag_is_refused() {
-        for line in
-            ["-destroy", "--destroy", "-destroy=true", "-out x", "-state=x", "-refresh-only"]
+        for line in ["--refresh-only", "-refresh-only=true", "-out x", "-state=x", "-refresh-only"]
         {
             assert!(args(line).unwrap_err().to_string().contains("is refused"), "{line}");
         }
+    }
+
+    #[test]
+    fn the_last_destroy_flag_counts() {
+        let lines = ["-destroy", "--destroy=true", "-destroy -destroy=false", "-var -destroy"];
+        assert_eq!(lines.map(|line| args(line).unwrap().is_destroy()), [true, true, false, false]);
     }
 
     #[test]

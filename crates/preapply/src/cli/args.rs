@@ -139,7 +139,7 @@ pub(super) struct Rules {
     /// Treat warnings as blocked
     #[arg(long)]
     strict: bool,
-    /// Arguments for every plan: -var, -var-file, -target, -replace
+    /// Arguments for every plan: -var, -var-file, -target, -replace, -destroy
     #[arg(last = true)]
     plan_args: Vec<String>,
 }

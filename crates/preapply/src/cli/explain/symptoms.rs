@@ -45,6 +45,9 @@ const SYMPTOMS: &[(Rule, &str)] = &[
         r"Failed to construct REST client|http://localhost/|no configuration has been provided",
     ),
     (Rule::AlreadyExists, "already exists|discover the default service account token"),
+    (Rule::MissingDependency, "failed calling webhook.*no endpoints available"),
+    (Rule::LeftBehind, r#"failed calling webhook.*service "[^"]*" not found"#),
+    (Rule::Unhealthy, "ImagePullBackOff|CrashLoopBackOff"),
     (Rule::Forbidden, r#"User "[^"]*" cannot |attempting to grant RBAC permissions"#),
     (
         Rule::Refused,
@@ -54,7 +57,7 @@ const SYMPTOMS: &[(Rule, &str)] = &[
     (
         Rule::WouldHang,
         "Waiting for rollout|not finished rolling out|exceeded its progress deadline|\
-         timeout while waiting for state",
+         timeout while waiting for state|context deadline exceeded|timed out waiting for the condition",
     ),
     (Rule::FailedCreate, "is tainted"),
 ];

@@ -45,6 +45,8 @@ impl Connections<'_> {
             terraform_version: terraform.engine.version.to_string(),
             arguments: link.arguments.clone(),
             driver: link.driver,
+            kubernetes: link.cluster().version,
+            only_renders: false,
             timeout: options.timeout,
             patience: options.timeout.clamp(Duration::from_secs(10), Duration::from_secs(60)),
         })
@@ -54,11 +56,11 @@ impl Connections<'_> {
     /// renewed, no reply can be trusted, so all are tried once more.
     pub(super) async fn ask(
         &self,
+        launch: &Launch,
         provider: &ProviderRef,
         seen: &Observation,
         writes: &[&Step],
     ) -> Result<Trials, Stop> {
-        let launch = &self.launch(provider).await?;
         for _ in 0..ATTEMPTS {
             let server = Server::new(self.upstream(provider, launch).await?);
             let trials = self.try_on(&server, launch, provider, seen, writes).await?;

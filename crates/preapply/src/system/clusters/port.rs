@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Denied, Inventory, Live, NewEntry, ProviderRef, Scope, Served, Step, Unknown,
+    Denied, Inventory, Live, NewEntry, ProviderRef, Rendering, Scope, Selection, Served, Step,
+    Trial, Unknown,
 };
 use preapply_core::{Finding, ObjectId};
-use preapply_dry_run::unstable::{import_all, read_chart};
+use preapply_dry_run::unstable::{Launch, Server, import_all, read_chart};
 use preapply_engine::unstable::{Accounts, Clusters, Lookup, Observation, Stop};
 use preapply_helm::unstable::{ChartFiles, History};
 use preapply_kube::Wait;
@@ -66,6 +67,28 @@ impl Clusters for Connections<'_> {
         self.call(provider, |api| async move { api.inventory(scope).await }).await
     }
 
+    async fn select(
+        &self,
+        provider: &ProviderRef,
+        selection: &Selection,
+    ) -> Result<Result<Vec<Value>, Denied>, Stop> {
+        self.call(provider, |api| async move { api.select(selection).await }).await
+    }
+
+    async fn try_pods(
+        &self,
+        provider: &ProviderRef,
+        pods: &[(String, String)],
+    ) -> Result<Vec<Trial>, Stop> {
+        let server = Server::new(self.upstream(provider, &self.launch(provider).await?).await?);
+        Ok(self
+            .dialler
+            .options
+            .interrupt
+            .guard(preapply_dry_run::unstable::try_pods(&server, pods))
+            .await?)
+    }
+
     async fn tokens(
         &self,
         provider: &ProviderRef,
@@ -80,7 +103,18 @@ impl Clusters for Connections<'_> {
         seen: &Observation,
         writes: &[&Step],
     ) -> Result<Trials, Stop> {
-        self.ask(provider, seen, writes).await
+        self.ask(&self.launch(provider).await?, provider, seen, writes).await
+    }
+
+    async fn render(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+        releases: &[&Step],
+    ) -> Result<Vec<Option<Rendering>>, Stop> {
+        let launch = Launch { only_renders: true, ..self.launch(provider).await? };
+        let mut trials = self.ask(&launch, provider, seen, releases).await?;
+        Ok(releases.iter().map(|it| trials.remove(&it.address)?.chart?.rendering).collect())
     }
 
     async fn import(

@@ -1,0 +1,10 @@
+//! The cluster as the apply will leave it. A dry run judges one write against the cluster as it is
+//! now; the files here judge the writes together, and follow them to their pods.
+
+pub(crate) mod admission;
+pub(crate) mod finalizers;
+pub(crate) mod intended;
+pub(crate) mod pods;
+pub(crate) mod quotas;
+pub(crate) mod startup;
+pub(crate) mod storage;

@@ -1,0 +1,173 @@
+//! `missing-dependency`: nothing orders two steps, and their order decides whether the apply works.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use humantime::format_duration;
+use preapply_core::unstable::{Order, Step, items, text};
+use preapply_core::{ObjectId, Rule};
+use preapply_workloads::unstable::{
+    Intercepted, fails_closed, intercepts, pod_selector, ready_pods, selects, service_of,
+    template_of,
+};
+use serde_json::Value;
+
+use super::Logic;
+use crate::facts::forecast::intended::{Forecast, Intended, Timing};
+use crate::remedies::Foreseen;
+use crate::remedies::advice::depends_on;
+use crate::remedies::{Examined, stage};
+use crate::snapshot::Unread;
+
+pub(super) const LOGIC: Logic = Logic { forecast, ..Logic::NONE };
+
+fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
+    let (mut found, mut told) = (Vec::new(), HashSet::new());
+    let registrations = everything(forecast)
+        .filter(|it| it.step.creates() && it.timing == Timing::Main && !it.step.is_custom());
+    for registration in registrations {
+        let webhooks = items(&registration.content["webhooks"])
+            .filter(|it| fails_closed(it) && it["matchConditions"][0].is_null());
+        for webhook in webhooks {
+            match new_server(forecast, registration, webhook) {
+                Ok(Some(server)) => {
+                    for write in everything(forecast) {
+                        let examined =
+                            early_write(forecast, (registration, webhook), server, write);
+                        let is_told = matches!(examined, Ok(Some(_)))
+                            && !told.insert((&write.step.address, &server.step.address));
+                        found.extend((!is_told).then(|| (write.step.address.clone(), examined)));
+                    }
+                }
+                other => found.push((registration.step.address.clone(), other.map(|_| None))),
+            }
+        }
+    }
+    let mut told = HashSet::new();
+    for (step, object, timeout) in forecast.awaited_deletes() {
+        let examined = late_delete(forecast, step, object, timeout);
+        let is_told = matches!(examined, Ok(Some(_))) && !told.insert(&step.address);
+        found.extend((!is_told).then(|| (step.address.clone(), examined)));
+    }
+    found
+}
+
+fn everything<'f>(forecast: &'f Forecast<'f>) -> impl Iterator<Item = &'f Intended<'f>> {
+    forecast.objects.iter().chain(&forecast.approximate)
+}
+
+/// The new workload that is to answer `webhook`, if no pod does yet.
+fn new_server<'f>(
+    forecast: &'f Forecast<'f>,
+    registration: &Intended<'_>,
+    webhook: &Value,
+) -> Result<Option<&'f Intended<'f>>, Unread> {
+    let (world, provider) = (&forecast.world, &registration.step.provider);
+    let Some(id) = service_of(webhook) else { return Ok(None) };
+    let service = match everything(forecast).find(|it| it.object == id) {
+        Some(written) => &*written.content,
+        None => world.whole(provider, &id)?,
+    };
+    let Some(selector) = pod_selector(service) else { return Ok(None) };
+    let is_behind_it = |it: &&Intended<'_>| {
+        it.step.creates()
+            && it.timing == Timing::Main
+            && it.object.namespace == id.namespace
+            && template_of(&it.content)
+                .is_some_and(|pod| selects(&selector, &pod["metadata"]["labels"]))
+    };
+    let Some(server) = everything(forecast).find(is_behind_it) else { return Ok(None) };
+    let is_up_first =
+        server.wait.is_some() && world.order(&server.step, &registration.step) == Order::Before;
+    if is_up_first || !forecast.share_cluster(&server.step, &registration.step)? {
+        return Ok(None);
+    }
+    let pods = world.listed(provider, "Pod", id.namespace.as_deref(), Some(&selector))?;
+    Ok(pods.iter().all(|it| ready_pods(it) == 0).then_some(server))
+}
+
+fn early_write(
+    forecast: &Forecast<'_>,
+    (registration, webhook): (&Intended<'_>, &Value),
+    server: &Intended<'_>,
+    write: &Intended<'_>,
+) -> Examined {
+    let (world, step) = (&forecast.world, &write.step);
+    let is_own = [registration, server].iter().any(|it| it.step.address == step.address);
+    let order = world.order(step, &server.step);
+    let is_safe = world.order(step, &registration.step) == Order::Before
+        || order == Order::Before
+        || (order == Order::After && server.wait.is_some());
+    if is_own
+        || is_safe
+        || !step.writes()
+        || step.destroys()
+        || !forecast.share_cluster(step, &registration.step)?
+    {
+        return Ok(None);
+    }
+    let Some(plural) = forecast.plural(step, &write.object)? else { return Ok(None) };
+    let operation = if step.creates() { "CREATE" } else { "UPDATE" };
+    let home =
+        write.object.home().map(|home| forecast.namespace_labels(write, &home.name)).transpose()?;
+    let (labels, namespace_labels) =
+        (&write.content["metadata"]["labels"], home.as_ref().map(|(labels, _)| labels));
+    if !intercepts(
+        webhook,
+        Intercepted { operation, group: write.object.group(), plural, labels, namespace_labels },
+    ) {
+        return Ok(None);
+    }
+    let message = format!(
+        "{} registers the webhook {} before the pods of {} run, and {} may be written in between. \
+         The server would then refuse it with \"failed calling webhook\".",
+        registration.step.address,
+        text(&webhook["name"]).unwrap_or_default(),
+        server.object,
+        write.object,
+    );
+    let help = match (order, server.wait) {
+        (Order::After, _) => {
+            format!("Have {} wait for its pods. A depends_on alone does not.", server.step.address)
+        }
+        (_, Some(_)) => format!(
+            "Make it wait for those pods:\n{}",
+            depends_on(&step.address, &server.step.address)
+        ),
+        (_, None) => format!(
+            "Turn on the wait of the resource that starts those pods, and add:\n{}",
+            depends_on(&step.address, &server.step.address)
+        ),
+    };
+    Ok(Some(world.diagnose_content(Rule::MissingDependency, step, &message).warning(help)))
+}
+
+fn late_delete(
+    forecast: &Forecast<'_>,
+    step: &Step,
+    object: &ObjectId,
+    timeout: Duration,
+) -> Examined {
+    let Some(stall) = forecast.stall(step, object)?.filter(|it| it.order == Order::Unordered)
+    else {
+        return Ok(None);
+    };
+    let (world, remover) = (&forecast.world, &stall.remover.address);
+    let message = format!(
+        "{}, and nothing keeps {remover} from deleting its controller, {}, first. The apply would then wait {} in vain.",
+        stall.describe(),
+        stall.controller,
+        format_duration(timeout),
+    );
+    let help = match [&step.address, remover].iter().all(|it| world.config.resource(it).is_some()) {
+        true => format!(
+            "Add a dependency, which Terraform follows backwards in a destroy:\n{}",
+            depends_on(&step.address, remover)
+        ),
+        false => format!(
+            "Remove this one in an apply of its own, before the other:\n{}",
+            stage::command(std::slice::from_ref(&step.address))
+        ),
+    };
+    Ok(Some(world.diagnose_content(Rule::MissingDependency, step, &message).warning(help)))
+}

@@ -1,0 +1,59 @@
+//! `unhealthy`: the plan leaves a workload alone whose rollout has failed.
+
+use std::collections::BTreeMap;
+
+use preapply_core::unstable::{Step, Verb};
+use preapply_core::{ObjectId, Rule};
+use preapply_workloads::unstable::{ready_pods, replicas, rollout_failure};
+
+use super::Logic;
+use crate::facts::World;
+use crate::facts::verdict::Verdicts;
+use crate::remedies::Examined;
+use crate::remedies::advice::kubectl_name;
+use crate::snapshot::{Optional, all_at_once};
+
+pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
+
+fn foretell(world: &World<'_>, _: &Verdicts<'_>) -> Vec<Examined> {
+    let is_left_alone = |step: &&Step| step.verb == Verb::Holds && world.policy.only.is_none();
+    world
+        .objects
+        .planned()
+        .filter(is_left_alone)
+        .map(|step| Ok(examine(world, step).if_allowed()?.flatten()))
+        .collect()
+}
+
+fn examine(world: &World<'_>, step: &Step) -> Examined {
+    let objects: Vec<&ObjectId> = match step.is_release() {
+        true => world
+            .latest(step)?
+            .and_then(|it| it.manifest.objects())
+            .into_iter()
+            .flat_map(BTreeMap::keys)
+            .collect(),
+        false => step.object.iter().collect(),
+    };
+    let each = objects
+        .into_iter()
+        .filter(|it| it.group() == "apps" && it.kind != "ReplicaSet")
+        .map(|object| {
+            let live = world.whole(&step.provider, object)?;
+            let failure = rollout_failure(live, || world.pods_of(&step.provider, live))?;
+            Ok(failure.map(|why| (object, why, ready_pods(live), replicas(live))))
+        });
+    let Some((object, why, ready, wanted)) = all_at_once(each)?.into_iter().flatten().next() else {
+        return Ok(None);
+    };
+    let message = format!(
+        "The plan leaves {object} alone, so the apply would pass, but its last rollout has failed: {why}. \
+         Of the {wanted} pods that it should have, {ready} are ready, old ones included."
+    );
+    let help = format!(
+        "Correct what the pods lack, or put the last working version back. This shows more:\nkubectl describe {}",
+        kubectl_name(object)
+    );
+    let step = if step.is_release() { &step.part(Verb::Holds, object) } else { step };
+    Ok(Some(world.diagnose_content(Rule::Unhealthy, step, &message).warning(help)))
+}
