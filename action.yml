@@ -17,8 +17,12 @@ inputs:
     description: Arguments for every plan, one per line and without shell quoting, such as `-var-file=prod.tfvars`.
   adopt:
     description: Addresses that may be adopted, one per line. `*` is the only wildcard.
+  plan:
+    description: With `check`, a saved plan to judge in place of making one. Relative to `working-directory`.
   out:
-    description: With `repair`, where to save a plan of the final state. Relative to `working-directory`.
+    description: Where to leave the plan to apply, if the step ends ready or repaired. Relative to `working-directory`.
+  report:
+    description: Files to write the report to, one per line, as `FORMAT=FILE`, such as `sarif=preapply.sarif`. Relative to `working-directory`.
   expect:
     description: An approved saved plan. The step is blocked if today's plan asks for more. Relative to `working-directory`.
   import-blocks:
@@ -116,7 +120,6 @@ runs:
       env:
         PREAPPLY_BINARY: ${{ inputs.binary }}
         PREAPPLY_SOURCE: ${{ github.action_path }}
-        PREAPPLY_REPOSITORY: ${{ github.action_repository }}
 
     - name: Run preapply
       id: run
@@ -130,7 +133,9 @@ runs:
         PREAPPLY_INPUT_TERRAFORM: ${{ inputs.terraform }}
         PREAPPLY_INPUT_PLAN_ARGS: ${{ inputs.plan-args }}
         PREAPPLY_INPUT_ADOPT: ${{ inputs.adopt }}
+        PREAPPLY_INPUT_PLAN: ${{ inputs.plan }}
         PREAPPLY_INPUT_OUT: ${{ inputs.out }}
+        PREAPPLY_INPUT_REPORT: ${{ inputs.report }}
         PREAPPLY_INPUT_EXPECT: ${{ inputs.expect }}
         PREAPPLY_INPUT_IMPORT_BLOCKS: ${{ inputs.import-blocks }}
         PREAPPLY_INPUT_CREATE_TOKENS: ${{ inputs.create-tokens }}

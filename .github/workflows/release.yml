@@ -10,6 +10,22 @@ concurrency:
   group: release-${{ github.ref }}
 
 jobs:
+  verify:
+    name: Other platforms, and each way to install
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: |
+          rustup toolchain install 1.95 --profile minimal
+          rustup default 1.95
+      - run: cargo xtask pre-release
+
   build:
     name: Build on ${{ matrix.runner }}
     strategy:
@@ -52,7 +68,7 @@ jobs:
 
   publish:
     name: Publish
-    needs: build
+    needs: [verify, build]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

@@ -41,7 +41,7 @@ use_release() {
   local version archive url expected
   version=$(sed -n 's/^version = "\([^"]*\)".*/\1/p' "$source/Cargo.toml")
   archive=preapply-$version-$1.tar.gz
-  url=$GITHUB_SERVER_URL/$PREAPPLY_REPOSITORY/releases/download/v$version/$archive
+  url=$GITHUB_SERVER_URL/$repository/releases/download/v$version/$archive
   if ! fetch "$url.sha256" "$work/checksum" || ! fetch "$url" "$work/archive"; then
     echo "$archive could not be downloaded."
     return
@@ -101,8 +101,11 @@ esac
 source=$(posix_path "$PREAPPLY_SOURCE")
 work=$(mktemp -d "$(posix_path "$RUNNER_TEMP")/preapply-action.XXXXXX")
 
-# A local action (`uses: ./`) has no repository, and so no release.
-if [[ -n ${PREAPPLY_REPOSITORY:-} ]]; then
+# The runner unpacks an action into _actions/OWNER/REPOSITORY/REF. `github.action_repository` would
+# not do: inside another composite action it names that one. A local action has no release.
+checkout=$(posix_path "${GITHUB_WORKSPACE:-$work}")
+if [[ $source/ != "$checkout"/* && $source =~ .*/_actions/([^/]+/[^/]+)/ ]]; then
+  repository=${BASH_REMATCH[1]}
   if [[ $target == *-linux-gnu ]]; then
     use_release "${target%gnu}musl"
   fi

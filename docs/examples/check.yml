@@ -20,6 +20,11 @@ jobs:
       - uses: hashicorp/setup-terraform@v4
       # Sign in to the backend and the cluster here, as for a plan.
       - run: terraform -chdir=infra init -input=false
-      - uses: OWNER/preapply@v0.2.0
+      # This step is the job's one plan. It leaves that in tfplan if nothing needs repair.
+      - id: preapply
+        uses: OWNER/preapply@v0.2.0
         with:
           working-directory: infra
+          out: tfplan
+      - if: steps.preapply.outputs.plan-file != ''
+        run: terraform -chdir=infra show tfplan

@@ -36,6 +36,7 @@ debug = false
 "#;
 
 #[test]
+#[ignore = "it builds the workspace again; `cargo xtask pre-release` runs it"]
 fn from_packages() {
     let sandbox = Sandbox::new().unwrap();
     // The install below is what builds them.
@@ -56,6 +57,7 @@ fn from_packages() {
 }
 
 #[test]
+#[ignore = "it builds the workspace again; `cargo xtask pre-release` runs it"]
 fn from_git() {
     let sandbox = Sandbox::new().unwrap();
     // A copy, so that uncommitted work counts. Cargo keeps a clone of each URL, so this one is fixed.
@@ -73,6 +75,7 @@ fn from_git() {
 }
 
 #[test]
+#[ignore = "it builds the workspace again; `cargo xtask pre-release` runs it"]
 fn the_action_builds_itself_once_where_there_is_no_release() {
     let sandbox = Sandbox::new().unwrap();
     let server = release_server(sandbox.dir());
@@ -81,7 +84,7 @@ fn the_action_builds_itself_once_where_there_is_no_release() {
         let script: Vec<_> = command.get_envs().map(|(name, _)| name.to_owned()).collect();
         let inherited = build_environment(&sandbox).into_iter();
         command.envs(inherited.filter(|(name, _)| name == "PATH" || !script.contains(name)));
-        command.envs(published_at(&server)).env("no_proxy", "127.0.0.1");
+        command.envs(published_at(&sandbox, &server)).env("no_proxy", "127.0.0.1");
         succeed(command.env("PREAPPLY_BUILD_PROFILE", "dev"))
     };
     assert!(run().contains("from source"));

@@ -17,6 +17,7 @@ mod exceptions;
 mod faults;
 mod guards;
 mod holders;
+mod hosts;
 mod identities;
 mod inputs;
 mod install;

@@ -1,12 +1,7 @@
-//! Pipelines with an approval gate, without the right to write state, and under Terragrunt.
+//! Pipelines with an approval gate, and without the right to write state.
 
-use std::fs;
-use std::os::unix::fs::symlink;
-
-use preapply_tests::{Package, Run, binary, repository};
 use serde_json::json;
 
-use crate::support::hcl::default_account;
 use crate::support::*;
 
 #[test]
@@ -70,31 +65,4 @@ fn import_blocks_do_the_repair_for_those_who_cannot_write_state() {
     project.apply(&[]).exits(0).says("3 imported, 1 added").says("0 destroyed");
     assert_eq!(project.live("secrets/login")["metadata"]["uid"], secret["metadata"]["uid"]);
     assert_eq!(project.entries().len(), 4);
-}
-
-#[test]
-fn the_terragrunt_hook_repairs_before_the_apply() {
-    let mut project = project_with_namespace();
-    symlink(binary("preapply"), project.sandbox.dir().join("bin/preapply")).unwrap();
-    project.env.insert("TG_TF_PATH", project.engine.clone().into());
-    project
-        .env
-        .insert("TF_CLI_ARGS_init", format!("-plugin-dir={}", project.plugins.display()).into());
-    project.write(
-        "main.tf",
-        hcl![r#"variable "namespace" {}"#, default_account().namespace("${var.namespace}")],
-    );
-    let apply = |configuration: &str| {
-        project.write("terragrunt.hcl", hcl![configuration, r#"inputs = { namespace = "@NS@" }"#]);
-        let mut terragrunt = project.command(Package::TERRAGRUNT.program().unwrap());
-        Run::of(terragrunt.args(["apply", "-auto-approve", "--non-interactive", "--no-color"]))
-    };
-    apply("").exits(1).says("already exists");
-
-    let recipe = fs::read_to_string(repository().join("docs/examples/terragrunt.hcl")).unwrap();
-    apply(&recipe).exits(0).says("0 added, 1 changed");
-    assert_eq!(
-        project.live("serviceaccounts/default")["imagePullSecrets"],
-        json!([{"name": "registry"}])
-    );
 }

@@ -31,9 +31,12 @@ enum Task {
     /// Show a real apply failing, repair it, and show it passing
     #[cfg(unix)]
     Demo,
-    /// Run the lints, then every test
+    /// Run the lints, then the tests
     #[cfg(unix)]
     Test,
+    /// Run what is too slow for every change: other platforms' type checks, and each way to install
+    #[cfg(unix)]
+    PreRelease,
     /// Check formatting, warnings, workflows, dependencies and the generated docs
     #[cfg(unix)]
     Lint,
@@ -75,6 +78,13 @@ fn run(task: Task) -> Result<()> {
         Task::Test => {
             lint::run()?;
             shell::run(&mut shell::cargo("test --workspace --locked --no-fail-fast"))
+        }
+        #[cfg(unix)]
+        Task::PreRelease => {
+            lint::platforms::check()?;
+            shell::run(&mut shell::cargo(
+                "test --workspace --locked --no-fail-fast --test e2e -- --ignored",
+            ))
         }
         #[cfg(unix)]
         Task::Lint => lint::run(),

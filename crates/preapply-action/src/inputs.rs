@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use preapply::unstable::parse_report;
 use preapply::unstable::{RuleScope, split_scopes};
 use preapply::{Options, Wait};
 
@@ -58,12 +59,12 @@ impl Command {
 }
 
 /// Inputs that only some commands take. To ignore one would hide a mistake in the workflow.
-const RESTRICTED: [(&[&str], &[&str]); 4] = [
-    (&["check"], &["import-blocks"]),
-    (&["repair"], &["out"]),
+const RESTRICTED: [(&[&str], &[&str]); 3] = [
+    (&["check"], &["import-blocks", "plan"]),
     (
         &["check", "repair"],
         &[
+            "out",
             "plan-args",
             "adopt",
             "reconcile",
@@ -100,6 +101,10 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         options.fix_config = self.flag("fix-config")?;
         options.apply_first = self.flag("apply-first")?;
         options.out = self.path("out");
+        options.plan = self.path("plan");
+        let reports =
+            self.list("report").iter().map(|it| parse_report(it)).collect::<Result<_, _>>();
+        options.reports = reports.map_err(|why| anyhow!("input `report`: {why}"))?;
         options.expect = self.path("expect");
         options.import_blocks = self.path("import-blocks");
         (options.skip, options.skip_at) = split_scopes(self.rules("skip")?);

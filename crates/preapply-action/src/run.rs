@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use preapply::unstable::write_reports;
 use preapply::unstable::{remove_plan, respell};
 use preapply::{Interrupt, Outcome, Report, markdown_text};
 use serde_json::json;
@@ -46,7 +47,11 @@ async fn run() -> Result<ExitCode> {
         Command::Wait(wait) => preapply::Command::Wait(wait.clone()),
     };
     let (name, workspace) = (module.name(), preapply::workspace(&inputs.options.dir));
-    let report = preapply::run(&inputs.options, &command).await.respelled(as_inputs);
+    // The report's files are written once its advice is spelled as inputs.
+    let mut quiet = inputs.options.clone();
+    quiet.reports.clear();
+    let mut report = preapply::run(&quiet, &command).await.respelled(as_inputs);
+    write_reports(&inputs.options, &mut report);
     // First, so that what was written is on record even if the runner's files cannot be.
     log::plain(&report.to_text());
 

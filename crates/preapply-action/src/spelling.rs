@@ -16,7 +16,9 @@ const FLAGS: &[(&str, bool)] = &[
     ("lock-timeout", false),
     ("no-dry-run", true),
     ("out", false),
+    ("plan", false),
     ("reconcile", false),
+    ("report", false),
     ("selector", false),
     ("service-account", false),
     ("skip", false),
@@ -31,10 +33,13 @@ const FLAGS: &[(&str, bool)] = &[
 pub(crate) fn as_inputs(code: &str) -> Option<String> {
     let words = shlex::split(code)?;
     let mut inputs = Vec::<(&str, Vec<&str>)>::new();
-    let mut words = words.iter().map(String::as_str).peekable();
+    // The step has its workspace, its folder and its plan's arguments already.
+    let words = words.iter().map(String::as_str).skip_while(|it| it.starts_with("TF_WORKSPACE="));
+    let mut words = words.take_while(|it| *it != "--").peekable();
     if words.next_if_eq(&"preapply").is_some() {
         let command = words.next_if(|word| ["check", "repair", "wait"].contains(word))?;
         inputs.push(("command", vec![command]));
+        words.next_if_eq(&"-C").and_then(|_| words.next());
     }
     while let Some(flag) = words.next() {
         let &(name, is_switch) =
@@ -64,6 +69,14 @@ fn input(name: &str, values: &[&str]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_step_needs_no_word_of_where_it_runs() {
+        assert_eq!(
+            as_inputs("TF_WORKSPACE=a preapply repair -C infra --apply-first -- -destroy").unwrap(),
+            "command: repair, apply-first: true"
+        );
+    }
 
     #[test]
     fn flags_become_yaml_and_other_code_stays() {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::address::{Address, ModulePath, ProviderRef, Target};
+use crate::moves::Moves;
 use crate::{Location, ObjectId};
 
 /// The configuration of the root module and all that it calls.
@@ -11,7 +12,7 @@ pub struct Config {
     /// Every resource and data block, by [`Address::block`].
     pub resources: BTreeMap<Address, ResourceConfig>,
     /// The `moved` blocks.
-    pub moved: Vec<Moved>,
+    pub moved: Moves,
     /// What `removed` blocks name, each with the module that holds the block.
     pub removed: Vec<(ModulePath, Target)>,
     /// Where each block of a known provider is.
@@ -86,17 +87,6 @@ pub struct Insertion {
     pub text: String,
 }
 
-/// A `moved` block.
-#[derive(Clone, Debug)]
-pub struct Moved {
-    /// The module that holds it.
-    pub module: ModulePath,
-    /// Its `from`.
-    pub from: Target,
-    /// Its `to`.
-    pub to: Target,
-}
-
 impl ResourceConfig {
     /// The blocks from which the attribute or the nested block at `path` may take its value.
     pub fn sources_of(&self, path: &str) -> impl Iterator<Item = &Address> {
@@ -139,15 +129,7 @@ impl Config {
 
     /// Where the `moved` blocks take an entry.
     pub fn destination(&self, address: &Address) -> Address {
-        let mut address = address.clone();
-        let mut unused: Vec<&Moved> = self.moved.iter().collect();
-        while let Some((used, next)) = unused.iter().enumerate().find_map(|(position, block)| {
-            Some((position, block.from.moves(&block.to, &block.module, &address)?))
-        }) {
-            unused.remove(used);
-            address = next;
-        }
-        address
+        self.moved.destination(address)
     }
 
     /// Whether a `removed` block covers `address`.

@@ -25,6 +25,7 @@ mod json;
 mod kinds;
 mod live;
 mod managers;
+mod moves;
 mod object;
 mod objects;
 mod openshift;
@@ -57,7 +58,7 @@ pub mod unstable {
     pub use crate::address::{ModulePath, Pattern, ProviderName, ProviderRef, Target, Versions};
     pub use crate::chart::{ChartTrial, ChartWrite, Hook, Rendering};
     pub use crate::compare::{LAST_APPLIED, differences, has_arrived, is_empty};
-    pub use crate::config::{Automount, Config, Insertion, Moved, ResourceConfig};
+    pub use crate::config::{Automount, Config, Insertion, ResourceConfig};
     pub use crate::connection::{Denied, Ignored, Unknown};
     pub use crate::environment::Environment;
     pub use crate::field_path::{FieldPath, Segment};
@@ -66,6 +67,7 @@ pub mod unstable {
     pub use crate::kinds::{BuiltIn, WORKLOADS, is_built_in, plural, removed_in};
     pub use crate::live::{Live, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE};
     pub use crate::managers::{Managed, Writer, written_by_others};
+    pub use crate::moves::{Moved, Moves};
     pub use crate::objects::Objects;
     pub use crate::openshift::OpenShift;
     pub use crate::order::{Graph, Order};
@@ -81,7 +83,7 @@ pub mod unstable {
     pub use crate::settings::{Settings, is_true};
     pub use crate::step::{OnExisting, Step, Subject, Verb};
     pub use crate::stored::{Stored, StoredState, Taint};
-    pub use crate::text::{hcl_string, listing, mentions, shell_word};
+    pub use crate::text::{hcl_string, is_unprintable, listing, mentions, shell_word};
     pub use crate::token::{token_name, token_secret};
     pub use crate::trial::{Coverage, Rewrite, Trial, Tried};
 }

@@ -69,7 +69,7 @@ rules! {
     MissingNamespace, "missing-namespace",
         "An object goes into a namespace that does not exist.";
     MissingCrd, "missing-crd",
-        "A manifest's kind is not served, so the plan fails.";
+        "A manifest or a chart needs a kind that no CRD defines.";
     Refused, "refused",
         "The server would refuse a write.";
     Forbidden, "forbidden",

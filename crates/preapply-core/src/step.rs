@@ -172,6 +172,14 @@ impl Step {
         self.replaces.is_some() && self.replaces == self.object
     }
 
+    /// Whether `create_before_destroy` has it create an object under the name that the old one still has.
+    pub fn meets_itself(&self) -> bool {
+        self.keeps_name()
+            && self.change.action == (Action::Replace { create_first: true })
+            && !self.change.keeps_old
+            && self.subject.on_existing == OnExisting::Fails
+    }
+
     /// Whether it is about a deposed object.
     pub fn is_deposed(&self) -> bool {
         self.entry.as_ref().is_some_and(|entry| entry.deposed.is_some())

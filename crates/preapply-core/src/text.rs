@@ -21,13 +21,19 @@ pub fn hcl_string(text: &str) -> String {
                 previous = None;
                 continue;
             }
-            _ if c.is_control() => quoted.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ if is_unprintable(c) => quoted.push_str(&format!("\\u{:04x}", u32::from(c))),
             _ => quoted.push(c),
         }
         previous = Some(c);
     }
     quoted.push('"');
     quoted
+}
+
+/// Whether `c` acts on a terminal, or turns the text around it, instead of being shown.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// One word of a POSIX shell command line.

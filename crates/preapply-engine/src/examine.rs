@@ -1,7 +1,8 @@
 //! All that comes before the bar: the repairs, and the servers' verdict on the plan after them.
 
+use preapply_core::Rule;
 use preapply_core::unstable::Proposal;
-use preapply_core::{Rule, Status};
+use preapply_rules::unstable::Decision;
 
 use crate::error::Stop;
 use crate::inquiry::Inquiry;
@@ -20,17 +21,31 @@ pub async fn examine<T: Terraform, C: Clusters>(
     ledger: &mut Ledger,
     real: &Observation,
 ) -> Result<Worklist, Stop> {
+    examine_with(run, &mut new_inquiry(run), ledger, real).await
+}
+
+pub(crate) fn new_inquiry<'a, T: Terraform, C: Clusters>(run: &Run<'a, T, C>) -> Inquiry<'a, C> {
+    Inquiry::new(run.clusters, &run.terraform.installation().versions, run.policy)
+}
+
+/// The same with the answers that `inquiry` has already.
+pub(crate) async fn examine_with<T: Terraform, C: Clusters>(
+    run: &Run<'_, T, C>,
+    inquiry: &mut Inquiry<'_, C>,
+    ledger: &mut Ledger,
+    real: &Observation,
+) -> Result<Worklist, Stop> {
     (ledger.coverage, ledger.changes) = Default::default();
-    let inquiry =
-        &mut Inquiry::new(run.clusters, &run.terraform.installation().versions, run.policy);
+
     let mut work = find_work(run, inquiry, real).await?;
     let assumed =
         work.expected.is_none().then(|| unrehearsed::assume(real, &work.proposals)).flatten();
     let seen = work.expected.as_ref().or(assumed.as_ref()).unwrap_or(real);
     let is_astray = work.proposals.iter().any(|it| it.finding.rule == Rule::WrongCluster);
     if seen.plan.failure.is_none() && !is_astray {
-        let (mut found, coverage) =
+        let (Decision { proposals: mut found, skipped }, coverage) =
             inquiry.consult(seen, preapply_rules::unstable::foretell).await?;
+        ledger.skipped.extend(skipped);
         // `adopt` is no step of an apply, and minds only what rules out its one adoption.
         if run.policy.only.is_some() {
             found.retain(Proposal::is_blocked);
@@ -40,13 +55,8 @@ pub async fn examine<T: Terraform, C: Clusters>(
         }
         work.proposals.extend(found);
     }
-    for Proposal { finding, .. } in &mut work.proposals {
-        let is_denied =
-            run.policy.strict || run.policy.denies(finding.rule, finding.address.as_ref());
-        if finding.status == Status::Warning && is_denied {
-            finding.status = Status::Blocked;
-        }
-    }
+    ledger.skipped.append(&mut inquiry.skipped);
+    work.proposals.iter_mut().for_each(|it| ledger.deny(run.policy, &mut it.finding));
     stage::vet(run, real, &mut work).await?;
     Ok(work)
 }

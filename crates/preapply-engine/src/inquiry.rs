@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use preapply_core::Address;
 use preapply_core::unstable::{
     Policy, Proposal, ProviderRef, ResourceChange, Step, Trial, Tried, Unknown, Versions,
     shell_word,
 };
+use preapply_core::{Address, Finding};
 use preapply_kube::Error::{Settings, Unauthorized, Unavailable};
 use preapply_kube::unstable::CONCURRENCY;
 use preapply_providers::unstable::provider_for;
@@ -21,7 +21,7 @@ use crate::observe::Observation;
 use crate::ports::Clusters;
 
 /// What the clusters have answered about one real state and the drafts made from it. It must not
-/// outlast a write.
+/// outlast a write to a cluster.
 pub struct Inquiry<'a, C> {
     clusters: &'a C,
     versions: &'a Versions,
@@ -30,6 +30,8 @@ pub struct Inquiry<'a, C> {
     trials: Trials,
     /// The change that each trial was of.
     tried: HashMap<Address, Arc<ResourceChange>>,
+    /// The findings that `--skip` has kept quiet.
+    pub(crate) skipped: Vec<Finding>,
     /// Why a cluster did not answer a question that the rules could do without.
     unreachable: BTreeMap<ProviderRef, Error>,
 }
@@ -38,7 +40,24 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
     /// One that has asked nothing yet.
     pub fn new(clusters: &'a C, versions: &'a Versions, policy: &'a Policy) -> Self {
         let (snapshot, trials, tried, unreachable) = Default::default();
-        Self { clusters, versions, policy, snapshot, trials, tried, unreachable }
+        Self {
+            clusters,
+            versions,
+            policy,
+            snapshot,
+            trials,
+            tried,
+            skipped: Vec::new(),
+            unreachable,
+        }
+    }
+
+    /// Forgets what was read, but not what the server said to each write: for a round that has
+    /// changed only the state.
+    pub(crate) fn keep_only_trials(&mut self) {
+        self.snapshot.clear();
+        self.unreachable.clear();
+        self.trials.retain(|_, trial| !matches!(trial.result, Tried::Not(_)));
     }
 
     /// What the rules propose for what is `seen`.
@@ -49,7 +68,9 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
         if self.snapshot.len() < before {
             self.trials.retain(|_, trial| !matches!(trial.result, Tried::Not(_)));
         }
-        self.consult(seen, preapply_rules::unstable::decide).await
+        let decision = self.consult(seen, preapply_rules::unstable::decide).await?;
+        self.skipped.extend(decision.skipped);
+        Ok(decision.proposals)
     }
 
     /// Runs `rules` again and again, until they have all the answers that they need.

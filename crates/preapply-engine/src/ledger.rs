@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
-use preapply_core::unstable::{Coverage, Plan, Proposal};
-use preapply_core::{Address, Change, Finding, ObjectId};
+use preapply_core::unstable::{Coverage, Plan, Policy, Proposal};
+use preapply_core::{Address, Change, Finding, ObjectId, Status};
 
 use crate::error::{Error, Stop};
 use crate::journal::Journal;
@@ -31,8 +31,12 @@ pub struct Ledger {
     plan: Option<(Plan, bool)>,
     /// Sentences for the end of the report.
     pub notes: Vec<String>,
-    /// `terraform` or `tofu`, for the commands that findings suggest.
-    pub program: &'static str,
+    /// Findings that `--skip RULE=PATTERN` has kept quiet.
+    pub(crate) skipped: Vec<Finding>,
+    /// Warnings that `--deny` or `--strict` has blocked.
+    denied: Vec<Finding>,
+    /// Whether the engine is OpenTofu, for the commands that findings suggest.
+    pub is_opentofu: bool,
 }
 
 /// A closed ledger, with no sensitive name in it.
@@ -51,6 +55,12 @@ pub struct RunSummary {
     pub plan: Option<Plan>,
     /// Whether that would change anything, if the run got to its end with it.
     pub has_changes: Option<bool>,
+    /// Findings that `--skip RULE=PATTERN` has kept quiet. They are not fit to be shown.
+    pub skipped: Vec<Finding>,
+    /// Warnings that `--deny` or `--strict` has blocked, likewise.
+    pub denied: Vec<Finding>,
+    /// Whether the engine is OpenTofu.
+    pub is_opentofu: bool,
     /// Why the run could not finish.
     pub error: Option<Error>,
 }
@@ -88,7 +98,9 @@ impl Ledger {
             changes: Vec::new(),
             plan: None,
             notes: Vec::new(),
-            program: "terraform",
+            skipped: Vec::new(),
+            denied: Vec::new(),
+            is_opentofu: false,
         }
     }
 
@@ -121,6 +133,16 @@ impl Ledger {
     /// Enters work that is done for good.
     pub fn add_repaired(&mut self, proposals: impl IntoIterator<Item = Proposal>) {
         self.repaired.extend(proposals.into_iter().map(|proposal| proposal.repaired()));
+    }
+
+    /// Blocks `finding` if it is a warning that the user does not accept.
+    pub fn deny(&mut self, policy: &Policy, finding: &mut Finding) {
+        if finding.status == Status::Warning
+            && (policy.strict || policy.denies(finding.rule, finding.address.as_ref()))
+        {
+            finding.status = Status::Blocked;
+            self.denied.push(finding.clone());
+        }
     }
 
     /// Whether there is any.
@@ -164,13 +186,7 @@ impl Ledger {
             Err(Stop::Blocked(more)) => findings.extend(more),
             Err(Stop::Failed(cause)) => error = Some(cause.hiding(&secrets.names())),
         }
-        for finding in &mut findings {
-            secrets.names().hide_in(finding);
-            for start in ['`', '\n'] {
-                let ours = format!("{start}{} ", self.program);
-                finding.help = finding.help.replace(&format!("{start}terraform "), &ours);
-            }
-        }
+        findings.iter_mut().for_each(|finding| secrets.names().hide_in(finding));
 
         let describe = |(written, has_arrived): &(Written, bool)| {
             let doubt = if *has_arrived { "" } else { "May have " };
@@ -183,8 +199,7 @@ impl Ledger {
         if self.journal.has_edits_in_effect()
             && let Some(folder) = self.journal.location()
         {
-            let undo = self.journal.undo_command();
-            notes.insert(0, format!("`{undo}` takes back the state edits, from {folder}."));
+            notes.insert(0, format!("`preapply undo` takes back the state edits, from {folder}."));
         }
         let last =
             self.plan.as_ref().filter(|(plan, has_ended)| *has_ended && plan.failure.is_none());
@@ -198,6 +213,9 @@ impl Ledger {
             changes,
             plan,
             has_changes,
+            skipped: self.skipped,
+            denied: self.denied,
+            is_opentofu: self.is_opentofu,
             error,
         }
     }

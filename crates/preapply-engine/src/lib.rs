@@ -44,7 +44,7 @@ pub mod unstable {
     pub use crate::inquiry::Inquiry;
     pub use crate::journal::{Journal, write_private};
     pub use crate::ledger::{Ledger, RunSummary, Written};
-    pub use crate::observe::{Observation, observe, summarize};
+    pub use crate::observe::{Observation, Source, observe, observe_at_once, summarize};
     pub use crate::ports::{
         Accounts, Clusters, Installation, Lookup, PlanFile, Rehearsal, RehearsalScope, Sources,
         Terraform,

@@ -24,8 +24,21 @@ pub struct Observation {
     pub file: Option<PlanFile>,
     /// The picture of objects.
     pub objects: Objects,
+    /// Whether this run has made the plan.
+    pub source: Source,
     /// The targets, if this is the plan of a first stage.
     pub(crate) stage: Vec<Address>,
+}
+
+/// Where a plan comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// This run.
+    Planned,
+    /// An earlier one, from the same state. A file or a data source may give other values by now.
+    Saved,
+    /// An earlier one, from the same state and a configuration that reads neither.
+    SavedAndSelfContained,
 }
 
 /// Plans the targets of `stage`, or with none, all that the user would. It pulls first: if anyone
@@ -37,6 +50,16 @@ pub async fn observe(terraform: &impl Terraform, stage: &[Address]) -> Result<Ob
     let seen =
         Observation::new(terraform.config(), state, plan, &terraform.installation().versions)?;
     Ok(Observation { file: Some(file), stage: stage.to_vec(), ..seen })
+}
+
+/// The same for a run that will push nothing, and so need not pull first.
+pub async fn observe_at_once(terraform: &impl Terraform) -> Result<Observation, Stop> {
+    tracing::info!("planning");
+    let (state, planned) = futures::join!(terraform.pull(), terraform.plan(&[]));
+    let (state, (plan, file)) = (state?, planned?);
+    let seen =
+        Observation::new(terraform.config(), state, plan, &terraform.installation().versions)?;
+    Ok(Observation { file: Some(file), ..seen })
 }
 
 impl Observation {
@@ -59,7 +82,16 @@ impl Observation {
         plan: Plan,
     ) -> Self {
         let objects = objects_of(&plan, &stored, &config);
-        Self { config, state, stored, plan, file: None, objects, stage: Vec::new() }
+        Self {
+            config,
+            state,
+            stored,
+            plan,
+            file: None,
+            objects,
+            source: Source::Planned,
+            stage: Vec::new(),
+        }
     }
 }
 

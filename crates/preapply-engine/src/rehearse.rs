@@ -12,7 +12,7 @@ use preapply_rules::unstable::{
 use crate::draft::{Draft, Imported};
 use crate::error::{Error, Stop};
 use crate::inquiry::Inquiry;
-use crate::observe::Observation;
+use crate::observe::{Observation, Source};
 use crate::ports::{Clusters, RehearsalScope, Terraform};
 use crate::run::{MAX_ROUNDS, Run, unsettled};
 use crate::worklist::Worklist;
@@ -80,7 +80,7 @@ async fn explore<T: Terraform, C: Clusters>(
         let imported = import(run.clusters, &repairs).await?;
         work.draft.apply(&repairs, &imported, &real.config, &installation.sources)?;
         let can_skip = work.expected.is_none()
-            && run.approved.is_none()
+            && (run.approved.is_none() || real.source == Source::SavedAndSelfContained)
             && unrehearsed::suffices(&repairs, &rest, real);
         let was_working = seen.plan.failure.is_none();
         work.proposals.extend(edits);
@@ -109,6 +109,7 @@ async fn rehearse(
     let targets: BTreeSet<Address> =
         planned.chain(draft.touched()).map(|address| address.with_key(None)).collect();
     let can_narrow = real.plan.failure.is_none()
+        && real.source == Source::Planned
         && !real.plan.is_targeted
         && real.config.moved.is_empty()
         && targets.len() <= MAX_TARGETS

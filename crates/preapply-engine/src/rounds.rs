@@ -3,10 +3,10 @@
 use preapply_core::Status;
 
 use crate::error::Stop;
-use crate::examine::examine;
+use crate::examine::{examine_with, new_inquiry};
 use crate::journal::Journal;
 use crate::ledger::Ledger;
-use crate::observe::{Observation, observe};
+use crate::observe::{Observation, Source, observe};
 use crate::perform::{Round, perform, withdraws};
 use crate::ports::{Clusters, Terraform};
 use crate::push::{MAX_RACES, outrun};
@@ -30,9 +30,21 @@ pub async fn repair<T: Terraform, C: Clusters>(
     ledger.journal.continues(stopped.first());
 
     let (mut lost_races, mut stages) = (0, Stages::default());
-    let mut rounds = 0;
+    let (mut rounds, mut inquiry) = (0, new_inquiry(run));
     while rounds < MAX_ROUNDS + MAX_RACES {
-        let mut work = examine(run, ledger, &seen).await?;
+        let mut work = examine_with(run, &mut inquiry, ledger, &seen).await?;
+        let stays_in_state =
+            work.proposals.iter().all(|it| it.repairs.is_empty() || it.edits_only_state());
+        if stays_in_state && !stages.is_open() {
+            inquiry.keep_only_trials();
+        } else {
+            inquiry = new_inquiry(run);
+        }
+        // Only the state can be rolled back, so any other work waits for a plan of today.
+        if seen.source != Source::Planned && !stays_in_state {
+            seen = observe(run.terraform, &[]).await?;
+            continue;
+        }
         // All or nothing: half a repair would change the state for an apply that cannot run.
         let is_blocked = work.has(Status::Blocked) && !withdraws(&work);
         if let Some(stage) = work.stage.take().filter(|_| !withdraws(&work)) {

@@ -146,11 +146,13 @@ fn help(sentence: &str, members: &[&Finding], all: &[Finding]) -> String {
 
 /// One command with all the targets, if each of the `blocks` is a targeted apply.
 fn one_apply(blocks: &IndexSet<&str>) -> Option<String> {
-    let commands = blocks.iter().map(|block| block.split_once(" apply -target="));
+    let commands = blocks.iter().map(|block| {
+        block.split_once(" -target=").filter(|(start, _)| start.split(' ').any(|it| it == "apply"))
+    });
     let commands: Vec<_> = commands.collect::<Option<_>>()?;
     let targets: String = commands.iter().map(|(_, rest)| format!(" -target={rest}")).collect();
-    let (program, _) = commands.first().filter(|_| !targets.contains('\n'))?;
-    Some(format!("{program} apply{targets}"))
+    let (start, _) = commands.first().filter(|_| !targets.contains('\n'))?;
+    Some(format!("{start}{targets}"))
 }
 
 /// Covers the members, and no other finding. The instances of one block share a wildcard.

@@ -1,8 +1,10 @@
 //! The report for programs. Its types are its own, so that no change elsewhere can alter the format.
 
+use preapply_core::unstable::is_unprintable;
 use serde::Serialize;
 
 use crate::report::Report;
+use crate::text::LOG_COMMAND;
 
 /// The report of one run of preapply. Later releases may add fields, rules, statuses and outcomes.
 #[derive(Serialize)]
@@ -26,6 +28,37 @@ struct Document<'a> {
     changes: Vec<Change<'a>>,
     /// Empty if nothing is wrong.
     findings: Vec<Finding<'a>>,
+    /// What `preapply.toml` and the flags allow or forbid.
+    exceptions: Vec<Exception<'a>>,
+}
+
+/// One `adopt`, `reconcile`, `skip`, `deny` or `strict`.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Exception<'a> {
+    /// Which of those it is.
+    option: &'a str,
+    /// Its pattern or its rule; empty for `strict`.
+    value: &'a str,
+    /// The line of `preapply.toml` that has it; null for a flag.
+    location: Option<Location<'a>>,
+    /// Whether it changed the outcome of a finding, or turned a whole rule off.
+    used: bool,
+    /// Whether its pattern matches no address of the plan.
+    matches_nothing: bool,
+}
+
+impl<'a> From<&'a crate::exceptions::Exception> for Exception<'a> {
+    fn from(it: &'a crate::exceptions::Exception) -> Self {
+        let location = it.location.as_ref().map(|at| Location { file: &at.file, line: at.line });
+        Self {
+            option: it.option,
+            value: &it.value,
+            location,
+            used: it.is_used,
+            matches_nothing: it.matches_nothing,
+        }
+    }
 }
 
 /// Terraform's own three numbers. A replacement is one to add and one to destroy.
@@ -149,10 +182,19 @@ impl<'a> From<&'a preapply_core::Finding> for Finding<'a> {
 impl Report {
     /// The report as JSON, with a final newline.
     pub fn to_json(&self) -> String {
-        let json = pretty(&Document {
+        let spelled = |finding: &preapply_core::Finding| {
+            let mut finding = finding.clone();
+            finding.help = self.spell(&finding.help);
+            finding
+        };
+        let (findings, error) = (
+            Vec::from_iter(self.findings.iter().map(spelled)),
+            self.error.as_ref().map(|it| self.spell(it)),
+        );
+        pretty(&Document {
             format_version: 1,
             outcome: self.outcome().to_string(),
-            error: self.error.as_deref(),
+            error: error.as_deref(),
             plan: self.plan.map(|it| Plan { add: it.add, change: it.change, destroy: it.destroy }),
             writes: &self.writes,
             checked: self.checked,
@@ -162,10 +204,9 @@ impl Report {
                 .map(|it| Unchecked { address: it.address.to_string(), reason: &it.reason })
                 .collect(),
             changes: self.changes.iter().map(Into::into).collect(),
-            findings: self.findings.iter().map(Into::into).collect(),
-        });
-        // The same string to a parser, but no command to a GitHub runner that logs it.
-        json.replace("##[", "##\\u005b")
+            findings: findings.iter().map(Into::into).collect(),
+            exceptions: self.exceptions.iter().map(Into::into).collect(),
+        })
     }
 
     /// The JSON Schema of [`to_json`](Self::to_json).
@@ -177,6 +218,15 @@ impl Report {
     }
 }
 
-fn pretty(value: &impl Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("it has only strings for keys") + "\n"
+/// The same strings to a parser, but nothing that a terminal or a CI host would act on in a log.
+pub(crate) fn pretty(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("it has only strings for keys");
+    let mut escaped = String::new();
+    for c in LOG_COMMAND.replace_all(&json, r"$1\u005b").chars() {
+        match c {
+            c if is_unprintable(c) && c != '\n' => escaped += &format!("\\u{:04x}", u32::from(c)),
+            c => escaped.push(c),
+        }
+    }
+    escaped + "\n"
 }

@@ -1,17 +1,23 @@
-//! The report of a [preapply] run, and its three forms: text, JSON and Markdown.
+//! The report of a [preapply] run, and one module for each of its forms.
 //!
 //! This crate has no public API. Depend on `preapply`.
 //!
 //! [preapply]: ../preapply/index.html
 
+mod annotations;
+mod caller;
 mod changes;
 mod coverage;
+mod exceptions;
+mod format;
+mod gitlab;
 mod groups;
 mod json;
 mod markdown;
 mod markup;
 mod pieces;
 mod report;
+mod sarif;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -20,6 +26,9 @@ mod totals;
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::caller::Caller;
+    pub use crate::exceptions::Exception;
+    pub use crate::format::{Format, UnknownFormat};
     pub use crate::markup::markdown_text;
     pub use crate::pieces::{Respell, respell};
     pub use crate::report::{Contents, Outcome, Report};

@@ -61,8 +61,9 @@ fn push_escaped(markdown: &mut String, c: char) {
         '&' => markdown.push_str("&amp;"),
         '<' => markdown.push_str("&lt;"),
         '>' => markdown.push_str("&gt;"),
-        '\\' | '`' | '*' | ']' | '|' | '~' | '$' | '!' => markdown.extend(['\\', c]),
-        '-' | '+' | '=' if markdown.trim_start().is_empty() => markdown.extend(['\\', c]),
+        '\\' | '`' | '*' | ']' | '|' | '~' | '$' | '!' | '%' => markdown.extend(['\\', c]),
+        // GitLab runs a line that begins with a slash.
+        '-' | '+' | '=' | '/' if markdown.trim_start().is_empty() => markdown.extend(['\\', c]),
         _ => markdown.push(c),
     }
 }

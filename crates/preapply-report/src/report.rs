@@ -8,6 +8,9 @@ use encoding_rs::UTF_8;
 use preapply_core::unstable::{Coverage, Plan};
 use preapply_core::{Change, Finding, Location, Status, Unchecked};
 
+use crate::annotations::Checkout;
+use crate::caller::Caller;
+use crate::exceptions::Exception;
 use crate::pieces::{Respell, respell};
 use crate::totals::PlanTotals;
 
@@ -36,8 +39,12 @@ pub struct Report {
     pub error: Option<String>,
     /// A sentence for each write to the state, a cluster or a `.tf` file, in order.
     pub writes: Vec<String>,
+    /// What `preapply.toml` and the flags allow or forbid, and which of that was used.
+    pub exceptions: Vec<Exception>,
     /// What to say when nothing is wrong, if not the usual.
     pub(crate) all_clear: Option<String>,
+    pub(crate) caller: Caller,
+    pub(crate) checkout: Checkout,
     pub(crate) notes: Vec<String>,
     pub(crate) source_lines: BTreeMap<Location, String>,
     pub(crate) spelling: Option<Respell>,
@@ -60,15 +67,48 @@ pub struct Contents {
     pub plan: Option<Plan>,
     /// What to say when nothing is wrong, if not the usual.
     pub all_clear: Option<String>,
+    /// As in the report.
+    pub exceptions: Vec<Exception>,
+    /// Likewise.
+    pub error: Option<String>,
+    /// What the suggested commands are completed from.
+    pub caller: Caller,
 }
 
 impl Contents {
     /// The report, which quotes the blocks in the root module `dir`.
     pub fn into_report(self, dir: &Path) -> Report {
-        let Self { findings, writes, notes, coverage, changes, plan, all_clear } = self;
+        let Self {
+            mut findings,
+            writes,
+            mut notes,
+            coverage,
+            changes,
+            plan,
+            all_clear,
+            exceptions,
+            error,
+            caller,
+        } = self;
+        for text in findings.iter_mut().map(|it| &mut it.help).chain(&mut notes) {
+            *text = caller.complete(text);
+        }
+        let (error, checkout) =
+            (error.map(|it| caller.complete_advice(&it)), Checkout::around(dir));
         let plan = plan.as_ref().and_then(PlanTotals::of);
-        let mut report =
-            Report { findings, writes, notes, changes, plan, all_clear, ..Report::default() };
+        let mut report = Report {
+            findings,
+            writes,
+            notes,
+            changes,
+            plan,
+            all_clear,
+            exceptions,
+            error,
+            caller,
+            checkout,
+            ..Report::default()
+        };
         report.cover(coverage);
         report.with_source_lines(dir)
     }
@@ -119,7 +159,7 @@ impl Report {
         }
     }
 
-    /// Has text and Markdown spell commands and flags another way. Not public API.
+    /// Has every form spell commands and flags another way. Not public API.
     #[doc(hidden)]
     pub fn respelled(self, spelling: Respell) -> Self {
         Self { spelling: Some(spelling), ..self }
@@ -165,7 +205,13 @@ impl Report {
         let (shown, more) = writes.split_at(writes.len().min(WRITES_SHOWN));
         let more = (!more.is_empty())
             .then(|| format!("The JSON report lists {} more writes.", more.len()));
-        shown.iter().cloned().chain(more).chain(self.notes.iter().cloned()).collect()
+        shown
+            .iter()
+            .cloned()
+            .chain(more)
+            .chain(self.notes.iter().cloned())
+            .chain(self.exception_lines())
+            .collect()
     }
 
     /// "Ready" alone only if every write was checked, and nothing is foretold.
@@ -206,9 +252,9 @@ impl Report {
             }
             Outcome::Repairable => (
                 "Repairable".into(),
-                format!(
+                self.caller.complete(&format!(
                     "{counts}. Run `preapply repair` right before the apply, after any approval."
-                ),
+                )),
             ),
             Outcome::Repaired => (
                 self.ready_headline(),

@@ -116,7 +116,7 @@ fn users_text_is_no_markup() {
     )])
     .to_markdown();
     assert!(
-        page.contains(r#"``` a.b["``@x"] ```"#) && page.contains("  ````\n  ```\n  @y\n  ````"),
+        page.contains(r#"``` a.b["``@x"] ```"#) && page.contains("  ````\n  | ```\n  @y\n  ````"),
         "{page}"
     );
 }
@@ -208,4 +208,65 @@ fn a_large_change_stays_readable_and_within_its_limit() {
         let page = report.to_markdown_within(limit);
         assert!(page.len() <= limit && page.contains("delete ConfigMap team/map-0"), "{page}");
     }
+}
+
+/// As the serde-sarif crate ships it.
+fn published_sarif_schema() -> serde_json::Value {
+    let metadata = std::process::Command::new(env!("CARGO"))
+        .args(["metadata", "--format-version=1", "--locked"])
+        .output()
+        .unwrap();
+    let metadata: serde_json::Value = serde_json::from_slice(&metadata.stdout).unwrap();
+    let package = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["name"] == "serde-sarif")
+        .unwrap();
+    let file = std::path::Path::new(package["manifest_path"].as_str().unwrap())
+        .with_file_name("src/schema.json");
+    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
+}
+
+#[test]
+fn sarif_follows_its_published_schema() {
+    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    compiler.add_resource("urn:sarif", published_sarif_schema()).unwrap();
+    let schema = compiler.compile("urn:sarif", &mut schemas).unwrap();
+    let mut spaced = sample();
+    spaced.findings[0].location = Some(Location::new("my modules/a.tf", 1));
+    for report in
+        [spaced, Report::default(), Report { error: Some("no".into()), ..Report::default() }]
+    {
+        let mut sarif: serde_json::Value = report.render(Format::Sarif).parse().unwrap();
+        schemas.validate(&sarif, schema).unwrap();
+        sarif["runs"][0]["results"] = serde_json::json!([{"level": "fatal"}]);
+        assert!(schemas.validate(&sarif, schema).is_err());
+    }
+}
+
+#[test]
+fn an_error_is_no_clean_run_to_gitlab() {
+    let report =
+        Report { error: Some("hunter2".into()), ..Report::default() }.render(Format::Gitlab);
+    assert!(report.contains("blocker") && !report.contains("hunter2"), "{report}");
+}
+
+#[test]
+fn no_format_lets_a_cluster_command_its_host() {
+    let text = "a\u{202e}b\u{9b}31m ##vso[task.setvariable] ##teamcity[x]\n```\n/merge";
+    let report = Report::new(vec![finding(Rule::Refused, Status::Blocked, "a.b", text, text)]);
+    for format in [Format::Text, Format::Json, Format::Markdown, Format::Sarif, Format::Gitlab] {
+        let shown = report.render(format);
+        assert!(
+            !["\u{202e}", "\u{9b}", "##vso[", "##teamcity[", "\n/merge"]
+                .iter()
+                .any(|it| shown.contains(it)),
+            "{shown}"
+        );
+    }
+    assert_eq!(
+        report.to_json().parse::<serde_json::Value>().unwrap()["findings"][0]["message"],
+        text
+    );
 }

@@ -24,7 +24,7 @@ pub mod unstable {
     pub use crate::judge::{Edited, Evidence, Objection, Ruling, judge, judge_stage};
     pub use crate::remedies::add_rehearsed_effects;
     pub use crate::rules::{
-        Undecided, decide, explained, foretell, refuse_second_holders, unapproved_work,
+        Decision, Undecided, decide, explained, foretell, refuse_second_holders, unapproved_work,
     };
     pub use crate::snapshot::{Cluster, Query, Snapshot, StandIn, Trials, Variant};
 }

@@ -9,6 +9,9 @@ use preapply_core::unstable::Plan;
 use tempfile::TempDir;
 use tokio::process::Command;
 
+use crate::basis::FileType;
+use crate::basis::Mode;
+use crate::basis::SavedPlan;
 use crate::config::Configuration;
 use crate::error::Error;
 use crate::process::Streams;
@@ -96,13 +99,63 @@ impl Terraform {
 
     /// Reads a plan that was saved earlier.
     pub async fn show(&self, file: &Path) -> Result<Plan, Error> {
-        File::open(file).map_err(Error::io("read", file))?;
-        self.read_plan(self.command("show"), file).await
+        let (name, engine) =
+            (file.file_name().unwrap_or_default().display(), self.engine.command());
+        let refuse = |why: String| Err(Error::Setup(format!("{name} {why}")));
+        let mode = match FileType::of(file)? {
+            FileType::Json => {
+                return refuse(format!(
+                    "is JSON, and not a plan that can be applied; pass the file that `{engine} plan -out` saves"
+                ));
+            }
+            FileType::Other => {
+                return refuse(format!(
+                    "is not a plan; pass the file that `{engine} plan -out` saves"
+                ));
+            }
+            FileType::Encrypted if !self.engine.is_opentofu => {
+                return refuse(
+                    "is a plan that OpenTofu has encrypted; pass --terraform tofu".into(),
+                );
+            }
+            FileType::Encrypted => None,
+            FileType::Archive => Some(SavedPlan::open(file)?),
+        };
+        let mode = mode.as_ref().and_then(SavedPlan::mode);
+        let version = self.engine.version.to_string();
+        if let Some(other) = mode.map(|it| &it.version).filter(|it| {
+            !it.starts_with(&version) || it[version.len()..].starts_with(char::is_numeric)
+        }) {
+            return refuse(format!(
+                "was made by version {other}, and this {engine} is {version}; only the same one reads it, so pass that with --terraform"
+            ));
+        } else if mode.is_some_and(Mode::is_refresh_only) {
+            return refuse(
+                "is a -refresh-only plan, which changes no object and needs no check".into(),
+            );
+        }
+        let mut plan = match self.read_plan(self.command("show"), file).await {
+            Err(Error::Failed { output, .. }) if mode.is_none() => {
+                return refuse(format!(
+                    "is encrypted, and cannot be opened; give this run its key, in the `encryption` block or TF_ENCRYPTION:\n{output}"
+                ));
+            }
+            read => read?,
+        };
+        plan.is_destroy = mode.map_or(self.args.is_destroy(), Mode::is_destroy);
+        plan.is_targeted = mode.map_or(self.args.is_targeted(), |it| {
+            !it.targets.is_empty() || !it.exclusions.is_empty()
+        });
+        Ok(plan)
     }
 
     pub(crate) fn plan_command(&self) -> Command {
         let mut command = self.bare_command("plan");
         command.args(["-input=false", "-no-color"]);
+        // Terraform and its providers spend much of a plan collecting garbage. docs/performance.md has the cost.
+        if ["GOGC", "GOMEMLIMIT"].iter().all(|name| std::env::var_os(name).is_none()) {
+            command.env("GOGC", "200");
+        }
         command
     }
 

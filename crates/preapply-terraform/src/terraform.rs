@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
-
 use std::time::Duration;
 
 use preapply_core::unstable::ProviderName;
@@ -11,13 +10,14 @@ use preapply_providers::unstable::PROVIDERS;
 use tokio::process::Command;
 
 use crate::arguments::PlanArgs;
+use crate::basis::FileType;
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::interrupt::Interrupt;
 use crate::process::{self, Exit, Streams};
 use crate::scratch::Scratch;
 use crate::version::{Engine, Provider};
-use crate::{basis, binary, diagnostics, layout};
+use crate::{binary, diagnostics, layout};
 
 /// No key is longer, and the system limits the size of the environment.
 const MAX_VARIABLE_BYTES: usize = 16 << 10;
@@ -148,7 +148,7 @@ impl Terraform {
     pub(crate) async fn apply_command(&self, plan: &Path) -> Result<Command, Error> {
         let mut command = self.command("apply");
         // The key of an encrypted plan may be in a variable, and only the environment can bring it.
-        if !takes_variables(&self.engine, "apply") && basis::is_encrypted(plan) {
+        if !takes_variables(&self.engine, "apply") && FileType::of(plan)? == FileType::Encrypted {
             for (name, value) in self.show(plan).await?.variables {
                 let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
                 if !value.is_null() && text.len() <= MAX_VARIABLE_BYTES {

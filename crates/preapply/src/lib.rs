@@ -32,8 +32,10 @@
 #[cfg(feature = "cli")]
 pub mod cli;
 mod commands;
+mod exceptions;
 mod interrupt;
 mod options;
+mod policy_file;
 mod system;
 
 pub use commands::{Command, Wait, adopt, adopt_into_file, check, repair, run, undo, wait};
@@ -47,14 +49,17 @@ pub use preapply_core::{
 pub use preapply_engine::unstable::Error;
 pub use preapply_kube::Error as ClusterError;
 pub use preapply_providers::unstable::kubernetes::ResourceType;
-pub use preapply_report::unstable::{Outcome, PlanTotals, Report, markdown_text};
+pub use preapply_report::unstable::{
+    Exception, Format, Outcome, PlanTotals, Report, UnknownFormat, markdown_text,
+};
 
 /// What the Action shares with this crate. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
     pub use preapply_core::unstable::RuleScope;
 
-    pub use crate::commands::remove_plan;
-    pub use crate::options::split_scopes;
+    pub use crate::commands::{remove_plan, write_reports};
+    pub use crate::options::{parse_report, split_scopes};
+    pub use crate::policy_file::parse as parse_policy_file;
     pub use preapply_report::unstable::{Respell, respell};
 }

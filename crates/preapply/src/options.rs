@@ -5,12 +5,15 @@ use std::time::Duration;
 
 use preapply_core::Rule;
 use preapply_core::unstable::{Policy, RuleScope};
+use preapply_report::unstable::{Caller, Format};
+use preapply_terraform::unstable::PlanArgs;
 
 use crate::{Error, Interrupt};
 
 /// The settings of a run. Each field is the command line flag of the same name.
 ///
-/// `out`, `expect` and `import_blocks` are relative to `dir`, as Terraform's own paths are.
+/// The files that are read and written are relative to `dir`, as Terraform's own paths are. A
+/// `preapply.toml` there adds to `adopt`, `reconcile`, `skip`, `deny` and `strict`.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
@@ -42,7 +45,11 @@ pub struct Options {
     pub unstick_after: Option<Duration>,
     /// Whether to send no dry-run requests, which leaves every write unchecked.
     pub no_dry_run: bool,
-    /// Where [`repair`](crate::repair) saves a plan of the final state.
+    /// A saved plan for [`check`](crate::check) to judge, in place of making one.
+    pub plan: Option<PathBuf>,
+    /// Files to write the report to as well, however the run ends: `--report FORMAT=FILE`.
+    pub reports: Vec<(Format, PathBuf)>,
+    /// Where to leave the plan to apply, if the run ends ready.
     pub out: Option<PathBuf>,
     /// An approved saved plan, which today's may not exceed.
     pub expect: Option<PathBuf>,
@@ -81,6 +88,15 @@ pub fn split_scopes(scopes: Vec<RuleScope>) -> (Vec<Rule>, Vec<(Rule, String)>) 
     (everywhere, patterned)
 }
 
+/// Reads `FORMAT=FILE`.
+pub fn parse_report(text: &str) -> Result<(Format, PathBuf), String> {
+    let (format, file) = text
+        .split_once('=')
+        .filter(|(_, file)| !file.is_empty())
+        .ok_or("expected FORMAT=FILE, such as sarif=preapply.sarif")?;
+    Ok((format.parse::<Format>().map_err(|error| error.to_string())?, file.into()))
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
@@ -98,6 +114,8 @@ impl Default for Options {
             apply_first: false,
             unstick_after: None,
             no_dry_run: false,
+            plan: None,
+            reports: Vec::new(),
             out: None,
             expect: None,
             import_blocks: None,
@@ -120,6 +138,14 @@ impl std::fmt::Debug for Options {
 }
 
 impl Options {
+    /// What a suggested command needs, to work where this run was started.
+    pub(crate) fn caller(&self, is_opentofu: bool) -> Caller {
+        let [variables, scope] = PlanArgs::new(&self.plan_args).unwrap_or_default().for_pasting();
+        let dir = (self.dir != Path::new(".")).then(|| self.dir.display().to_string());
+        let workspace = Some(workspace(&self.dir)).filter(|it| it != "default");
+        Caller { is_opentofu, dir, workspace, variables, scope }
+    }
+
     pub(crate) fn policy(&self) -> Result<Policy, Error> {
         let reports_a_failure =
             |rule: &&Rule| matches!(rule, Rule::StateLocked | Rule::StateChanged | Rule::NotReady);

@@ -1,8 +1,8 @@
 //! Where the Action's binary comes from. `install` has the build from source.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use preapply_tests::{Run, Sandbox, binary, repository};
 
@@ -32,7 +32,7 @@ fn a_release_is_used_only_if_it_matches_its_checksum() {
     let musl = format!("{}-unknown-linux-musl", std::env::consts::ARCH);
     Run::of(&mut dist).exits(0);
     let server = release_server(&assets);
-    let download = || Run::of(get_binary(&sandbox).envs(published_at(&server)));
+    let download = || Run::of(get_binary(&sandbox).envs(published_at(&sandbox, &server)));
 
     download().exits(0).says(&format!("preapply-action {VERSION}"));
     let downloaded = chosen(&sandbox).unwrap();
@@ -54,7 +54,7 @@ fn with_no_release_and_no_cargo_it_says_what_to_do() {
     let link = format!("mkdir bin; for tool in {tools}; do ln -s $(command -v $tool) bin; done; :");
     Run::of(sandbox.command("sh").args(["-c", &link]).env("PATH", SYSTEM_PATH)).exits(0);
     let mut command = get_binary(&sandbox);
-    command.envs(published_at(&server)).env("PATH", sandbox.dir().join("bin"));
+    command.envs(published_at(&sandbox, &server)).env("PATH", sandbox.dir().join("bin"));
     Run::of(&mut command).exits(1).says("could not be downloaded").says("Install Rust");
 }
 
@@ -92,6 +92,16 @@ pub(crate) fn release_server(assets: &Path) -> Stub {
     })
 }
 
-pub(crate) fn published_at(server: &Stub) -> [(&'static str, String); 2] {
-    [("GITHUB_SERVER_URL", server.url()), ("PREAPPLY_REPOSITORY", "team/preapply".into())]
+/// The variables of a step that uses `team/preapply@v1`, inside another composite action.
+pub(crate) fn published_at(sandbox: &Sandbox, server: &Stub) -> [(&'static str, String); 3] {
+    let source = sandbox.dir().join("_actions/team/preapply/v1");
+    if !source.exists() {
+        fs::create_dir_all(source.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(repository(), &source).unwrap();
+    }
+    [
+        ("GITHUB_SERVER_URL", server.url()),
+        ("PREAPPLY_SOURCE", source.display().to_string()),
+        ("GITHUB_ACTION_REPOSITORY", "team/outer".into()),
+    ]
 }

@@ -53,7 +53,7 @@ fn manifests_are_checked_as_other_resources_are() {
         ("pin", "refused blocked", "immutable"),
         ("taken", "already-exists warning", "overwrite"),
         ("label", "refused blocked", "Invalid value"),
-        ("kind", "removed-api blocked", "Gadget"),
+        ("kind", "missing-crd blocked", "Gadget"),
         ("guest", "missing-namespace warning", "nothing makes it wait"),
     ];
     for (label, verdict, words) in expected {

@@ -132,8 +132,8 @@ fn updates_and_replacements_are_judged_and_nothing_is_written() {
     ];
 
     let earlier = project.cluster.requests().len();
-    // That rule too sees the name that is taken, with no dry run.
-    let run = project.report(&["check", "--skip", "already-exists"]).exits(3);
+
+    let run = project.report(&["check"]).exits(3);
     let mut writes = project.cluster.requests().split_off(earlier);
     writes
         .retain(|it| it.uri.contains(&project.namespace) && !["get", "list"].contains(&&*it.verb));

@@ -29,7 +29,6 @@ const MODULE: &str = r#"
 
 #[test]
 fn approved_values_beat_all_but_the_users_own_flags() {
-    let address = r#"terraform_data.a["it's"]"#;
     let given =
         ["-var=text=hunter2 ${a}", "-var=number=1.5", "-var=set=[{a=true}]", "-var=own=old"];
     for engine in [Package::TERRAFORM, Package::OPENTOFU] {
@@ -39,8 +38,6 @@ fn approved_values_beat_all_but_the_users_own_flags() {
         project.apply(&given).exits(0);
         project.terraform(&[&["plan", "-out=approved"], &given[..]].concat()).exits(0);
         let shown = |file: &str| project.terraform(&["show", "-json", file]).exits(0).json();
-        let mut variables = shown("approved")["variables"].as_object().unwrap().clone();
-        variables.values_mut().for_each(|variable| *variable = variable["value"].take());
 
         project.write("today.auto.tfvars", "number = 2");
         let spy = project.spy("export TF_VAR_passing=today TF_VAR_by_default=today");
@@ -53,7 +50,8 @@ fn approved_values_beat_all_but_the_users_own_flags() {
         };
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let mut terraform = Terraform::open(setup).await.unwrap();
-            terraform.follow(&variables, &[address.parse().unwrap()]).unwrap();
+            let approved = terraform.show(&project.dir.join("approved")).await.unwrap();
+            terraform.follow(&approved).unwrap();
             let planned = terraform.plan(&[]).await.unwrap();
             assert_eq!(planned.plan.failure, None);
             std::fs::copy(planned.as_ref(), project.dir.join("today")).unwrap();

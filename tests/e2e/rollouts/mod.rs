@@ -94,7 +94,9 @@ fn add_quota(project: &Project, hard: Value) {
 #[track_caller]
 fn works(project: &Project, main: impl AsRef<str>) {
     project.write("main.tf", main);
-    project.report(&["repair", "--strict", "--out", "tfplan"]).finds_nothing();
+    let run = project.report(&["repair", "--strict", "--out", "tfplan"]).exits(0);
+    // An upgrade that has failed before needs its own repair.
+    assert!(run.findings().iter().all(|it| it.rule == "release-stuck"), "{run}");
     project.apply(&["tfplan"]).exits(0);
 }
 

@@ -175,8 +175,7 @@ fn a_load_balancer_is_doubted_once_another_has_long_had_no_address() {
     );
     project.create("services/old", json!({"spec": spec}));
     let created = Instant::now();
-    project.apply(&[]).exits(1).says("context deadline exceeded");
-    project.apply(&["-destroy"]).exits(0);
+
     std::thread::sleep(Duration::from_secs(3).saturating_sub(created.elapsed()));
     project
         .report(&["check"])
@@ -184,12 +183,15 @@ fn a_load_balancer_is_doubted_once_another_has_long_had_no_address() {
         .finding("would-hang", "warning")
         .mentions("to get an address")
         .mentions("/old has waited");
+    project.apply(&[]).exits(1).says("context deadline exceeded");
 
     cluster.patch(
         &project.path("services/old/status"),
         json!({"status": {"loadBalancer": {"ingress": [{"hostname": "a.test"}]}}}),
     );
-    project.report(&["check", "--strict"]).finds_nothing();
+    let twin = project_on(&cluster).with_namespace();
+    twin.write("main.tf", awaited(&twin, "app", &[object("v1", "Service", "web", spec)], 1, ""));
+    twin.report(&["check", "--strict"]).finds_nothing();
 }
 
 #[test]
@@ -253,7 +255,10 @@ fn a_read_that_is_forbidden_leaves_the_workload_unchecked() {
     let cluster = cluster_with_nodes();
     let project = project_on(&cluster).with_namespace();
     let user = cluster.user(&project.namespace);
-    project.kubectl(&["create", "role", "own", "--verb=*", "--resource=*,*.apps"]);
+    let rules = json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]);
+    let roles =
+        format!("/apis/rbac.authorization.k8s.io/v1/namespaces/{}/roles", project.namespace);
+    cluster.create(&roles, json!({"metadata": {"name": "own"}, "rules": rules}));
     project.kubectl(&[
         "create",
         "rolebinding",
@@ -269,5 +274,20 @@ fn a_read_that_is_forbidden_leaves_the_workload_unchecked() {
         run.json()["unchecked"][0]["reason"],
         "what comes of it is not known: this identity may not list nodes"
     );
-    project.report(&["check"]).exits(0).finding("would-hang", "warning");
+
+    // The documented roles of a reader are enough to see it.
+    let reader = cluster.user("reader");
+    for role in ["check", "check-rollouts"] {
+        project.kubectl(&[
+            "create",
+            "--filename",
+            preapply_tests::repository().join(format!("docs/rbac/{role}.yaml")).to_str().unwrap(),
+        ]);
+        project.grant(&reader, &format!("preapply-{role}"));
+    }
+    project
+        .report(&["check", "--kubeconfig", reader.kubeconfig.to_str().unwrap()])
+        .exits(0)
+        .finding("would-hang", "warning")
+        .mentions("64 of cpu");
 }

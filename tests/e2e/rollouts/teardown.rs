@@ -22,8 +22,8 @@ fn a_healthy_destroy_is_silent_adopts_nothing_and_leaves_its_plan() {
         (&run.json()["plan"], &run.json()["writes"]),
         (&json!({"add": 0, "change": 0, "destroy": 1}), &json!([]))
     );
-    project.report(&["repair", "--strict", "--expect", "down"]).finds_nothing();
-    project.apply(&["down"]).exits(0);
+    project.report(&["repair", "--strict", "--expect", "down", "--out", "final"]).finds_nothing();
+    project.apply(&["final"]).exits(0);
     assert!(project.entries().is_empty());
 }
 
@@ -61,11 +61,12 @@ fn a_controller_goes_before_the_objects_that_it_must_finalize() {
     project.write("main.tf", main(", helm_release.balancer"));
     project.report(&DESTROY).finds_nothing();
 
-    finalize("serviceaccounts/default");
+    project.create("configmaps/theirs", json!({"data": {"a": "b"}}));
+    finalize("configmaps/theirs");
     let finding = project.report(&DESTROY).exits(0).finding("would-hang", "warning");
     finding
         .mentions("goes first, with helm_release.balancer")
-        .mentions("kubectl delete serviceaccount/default");
+        .mentions("kubectl delete configmap/theirs");
     cluster.patch(&project.path("services/web"), json!({"metadata": {"finalizers": null}}));
     project.apply(&["-destroy"]).exits(1).says("context deadline exceeded");
 }

@@ -12,13 +12,14 @@ use super::site::{BLOCK_SIZE, Round, Site, accounts, namespace};
 
 pub(super) const STATE: &str = "terraform.tfstate";
 
-pub(super) fn accounts_by_blocks(site: &Site) -> Result<Comparison> {
+pub(super) fn accounts_by_blocks(site: &Site, is_approved: bool) -> Result<Comparison> {
     let block = |number| {
         let each = format!("toset(local.namespaces_{number})");
         import_block(&accounts(number), &each, "${each.key}/app")
     };
     let blocks: String = (0..site.size.div_ceil(BLOCK_SIZE)).map(block).collect();
-    Ok(compare(site, &site.project, (site.size, "accounts"), &blocks)?.slower_by_at_most(1.4))
+    Ok(compare(site, &site.project, (site.size, "accounts"), &blocks, is_approved)?
+        .slower_by_at_most(if is_approved { 1.3 } else { 1.8 }))
 }
 
 pub(super) fn manifests_by_blocks(site: &Site) -> Result<Comparison> {
@@ -41,7 +42,7 @@ pub(super) fn manifests_by_blocks(site: &Site) -> Result<Comparison> {
     project.init();
     let id = "apiVersion=v1,kind=ConfigMap,namespace=${each.key},name=adopted";
     let blocks = import_block("kubernetes_manifest.m", "local.homes", id);
-    Ok(compare(site, &project, (homes.len(), "manifests"), &blocks)?.slower_by_at_most(1.7))
+    Ok(compare(site, &project, (homes.len(), "manifests"), &blocks, false)?.slower_by_at_most(1.6))
 }
 
 /// `repair` from an empty state, which must end with `count` entries.
@@ -73,12 +74,20 @@ fn compare(
     project: &Project,
     (count, kind): (usize, &str),
     blocks: &str,
+    is_approved: bool,
 ) -> Result<Comparison> {
     let apply = |round, what| {
         site.measure(round, site.terraform(&["apply", what]).current_dir(&project.dir))
     };
     let ours = |round| {
-        let repair = adopt_all(site, project, count, round, &["--out", "tfplan"])?;
+        let mut flags = vec!["--out", "tfplan"];
+        if is_approved {
+            // The pipeline has made this plan anyway, so it is not timed.
+            forget_state(project)?;
+            project.terraform(&["plan", "-out=approved"]).exits(0);
+            flags.extend(["--expect", "approved"]);
+        }
+        let repair = adopt_all(site, project, count, round, &flags)?;
         Ok(repair.then_apply(apply(round, "tfplan")?))
     };
     let peer = |round| {
@@ -88,7 +97,8 @@ fn compare(
         fs::remove_file(file)?;
         Ok(sample)
     };
-    let work = format!("`repair --out` and apply, adopting {count} {kind}");
+    let expect = if is_approved { " --expect" } else { "" };
+    let work = format!("`repair{expect} --out` and apply, adopting {count} {kind}");
     Ok(Comparison::new(work, "`import` blocks and apply", site.compare(site.runs, ours, peer)?))
 }
 

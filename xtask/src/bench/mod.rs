@@ -7,6 +7,7 @@ mod measure;
 mod releases;
 mod repairing;
 mod report;
+mod rollouts;
 mod site;
 mod waiting;
 
@@ -37,6 +38,9 @@ pub(crate) struct Arguments {
     /// Leave out the runs at ten times the size
     #[arg(long)]
     no_large: bool,
+    /// Give Terraform's own plans the GOGC that preapply gives its plans
+    #[arg(long)]
+    tuned_peer: bool,
     /// Measure this binary, and build none
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
@@ -56,6 +60,10 @@ enum Benchmark {
     Adopt,
     /// `repair --out` on a healthy project, beside `terraform plan -out`
     Healthy,
+    /// `check --plan` of that project, beside the plan that made the file
+    SavedPlan,
+    /// What the forecast adds for changed workloads on a large cluster (base size only)
+    Rollouts,
     /// `check` of healthy releases, beside `terraform plan` and `show`
     Releases,
     /// `check --diff` of a large upgrade, beside a plan, Helm's dry run and `kubectl diff`
@@ -66,6 +74,8 @@ enum Benchmark {
     DryRunManifests,
     /// `repair` and apply, beside `import` blocks and apply (base size only)
     ImportBlocks,
+    /// The same with `--expect` (base size only)
+    ImportApproved,
     /// The same for a tenth as many manifests (base size only)
     ImportManifests,
 }
@@ -100,8 +110,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     println!("{}", report::comparisons(&base));
     println!("{}", report::profile(&base));
     chosen.retain(|benchmark| {
-        use Benchmark::{DryRunManifests, ImportBlocks, ImportManifests};
-        !matches!(benchmark, DryRunManifests | ImportBlocks | ImportManifests)
+        use Benchmark::{DryRunManifests, ImportApproved, ImportBlocks, ImportManifests, Rollouts};
+        !matches!(
+            benchmark,
+            DryRunManifests | ImportApproved | ImportBlocks | ImportManifests | Rollouts
+        )
     });
     if !arguments.no_large && !chosen.is_empty() {
         println!("{}", report::growth(&base, &measure(&chosen, true)?));
@@ -118,11 +131,14 @@ impl Benchmark {
             Self::Edit => editing::one_entry(site),
             Self::Adopt => repairing::adopt(site),
             Self::Healthy => repairing::healthy(site),
+            Self::SavedPlan => repairing::saved_plan(site),
+            Self::Rollouts => rollouts::changed_workloads(site),
             Self::Releases => releases::healthy(site),
             Self::Upgrade => releases::upgrade(site),
             Self::DryRun => dry_run::typed(site),
             Self::DryRunManifests => dry_run::manifests(site),
-            Self::ImportBlocks => importing::accounts_by_blocks(site),
+            Self::ImportBlocks => importing::accounts_by_blocks(site, false),
+            Self::ImportApproved => importing::accounts_by_blocks(site, true),
             Self::ImportManifests => importing::manifests_by_blocks(site),
         }
     }

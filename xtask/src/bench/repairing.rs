@@ -12,10 +12,15 @@ pub(super) fn small_project(site: &Site) -> Result<Comparison> {
         let mut command = site.preapply(&["check", "-v", "--adopt", "*", "-C"]);
         site.measure_with(round, command.arg(&project.dir), 2, || None)
     };
-    let plan = |round| site.measure(round, site.terraform(&["plan"]).current_dir(&project.dir));
+    let terraform =
+        |round, args: &[&str]| site.measure(round, site.terraform(args).current_dir(&project.dir));
+    let plan = |round| {
+        Ok(terraform(round, &["plan", "-out=tfplan"])?
+            .then(terraform(round, &["show", "-json", "tfplan"])?))
+    };
     let work = format!("`check` of one account among {} namespaces", site.size);
-    let samples = site.compare(site.runs, check, plan)?;
-    Ok(Comparison::new(work, "`terraform plan`", samples).slower_by_at_most(1.5))
+    let samples = site.compare(site.runs * 3, check, plan)?;
+    Ok(Comparison::new(work, "`terraform plan` and `show`", samples).slower_by_at_most(1.15))
 }
 
 pub(super) fn adopt(site: &Site) -> Result<Comparison> {
@@ -58,6 +63,22 @@ pub(super) fn healthy(site: &Site) -> Result<Comparison> {
         |ours| ours.plans,
         1..=1,
     ))
+}
+
+pub(super) fn saved_plan(site: &Site) -> Result<Comparison> {
+    if !site.project.dir.join(STATE).exists() {
+        adopt_all(site, &site.project, site.size, Round(1), &[])?;
+    }
+    let plan = |round| {
+        site.measure(round, &mut site.terraform(&["plan", "-out=saved", "-detailed-exitcode"]))
+    };
+    plan(Round(1))?;
+    let check =
+        |round| site.measure(round, &mut site.preapply(&["check", "-v", "--plan", "saved"]));
+    let work = format!("`check --plan` of {} healthy objects", site.size);
+    Ok(Comparison::new(work, "The plan that made the file", site.compare(runs(site), check, plan)?)
+        .slower_by_at_most(0.25)
+        .count("plans", |ours| ours.plans, 0..=0))
 }
 
 /// Terraform takes minutes at the large size, and its noise does not reach our own time.

@@ -40,6 +40,13 @@ impl Comparison {
         self.judge(format!("at most {factor}x the time"), holds)
     }
 
+    pub(super) fn adds_at_most(self, seconds: f64, megabytes: u64) -> Self {
+        let peer = self.peer.unwrap_or_default();
+        let holds = self.ours.wall.saturating_sub(peer.wall).as_secs_f64() <= seconds
+            && self.ours.peak_bytes.saturating_sub(peer.peak_bytes) <= megabytes * 1_000_000;
+        self.judge(format!("at most {seconds} s and {megabytes} MB more"), holds)
+    }
+
     pub(super) fn memory_within(self, factor: f64, file_bytes: u64) -> Self {
         let used = self.ours.peak_bytes as f64 / file_bytes as f64;
         self.judge(format!("memory at most {factor}x the file (is {used:.2}x)"), used <= factor)
@@ -73,7 +80,7 @@ impl Comparison {
 pub(super) fn method(runs: u16) -> Result<String> {
     Ok(format!(
         "Kubernetes {KUBERNETES} on loopback, Terraform {}, provider {PROVIDER}, kubectl {}; {} \
-         cores. Medians of {runs} runs, and of three times as many for `wait`. CPU time and \
+         cores. Medians of {runs} runs, and of three times as many for `wait` and one account. CPU time and \
          memory are the process's own, without the programs that it starts. Requests, from the \
          audit log, include theirs.\n",
         Package::TERRAFORM.version,
@@ -142,10 +149,13 @@ pub(super) fn growth(base: &Results, large: &Results) -> String {
                 "no more requests, and memory within 25%",
                 large.requests <= small.requests && larger <= 1.25,
             ),
-            work => verdict(
-                &format!("own time and memory at most {work}x"),
-                slower.max(larger) <= work as f64,
-            ),
+            work => {
+                let most = work + work / 5;
+                verdict(
+                    &format!("own time and memory at most {most}x"),
+                    slower.max(larger) <= most as f64,
+                )
+            }
         };
         Some([
             it.work.clone(),

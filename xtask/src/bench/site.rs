@@ -25,10 +25,11 @@ pub(super) struct Site<'a> {
     pub(super) runs: usize,
     /// The large size asks only how preapply grows, so it has no peers.
     pub(super) is_large: bool,
-    binary: &'a Path,
+    pub(super) binary: &'a Path,
     /// Terraform, behind a script that notes each call.
     counting_engine: PathBuf,
     calls: PathBuf,
+    is_peer_tuned: bool,
 }
 
 /// One of a benchmark's runs. Only the first counts requests, because the audit log is slow to read.
@@ -62,6 +63,7 @@ impl<'a> Site<'a> {
             is_large,
             binary,
             calls,
+            is_peer_tuned: arguments.tuned_peer,
         })
     }
 
@@ -131,6 +133,9 @@ impl<'a> Site<'a> {
             Round(0) => self.project.cluster.requests().len(),
             _ => 0,
         };
+        if self.is_peer_tuned {
+            command.env("GOGC", "200");
+        }
         fs::write(&self.calls, "")?;
         let before = requests();
         let sample = measure::process(command, code, meanwhile)?;

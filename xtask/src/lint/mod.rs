@@ -1,7 +1,7 @@
 //! Every check that runs no test.
 
 mod boundaries;
-mod platforms;
+pub(crate) mod platforms;
 mod workflows;
 
 use anyhow::Result;
@@ -25,7 +25,7 @@ pub(crate) fn run() -> Result<()> {
     // alike and the dependencies are checked once.
     shell::run(&mut cargo("check --workspace --all-targets --locked"))?;
     shell::run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
-    platforms::check()?;
+
     let mut doc = cargo("doc --workspace --lib --examples --no-deps --locked");
     shell::run(doc.env("RUSTDOCFLAGS", "-D warnings"))
 }

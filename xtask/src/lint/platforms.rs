@@ -7,7 +7,7 @@ use crate::shell;
 
 const TARGETS: [&str; 2] = ["aarch64-apple-darwin", "x86_64-pc-windows-msvc"];
 
-pub(super) fn check() -> Result<()> {
+pub(crate) fn check() -> Result<()> {
     let mut check = shell::cargo("check --locked -p preapply -p preapply-action -p xtask");
     check.args(TARGETS.into_iter().flat_map(|target| ["--target", target]));
     check.arg("--target-dir").arg(shell::root().join("target/platforms"));

@@ -137,6 +137,11 @@ impl ModulePath {
         self.0.starts_with(&ancestor.0)
     }
 
+    /// The name and key of each call, from the root on.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = (&str, Option<&Key>)> {
+        self.0.iter().map(|(name, key)| (&**name, key.as_ref()))
+    }
+
     fn join(&self, rest: &Self) -> Self {
         Self([self.0.as_slice(), &rest.0].concat())
     }

@@ -11,14 +11,14 @@ use std::fs;
 use std::io::{self, BufWriter, Write as _};
 use std::path::{Path, PathBuf};
 
+use preapply_core::Address;
 use preapply_tfstate::State;
 
-pub(crate) use edit::{Edit, Irreversible, Move, SavedField};
-use preapply_core::Address;
-use preapply_core::unstable::shell_word;
+use crate::error::Error;
 use record::Record;
 
-use crate::error::Error;
+pub(crate) use edit::{Edit, Irreversible, Move, SavedField};
+
 pub(crate) use record::{RecordedPush, Standing};
 
 const FOLDER: &str = ".preapply";
@@ -48,14 +48,6 @@ impl Journal {
     /// Where the backups are, relative to the root module.
     pub(crate) fn location(&self) -> Option<String> {
         Some(format!("{FOLDER}/{}", folder_name(self.number?)))
-    }
-
-    /// `preapply undo`, as it is to be typed where this run was started.
-    pub fn undo_command(&self) -> String {
-        match self.root.parent().filter(|dir| *dir != ".") {
-            Some(dir) => format!("preapply undo -C {}", shell_word(dir.display())),
-            None => "preapply undo".into(),
-        }
     }
 
     /// What `undo --run` calls it.

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Config, Environment, Field, OnExisting, Origin, ProviderName, ProviderRef, ResourceChange,
-    Settings, Step, Stored, Subject, Taint, text,
+    Config, Environment, Field, FieldPath, OnExisting, Origin, ProviderName, ProviderRef,
+    Redaction, ResourceChange, Settings, Step, Stored, Subject, Taint, text,
 };
 use preapply_helm::unstable::{Driver, ReleaseOptions};
 use semver::Version;
@@ -230,6 +230,17 @@ impl Provider for Helm {
 
     fn merged_values(&self, step: &Step, config: &Config) -> Option<Value> {
         inputs::merged_values(step, config)
+    }
+
+    /// An adopted entry marks all that a refresh fills in, its own name too.
+    fn add_hidden_inputs(&self, step: &Step, redaction: &mut Redaction) {
+        let mut change = ResourceChange::clone(&step.change);
+        for marks in [&mut change.before_sensitive, &mut change.after_sensitive] {
+            ["manifest", "metadata", "resources"]
+                .iter()
+                .for_each(|it| FieldPath::of(&[it]).remove(marks));
+        }
+        redaction.add_marked_in(&change);
     }
 
     fn has_secret_input(&self, step: &Step) -> bool {

@@ -1,10 +1,10 @@
 //! The questions that are about many objects at once.
 
 use preapply_core::ObjectId;
-use preapply_core::unstable::{Inventory, ProviderRef, Scope, Served};
+use preapply_core::unstable::{Inventory, ProviderRef, Reply, Scope, Served, is_built_in};
 
 use super::World;
-use crate::snapshot::{Query, Unread};
+use crate::snapshot::{Optional, Query, Unread};
 
 /// What has become of a kind that a cluster may once have served.
 pub(crate) enum Fate<'a> {
@@ -36,6 +36,19 @@ impl<'a> World<'a> {
     ) -> Result<&'a Inventory, Unread> {
         let known = self.cluster(provider)?.inventories.get(&scope);
         known.ok_or_else(|| Unread::Pending(provider.clone(), vec![Query::Inventory(scope)]))
+    }
+
+    /// The custom kind that `reply` misses, if the cluster serves that at no version.
+    pub(crate) fn undefined_kind(
+        &self,
+        provider: &ProviderRef,
+        reply: &Reply,
+    ) -> Result<Option<ObjectId>, Unread> {
+        let Some(kind) = reply.missing_kind().filter(|it| !is_built_in(&it.api_version)) else {
+            return Ok(None);
+        };
+        let served = self.served(provider, kind.group()).if_allowed()?.unwrap_or_default();
+        Ok(served.iter().all(|it| it.kind != kind.kind).then_some(kind))
     }
 
     /// What has become of the kind of `object`.

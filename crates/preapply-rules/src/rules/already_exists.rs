@@ -70,7 +70,9 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
     let is_deleted_first =
         step.change.action == (Action::Replace { create_first: false }) && !step.subject.is_kept;
     let overwrites = step.subject.on_existing == OnExisting::Overwrites;
-    if step.keeps_name() && (is_deleted_first || (overwrites && step.removal().is_none())) {
+    if step.keeps_name()
+        && (is_deleted_first || step.meets_itself() || (overwrites && step.removal().is_none()))
+    {
         return Ok(None);
     } else if step.is_release() {
         return release::in_use(world, step, object);
@@ -96,6 +98,7 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
     let diagnosis = world.diagnose_step(Rule::AlreadyExists, step, message);
     Ok(Some(match step.change.action {
         Action::Create => adoption::propose(world, step, object, live, diagnosis)?,
+
         // The replacement goes once the entry is filled in.
         _ if step.keeps_name()
             && step.is_kind("ServiceAccount")
@@ -103,15 +106,10 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
         {
             return Ok(None);
         }
-        _ if step.keeps_name() && step.change.keeps_old => diagnosis
+        _ if step.keeps_name() => diagnosis
             .and("The plan replaces it, and leaves the old one in the cluster.")
             .blocked("Give the new one another name, or let Terraform destroy the old one."),
-        _ if step.keeps_name() => {
-            diagnosis.and("The plan replaces it, and creates the new one first.").blocked(
-                "Remove create_before_destroy from it and from what depends on it, or use \
-             generate_name.",
-            )
-        }
+
         _ => diagnosis.and("This address still holds another object.").blocked(
             "Declare it in a block of its own, so that it can be adopted there and the old object \
              destroyed.",

@@ -5,18 +5,43 @@ use preapply_core::{Address, ObjectId, Rule};
 use preapply_providers::unstable::subject_of_type;
 
 use super::Logic;
+use crate::facts::cause::Cause;
+use crate::facts::verdict::{Judged, Refusal, Verdicts};
 use crate::facts::{World, failures};
 use crate::remedies::Examined;
 use crate::remedies::stage::{self, Failure};
 use crate::snapshot::Optional;
 
-pub(super) const LOGIC: Logic = Logic { check, explains, ..Logic::NONE };
+pub(super) const LOGIC: Logic = Logic { check, foretell, explains, ..Logic::NONE };
 
 const SYMPTOMS: &[&str] = &["no matches for kind", "cannot select exact GV"];
 
 fn check(world: &World<'_>) -> Vec<Examined> {
     let errors = failures::with(world.plan, SYMPTOMS);
     errors.iter().map(|(address, error)| examine(world, address, error)).collect()
+}
+
+/// A chart or a kubectl manifest is planned without its kinds, and fails only in the apply.
+fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
+    let examine = |(judged, refusal): (&Judged<'_>, &Refusal<'_>)| {
+        let Some(ObjectId { kind, api_version, .. }) =
+            world.undefined_kind(&judged.step.provider, refusal.reply)?
+        else {
+            return Ok(None);
+        };
+        let message = format!(
+            "{} needs a CRD that this cluster lacks: no matches for kind \"{kind}\" in version \"{api_version}\".",
+            judged.subject()
+        );
+        let help = match refusal.reply.message().contains("current release manifest") {
+            true => {
+                "The kind is in the installed revision, so install its CRD again before the upgrade."
+            }
+            false => "Install the CRD first, or leave out the object that needs it.",
+        };
+        Ok(Some(refusal.conclude(judged.diagnose(world, Rule::MissingCrd, message), help)))
+    };
+    verdicts.refused(|cause| cause == Cause::MissingApi).map(examine).collect()
 }
 
 fn examine(world: &World<'_>, address: &Address, error: &str) -> Examined {

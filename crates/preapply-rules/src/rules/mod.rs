@@ -40,13 +40,12 @@ mod wrong_cluster;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use preapply_core::unstable::{Coverage, Denied, Plan, Proposal, ProviderRef};
-use preapply_core::{Address, Rule, Status, Unchecked};
+use preapply_core::{Address, Finding, Rule, Status, Unchecked};
 
 use crate::facts::World;
 use crate::facts::forecast::intended::Forecast;
 use crate::facts::verdict::Verdicts;
-use crate::remedies::Examined;
-use crate::remedies::Foreseen;
+use crate::remedies::{Examined, Foreseen};
 use crate::snapshot::{Query, Unread};
 
 pub use plan_changed::unapproved_work;
@@ -59,6 +58,15 @@ const BEFORE_A_DESTROY: [Rule; 5] = [
     Rule::NullIdentity,
     Rule::UnreadableEntry,
 ];
+
+/// What the rules have found.
+#[derive(Default)]
+pub struct Decision {
+    /// What is to be reported.
+    pub proposals: Vec<Proposal>,
+    /// What `--skip RULE=PATTERN` has kept out of those.
+    pub skipped: Vec<Finding>,
+}
 
 /// Why [`decide`] has no answer.
 #[derive(Debug)]
@@ -147,21 +155,21 @@ impl Logic {
 }
 
 /// Runs every rule that the policy leaves on.
-pub fn decide(world: &World<'_>) -> Result<Vec<Proposal>, Undecided> {
-    let mut proposals = settle(world, Logic::all(world).flat_map(|logic| (logic.check)(world)))?;
-    drop_settled_races(&mut proposals);
+pub fn decide(world: &World<'_>) -> Result<Decision, Undecided> {
+    let mut decision = settle(world, Logic::all(world).flat_map(|logic| (logic.check)(world)))?;
+    drop_settled_races(&mut decision.proposals);
     if world.policy.runs(Rule::WrongCluster) {
         // On the wrong cluster every other finding is beside the point.
-        let alarms = settle(world, wrong_cluster::check_writes(world, &proposals))?;
-        if !alarms.is_empty() {
-            proposals = alarms;
+        let alarms = settle(world, wrong_cluster::check_writes(world, &decision.proposals))?;
+        if !alarms.proposals.is_empty() {
+            return Ok(alarms);
         }
     }
-    Ok(proposals)
+    Ok(decision)
 }
 
 /// Runs the rules that read the dry run, and says how much of the plan the server judged.
-pub fn foretell(world: &World<'_>) -> Result<(Vec<Proposal>, Coverage), Undecided> {
+pub fn foretell(world: &World<'_>) -> Result<(Decision, Coverage), Undecided> {
     let verdicts = match Verdicts::new(world) {
         Ok(verdicts) => verdicts,
         Err(unread) => return settle(world, [Err(unread)]).map(|none| (none, Coverage::default())),
@@ -185,9 +193,9 @@ pub fn foretell(world: &World<'_>) -> Result<(Vec<Proposal>, Coverage), Undecide
         Err(question @ Unread::Pending(..)) => examined.push(Err(question)),
         Ok(_) | Err(_) => {}
     }
-    let proposals = settle(world, examined)?;
+    let decision = settle(world, examined)?;
     rules().for_each(|logic| coverage.doubt((logic.unchecked)(world, &verdicts)));
-    Ok((proposals, coverage))
+    Ok((decision, coverage))
 }
 
 /// A finding for each of the `restored` entries whose object another entry holds too.
@@ -196,6 +204,7 @@ pub fn refuse_second_holders(
     restored: &[Address],
 ) -> Result<Vec<Proposal>, Undecided> {
     settle(world, restored.iter().map(|address| state_changed::second_holder(world, address)))
+        .map(|it| it.proposals)
 }
 
 /// Those of `proposals` that say why `plan` failed. It is empty if the failure is the user's to
@@ -227,14 +236,17 @@ pub(crate) fn unanswered(unread: Unread) -> Option<Undecided> {
 fn settle(
     world: &World<'_>,
     examined: impl IntoIterator<Item = Examined>,
-) -> Result<Vec<Proposal>, Undecided> {
-    let mut proposals = Vec::new();
+) -> Result<Decision, Undecided> {
+    let mut decision = Decision::default();
     let mut needs = BTreeMap::<_, BTreeSet<_>>::new();
     for result in examined {
         match result {
-            Ok(proposal) => proposals.extend(proposal.filter(|it: &Proposal| {
-                !world.policy.skips(it.finding.rule, it.finding.address.as_ref())
-            })),
+            Ok(Some(Proposal { finding, .. }))
+                if world.policy.skips(finding.rule, finding.address.as_ref()) =>
+            {
+                decision.skipped.push(finding)
+            }
+            Ok(proposal) => decision.proposals.extend(proposal),
             Err(Unread::Pending(provider, queries)) => {
                 needs.entry(provider).or_default().extend(queries)
             }
@@ -242,7 +254,7 @@ fn settle(
             Err(Unread::Unknown) => {}
         }
     }
-    if needs.is_empty() { Ok(proposals) } else { Err(Undecided::Needs(needs)) }
+    if needs.is_empty() { Ok(decision) } else { Err(Undecided::Needs(needs)) }
 }
 
 /// One cause is one finding: a race for a namespace is over once other work makes that first.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use preapply_core::Rule;
-use preapply_core::unstable::{Action, Proposal, Tried, items, shell_word};
+use preapply_core::unstable::{Action, Proposal, Step, Tried, items, shell_word};
 use serde_json::Value;
 
 use super::Logic;
@@ -11,13 +11,42 @@ use crate::facts::World;
 use crate::facts::cause::Cause;
 use crate::facts::forecast::admission::QUOTA;
 use crate::facts::forecast::intended::{Forecast, Intended, Obstacle, Timing};
+use crate::facts::releases::installs_over;
 use crate::facts::verdict::helm_error::HelmError;
 use crate::facts::verdict::{Judged, Refusal, Verdicts};
-use crate::remedies::Examined;
-use crate::remedies::Foreseen;
+use crate::remedies::{Examined, Foreseen};
 use crate::snapshot::Unread;
 
-pub(super) const LOGIC: Logic = Logic { foretell, forecast, ..Logic::NONE };
+pub(super) const LOGIC: Logic = Logic { check, foretell, forecast, ..Logic::NONE };
+
+fn check(world: &World<'_>) -> Vec<Examined> {
+    world
+        .objects
+        .planned()
+        .filter(|step| step.meets_itself())
+        .map(|step| taken_name(world, step))
+        .collect()
+}
+
+fn taken_name(world: &World<'_>, step: &Step) -> Examined {
+    // An account whose create never finished is not replaced once its entry is filled in.
+    let is_unfinished =
+        step.is_kind("ServiceAccount") && step.entry.as_ref().is_some_and(|it| it.is_unfinished());
+    let Some(object) = step.object.as_ref().filter(|_| !is_unfinished) else { return Ok(None) };
+    let is_taken = match step.is_release() {
+        true => world.latest(step)?.is_some_and(|latest| !installs_over(step, latest)),
+        false => {
+            world.live(&step.provider, object)?.is_some()
+                && world.terminating_home(&step.provider, object)?.is_none()
+        }
+    };
+    let message = format!(
+        "{object} already exists, and the plan creates its replacement before it destroys that."
+    );
+    let help = "`create_before_destroy` needs a second name: use `generate_name`, or turn it off here \
+                and in whatever depends on this resource.";
+    Ok(is_taken.then(|| world.diagnose_step(Rule::Refused, step, message).blocked(help)))
+}
 
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
     let by_server =
@@ -90,10 +119,8 @@ fn way_out(judged: &Judged<'_>, refusal: &Refusal<'_>) -> Option<String> {
         }
         Cause::MissingReference => "Create the object that the server names, or correct that name.",
         Cause::MissingObject => "Create the object first, or correct the name and namespace.",
-        Cause::NameTaken if step.keeps_name() => {
-            "`create_before_destroy` needs a second name: use `generate_name`, or turn it off here \
-             and in whatever depends on this resource."
-        }
+        // Its name is seen to be taken without a dry run.
+        Cause::NameTaken if step.keeps_name() => return None,
         Cause::NameTaken => "Choose another name, or delete the object that has it.",
         Cause::Unrendered => match HelmError::of(refusal.reply) {
             HelmError::Arguments => {

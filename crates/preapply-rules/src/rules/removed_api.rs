@@ -20,7 +20,12 @@ pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
     let unserved = verdicts.refused(|cause| cause == Cause::MissingApi);
-    let unserved = unserved.map(|(judged, refusal)| Ok(Some(examine(world, judged, refusal))));
+    let unserved = unserved.map(|(judged, refusal)| {
+        Ok(world
+            .undefined_kind(&judged.step.provider, refusal.reply)?
+            .is_none()
+            .then(|| examine(world, judged, refusal)))
+    });
     let definitions =
         verdicts.earlier_changes.writes().iter().filter(|it| it.verb == Verb::Updates);
     let releases = world
@@ -170,7 +175,7 @@ fn in_manifest(
     } else if is_built_in(&kind.api_version) {
         "Use a version that the cluster serves, or a newer chart."
     } else {
-        "Install its CRD first, or use a version that the CRD serves."
+        "Use a version that its CRD serves, or update the CRD first."
     };
     refusal.conclude(judged.diagnose(world, Rule::RemovedApi, message), help)
 }

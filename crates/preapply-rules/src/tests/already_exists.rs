@@ -53,7 +53,8 @@ fn a_replacement_that_creates_first_collides_with_itself() {
     let scene = collision().stored(CONFIG_MAP, "team/c", json!({})).adopt("*");
     scene
         .plan(CONFIG_MAP, Action::Replace { create_first: true }, named("c"))
-        .finds(BLOCKED, "create_before_destroy");
+        .with_dry_run()
+        .finds("refused blocked", "create_before_destroy");
 }
 
 #[test]

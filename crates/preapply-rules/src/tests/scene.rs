@@ -187,7 +187,7 @@ impl Scene {
 
     pub(super) fn moved(mut self, from: &str, to: &str) -> Self {
         let (from, to) = (from.parse().unwrap(), to.parse().unwrap());
-        self.config.moved.push(Moved { module: Default::default(), from, to });
+        self.config.moved.extend([Moved { module: Default::default(), from, to }]);
         self
     }
 
@@ -382,7 +382,7 @@ impl Scene {
 
     /// The proposals, and every query that it took to reach them.
     pub(super) fn run(&self) -> Result<(Vec<Proposal>, Vec<Query>), Denied> {
-        self.ask(decide)
+        self.ask(|world| decide(world).map(|it| it.proposals))
     }
 
     /// What `rules` come to, once their queries are answered.
@@ -444,7 +444,8 @@ impl Scene {
 
     /// The findings of the rules that read the dry run.
     pub(super) fn foreseen(&self) -> (Vec<Proposal>, Coverage) {
-        self.ask(foretell).unwrap().0
+        let (decision, coverage) = self.ask(foretell).unwrap().0;
+        (decision.proposals, coverage)
     }
 
     /// One line for each finding: its rule and status, and the work that may go ahead.

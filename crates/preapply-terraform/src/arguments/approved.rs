@@ -1,36 +1,61 @@
-//! Plans with the arguments that an approved plan was made with.
+//! Plans with the arguments that a saved plan was made with.
 
-use preapply_core::Address;
-use serde_json::{Map, Value};
+use preapply_core::unstable::Plan;
+use serde_json::Value;
 
-use super::Flag;
+use super::SCOPE;
+use super::{Flag, PlanArgs};
+use crate::basis::SavedPlan;
 use crate::config;
 use crate::error::Error;
 use crate::terraform::Terraform;
 
 impl Terraform {
-    /// Gives an approved plan's `variables` to every later command, and a `-replace` for each
-    /// address to every later plan. The values beat the environment, the defaults and automatic
+    /// Gives the variables of an approved `plan` to every later command, and its `-replace` and
+    /// `-destroy` to every later plan. The values beat the environment, the defaults and automatic
     /// files, but not the user's own `-var` and `-var-file`.
-    pub fn follow(
-        &mut self,
-        variables: &Map<String, Value>,
-        replace: &[Address],
-    ) -> Result<(), Error> {
+    pub fn follow(&mut self, plan: &Plan) -> Result<(), Error> {
+        // The last flag wins, and those in the environment come first.
+        if let Some(flag) = self.variable_file(plan)? {
+            self.args.0.insert(0, Flag { is_private: true, ..flag });
+        }
+        self.args.add_requests(plan);
+        Ok(())
+    }
+
+    /// Has every later plan made just as `plan` was, whatever the user's own arguments say. Those
+    /// stay only for what the file does not tell.
+    pub fn repeat(&mut self, saved: &SavedPlan, plan: &Plan) -> Result<(), Error> {
+        if let Some(mode) = saved.mode() {
+            self.args.0.retain(|flag| !SCOPE.contains(&&*flag.name));
+            self.args.0.extend(mode.targets.iter().map(|it| Flag::new("target", it)));
+            self.args.0.extend(mode.exclusions.iter().map(|it| Flag::new("exclude", it)));
+        }
+        let variables = self.variable_file(plan)?;
+        self.args.0.extend(variables);
+        self.args.add_requests(plan);
+        Ok(())
+    }
+
+    fn variable_file(&mut self, plan: &Plan) -> Result<Option<Flag>, Error> {
         // For these a plan shows the default, whichever value it was made with.
         let ephemeral = config::ephemeral_variables(&self.dir, &self.engine)?;
-        let mut values = variables.clone();
+        let mut values = plan.variables.clone();
         values.retain(|name, _| !ephemeral.contains(name));
-        if !values.is_empty() {
-            // Strings in JSON are never templates, and each value is converted as it was before.
-            let json = Value::Object(values).to_string();
-            let file = self.scratch.keep("approved.tfvars.json".as_ref(), json.as_bytes())?;
-            // The last flag wins, and those in the environment come first.
-            self.args
-                .0
-                .insert(0, Flag { is_private: true, ..Flag::new("var-file", file.display()) });
+        if values.is_empty() {
+            return Ok(None);
         }
-        self.args.0.extend(replace.iter().map(|address| Flag::new("replace", address)));
-        Ok(())
+        // Strings in JSON are never templates, and each value is converted as it was before.
+        let json = Value::Object(values).to_string();
+        let file = self.scratch.keep("saved.tfvars.json".as_ref(), json.as_bytes())?;
+        Ok(Some(Flag::new("var-file", file.display())))
+    }
+}
+
+impl PlanArgs {
+    fn add_requests(&mut self, plan: &Plan) {
+        let requested = plan.changes().filter(|(_, change)| change.is_replace_requested);
+        self.0.extend(requested.map(|(address, _)| Flag::new("replace", address)));
+        self.0.extend(plan.is_destroy.then(|| Flag::new("destroy", true)));
     }
 }

@@ -8,7 +8,7 @@ use std::env;
 use std::fmt::Display;
 
 use preapply_core::Address;
-use preapply_core::unstable::is_true;
+use preapply_core::unstable::{is_true, shell_word};
 use tokio::process::Command;
 
 use crate::error::Error;
@@ -26,6 +26,8 @@ const TAKES_VALUE: &[&str] = &[
     "lock-timeout",
 ];
 const TARGETING: &[&str] = &["target", "target-file", "exclude", "exclude-file"];
+/// The flags that say what is planned.
+const SCOPE: &[&str] = &["target", "target-file", "exclude", "exclude-file", "replace", "destroy"];
 const REFUSED: &[(&[&str], &str)] = &[
     (&["refresh-only", "invoke"], "such a plan changes no object, and needs no repair"),
     (&["out"], "use `preapply repair --out FILE`"),
@@ -75,6 +77,34 @@ impl PlanArgs {
         }
         flags.extend(parse(given, "the plan arguments")?);
         Ok(Self(flags))
+    }
+
+    /// Whether any of them can make a plan differ from one that was made without them.
+    pub fn shapes_the_plan(&self) -> bool {
+        self.has_any(SCOPE) || self.has_any(&["var", "var-file"])
+    }
+
+    /// The flags about variables, and those that say what is planned, for a shell. A `-var` takes
+    /// its value from the environment, and stops the shell if that has none.
+    pub fn for_pasting(&self) -> [Vec<String>; 2] {
+        let word = |flag: &Flag| match (&*flag.name, flag.value()) {
+            ("var", pair) => {
+                let is_name = |name: &&str| {
+                    name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+                };
+                let name = pair.split_once('=').map(|(name, _)| name.trim()).filter(is_name)?;
+                Some(format!("-var \"{name}=${{TF_VAR_{}:?}}\"", name.replace('-', "_")))
+            }
+            (name, "") => Some(format!("-{name}")),
+            (name, value) => Some(format!("-{name}={}", shell_word(value))),
+        };
+        [&["var", "var-file"], SCOPE].map(|names| {
+            self.0
+                .iter()
+                .filter(|it| !it.is_private && names.contains(&&*it.name))
+                .filter_map(word)
+                .collect()
+        })
     }
 
     /// Adds a `-target`.
@@ -210,6 +240,16 @@ mod tests {
     fn the_last_destroy_flag_counts() {
         let lines = ["-destroy", "--destroy=true", "-destroy -destroy=false", "-var -destroy"];
         assert_eq!(lines.map(|line| args(line).unwrap().is_destroy()), [true, true, false, false]);
+    }
+
+    #[test]
+    fn what_is_for_pasting_names_variables_and_holds_no_value() {
+        let [variables, scope] =
+            args("-var db-key=hunter2 -var-file 'a b' -destroy -parallelism=2")
+                .unwrap()
+                .for_pasting();
+        assert_eq!(variables, [r#"-var "db-key=${TF_VAR_db_key:?}""#, "-var-file='a b'"]);
+        assert_eq!(scope, ["-destroy"]);
     }
 
     #[test]

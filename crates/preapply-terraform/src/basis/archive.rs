@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
+use std::sync::LazyLock;
 
+use preapply_core::unstable::pattern;
 use prost::Message;
+use regex::Regex;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
@@ -19,13 +22,42 @@ const LOCK_FILE: &str = ".terraform.lock.hcl";
 const MAX_MEMBER_BYTES: u64 = 1 << 30;
 
 pub(super) struct Basis {
+    pub(super) mode: Mode,
     pub(super) workspace: String,
+    /// Whether any source calls a function such as `file` or `templatefile`.
+    pub(super) reads_files: bool,
     pub(super) backend: Backend,
     /// A digest of each file, and the source and version of each module call.
     pub(super) sources: BTreeMap<String, String>,
     /// The version of each provider, or before Terraform 0.14 its digest.
     pub(super) providers: BTreeMap<String, String>,
 }
+
+/// The engine and the flags that a plan was made with. Old releases leave some out.
+#[derive(Message)]
+pub(crate) struct Mode {
+    #[prost(string, repeated, tag = "5")]
+    pub(crate) targets: Vec<String>,
+    /// Only OpenTofu has them.
+    #[prost(string, repeated, tag = "6")]
+    pub(crate) exclusions: Vec<String>,
+    #[prost(string, tag = "14")]
+    pub(crate) version: String,
+    #[prost(int32, tag = "17")]
+    purpose: i32,
+}
+
+impl Mode {
+    pub(crate) fn is_destroy(&self) -> bool {
+        self.purpose == 1
+    }
+
+    pub(crate) fn is_refresh_only(&self) -> bool {
+        self.purpose == 2
+    }
+}
+
+static FILE_FUNCTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"file\w*\s*\("));
 
 /// The fields of `tfplan` that have kept their numbers since Terraform 0.12.
 #[derive(Message)]
@@ -66,12 +98,6 @@ struct ModuleCall {
     version: String,
 }
 
-/// OpenTofu wraps an encrypted plan in JSON.
-pub(crate) fn is_encrypted(file: &Path) -> bool {
-    let mut first = [0];
-    File::open(file).and_then(|mut file| file.read_exact(&mut first)).is_ok() && first == *b"{"
-}
-
 impl Basis {
     pub(super) fn read(file: &Path) -> Result<Self, Error> {
         Self::parse(File::open(file).map_err(Error::io("read", file))?).ok_or_else(|| {
@@ -93,16 +119,20 @@ impl Basis {
                 digests.map(|(name, it)| (name, digest(&it.bytes))).collect()
             }
         };
+        let (sources, reads_files) = sources(&mut archive)?;
         Some(Self {
+            mode: Mode::decode(&plan[..]).ok()?,
+            reads_files,
             backend: Backend::planned(backend.kind, &backend.settings?.bytes)?,
             workspace: backend.workspace,
-            sources: sources(&mut archive)?,
+            sources,
             providers,
         })
     }
 }
 
-fn sources(archive: &mut ZipArchive<impl Read + Seek>) -> Option<BTreeMap<String, String>> {
+fn sources(archive: &mut ZipArchive<impl Read + Seek>) -> Option<(BTreeMap<String, String>, bool)> {
+    let mut reads_files = false;
     let calls: Vec<ModuleCall> = serde_json::from_slice(&member(archive, MODULES)?).ok()?;
     let calls = calls.into_iter().filter(|call| !call.key.is_empty());
     let mut sources: BTreeMap<_, _> = calls
@@ -117,16 +147,19 @@ fn sources(archive: &mut ZipArchive<impl Read + Seek>) -> Option<BTreeMap<String
         };
         let contents = member(archive, &path)?;
         if !contents.trim_ascii().is_empty() {
-            let name =
-                if module.is_empty() { name.into() } else { format!("{name} of module {module}") };
-            sources.insert(name, digest(&contents));
+            reads_files |= FILE_FUNCTION.is_match(&String::from_utf8_lossy(&contents));
+            sources.insert(source_name(module, name), digest(&contents));
         }
     }
-    Some(sources)
+    Some((sources, reads_files))
+}
+
+pub(super) fn source_name(module: &str, file: &str) -> String {
+    if module.is_empty() { file.into() } else { format!("{file} of module {module}") }
 }
 
 /// The checksums are left aside: `init` adds to them on each new platform.
-fn locked_versions(lock_file: &str) -> Option<BTreeMap<String, String>> {
+pub(super) fn locked_versions(lock_file: &str) -> Option<BTreeMap<String, String>> {
     let body = hcl_edit::parser::parse_body(lock_file).ok()?;
     let version = |block: &hcl_edit::structure::Block| {
         let version = block.body.get_attribute("version")?.value.as_str()?;
@@ -141,7 +174,7 @@ fn member(archive: &mut ZipArchive<impl Read + Seek>, name: &str) -> Option<Vec<
     Some(contents)
 }
 
-fn digest(bytes: &[u8]) -> String {
+pub(super) fn digest(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 

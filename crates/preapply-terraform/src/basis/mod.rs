@@ -2,6 +2,8 @@
 
 mod archive;
 mod backend;
+mod file_type;
+mod on_disk;
 mod shown;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,12 +13,13 @@ use std::path::{Path, PathBuf};
 use preapply_core::unstable::{Plan, listing};
 use serde_json::Value;
 
-use archive::Basis;
-pub(crate) use archive::is_encrypted;
-use backend::Backend;
-
 use crate::error::Error;
 use crate::terraform::Terraform;
+use archive::Basis;
+use backend::Backend;
+
+pub(crate) use archive::Mode;
+pub(crate) use file_type::FileType;
 
 const NAMES_SHOWN: usize = 5;
 
@@ -41,6 +44,8 @@ pub enum Difference {
     Backend(Vec<String>),
     /// The state's lineage.
     Lineage,
+    /// The state's serial, which only the engine can tell of an encrypted plan.
+    Serial,
     /// These files or module calls.
     Configuration(Vec<String>),
     /// The versions of these providers.
@@ -54,13 +59,24 @@ pub enum Difference {
 impl SavedPlan {
     /// Reads `file`.
     pub fn open(file: &Path) -> Result<Self, Error> {
-        let basis = (!is_encrypted(file)).then(|| Basis::read(file)).transpose()?;
+        let basis =
+            (FileType::of(file)? != FileType::Encrypted).then(|| Basis::read(file)).transpose()?;
         Ok(Self { file: file.into(), basis })
     }
 
     /// Whether only what OpenTofu shows of it can be compared.
     pub fn is_encrypted(&self) -> bool {
         self.basis.is_none()
+    }
+
+    /// Whether no expression of its configuration reads a file.
+    pub fn reads_no_file(&self) -> bool {
+        self.basis.as_ref().is_some_and(|it| !it.reads_files)
+    }
+
+    /// How it was asked for, unless it is encrypted.
+    pub(crate) fn mode(&self) -> Option<&Mode> {
+        self.basis.as_ref().map(|it| &it.mode)
     }
 }
 
@@ -126,6 +142,7 @@ impl fmt::Display for Difference {
             Self::Lineage => {
                 return f.write_str("The approved plan is for a state of another lineage.");
             }
+            Self::Serial => return f.write_str("The approved plan is stale."),
             Self::Backend(names) => ("The backend differs from the approved plan's in", names),
             Self::Configuration(names) => {
                 ("The configuration differs from the approved plan's in", names)

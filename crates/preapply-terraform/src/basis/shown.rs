@@ -35,6 +35,7 @@ impl Terraform {
         let errors = self.run(graph, Streams::Quiet).await?.stderr;
         let known = [
             ("does not match the given state", Difference::Lineage),
+            ("saved plan is stale", Difference::Serial),
             (
                 "inconsistent dependency lock file",
                 Difference::Providers(vec!["the lock file".into()]),

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args, Parser, Subcommand};
 use preapply_core::Address;
 use preapply_core::unstable::RuleScope;
 
-use crate::Options;
-use crate::options::split_scopes;
+use crate::options::{parse_report, split_scopes};
+use crate::{Format, Options};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -33,6 +34,12 @@ pub(super) enum Command {
     Check {
         #[command(flatten)]
         rules: Rules,
+        /// Judge this saved plan, with its own variables, targets and mode, and make none
+        #[arg(long, value_name = "FILE")]
+        plan: Option<PathBuf>,
+        /// If nothing needs repair, leave the plan that was judged, so that the pipeline need not plan again
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
         /// Write import and removed blocks to this file, for an apply to make the repairs
         #[arg(long, value_name = "FILE")]
         import_blocks: Option<PathBuf>,
@@ -147,7 +154,7 @@ pub(super) struct Rules {
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub(super) struct Common {
-    /// The root module, entered as cd would; --out, --expect, --import-blocks and --state are relative to it
+    /// The root module, entered as cd would; plans, reports and --state are relative to it
     #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
     dir: PathBuf,
     /// The binary; else the one behind a setup action's wrapper, else terraform, else tofu
@@ -166,23 +173,20 @@ pub(super) struct Common {
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration, global = true)]
     lock_timeout: Duration,
     /// The form of the report on standard output
-    #[arg(long, default_value = "text", global = true)]
+    #[arg(long, default_value = "text", value_parser = format(), global = true)]
     pub(super) format: Format,
+    /// Write the report to a file too, in any of those forms; repeatable
+    #[arg(long = "report", value_name = "FORMAT=FILE", value_parser = parse_report, global = true)]
+    reports: Vec<(Format, PathBuf)>,
     /// Log more on standard error; twice for every request
     #[arg(short, long, action = ArgAction::Count, global = true)]
     pub(super) verbose: u8,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Format {
-    Text,
-    Json,
-    Markdown,
-}
-
 impl Common {
     pub(super) fn into_options(self) -> Options {
-        let Self { dir, terraform, kubeconfig, contexts, timeout, lock_timeout, .. } = self;
+        let Self { dir, terraform, kubeconfig, contexts, timeout, lock_timeout, reports, .. } =
+            self;
         Options {
             dir,
             terraform,
@@ -190,6 +194,7 @@ impl Common {
             contexts,
             timeout,
             lock_timeout,
+            reports,
             ..Options::default()
         }
     }
@@ -232,6 +237,11 @@ impl Rules {
             ..options
         }
     }
+}
+
+fn format() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["text", "json", "markdown", "sarif", "gitlab"])
+        .try_map(|name| name.parse())
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

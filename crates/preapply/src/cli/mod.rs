@@ -10,11 +10,12 @@ use std::process::ExitCode;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::{CommandFactory, Parser};
+use preapply_report::unstable::Format;
 
 use crate::commands::remove_plan;
 use crate::options::split_scopes;
 use crate::{Command as Task, Error, Interrupt, Options, Report, Wait};
-use args::{Cli, Command, Format};
+use args::{Cli, Command};
 
 /// Does all that the `preapply` binary does. `args` begin with the program's name.
 ///
@@ -30,7 +31,10 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Exit
     };
     let (format, log) = (common.format, log::Log::new(common.verbose));
     let mut options = common.into_options();
-    if let Command::Repair { rules, out } = &command {
+    if let Command::Check { plan, .. } = &command {
+        options.plan.clone_from(plan);
+    }
+    if let Command::Repair { rules, out } | Command::Check { rules, out, .. } = &command {
         (options.out, options.expect) = (out.clone(), rules.expect.clone());
     }
     let result = log.during(|| run(command, options.clone(), format));
@@ -84,10 +88,10 @@ fn run(
             clap_complete::generate(shell, &mut self::command(), "preapply", &mut script);
             return Ok((String::from_utf8_lossy(&script).into(), 0, None));
         }
-        Command::Check { rules, import_blocks } => {
+        Command::Check { rules, import_blocks, .. } => {
             (Task::Check, Options { import_blocks, ..rules.over(options) })
         }
-        Command::Repair { rules, out } => (Task::Repair, Options { out, ..rules.over(options) }),
+        Command::Repair { rules, .. } => (Task::Repair, rules.over(options)),
         Command::Undo { run, plan_args } => (Task::Undo(run), Options { plan_args, ..options }),
         Command::Wait { namespaces, selector, all, service_account, with_token } => {
             (Task::Wait(Wait { namespaces, selector, all, service_account, with_token }), options)
@@ -103,8 +107,6 @@ fn run(
     };
     let report = block_on(options, &command)?;
     let output = match format {
-        Format::Json => report.to_json(),
-        Format::Markdown => report.to_markdown(),
         // The error is on standard error, and there is nothing to add to it.
         Format::Text
             if report.error.is_some() && report.findings.is_empty() && report.writes.is_empty() =>
@@ -115,6 +117,7 @@ fn run(
             let Screen { is_coloured, width } = Screen::of_stdout();
             report.render_text(is_coloured, width)
         }
+        other => report.render(other),
     };
     Ok((output, report.exit_code(), report.error))
 }

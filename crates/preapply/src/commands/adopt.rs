@@ -27,6 +27,12 @@ pub(super) async fn run(
     let object = &identify(address, id)?;
     let policy = &restrict(options.policy()?, address);
     let mut module = super::open(options, ledger, Some(options.lock_timeout)).await?;
+    if module.binary.args.is_destroy() {
+        return Err(Error::Input(
+            "-destroy is refused for adopt: nothing is adopted for a destroy".into(),
+        )
+        .into());
+    }
     // A targeted plan is not held up by other resources.
     let untargeted = module.binary.args.clone();
     module.binary.args.target(address);
@@ -138,7 +144,7 @@ pub(super) fn restrict(policy: Policy, address: &Address) -> Policy {
 }
 
 pub(super) fn already_held(address: &Address, object: &ObjectId) -> Ending {
-    Ending { all_clear: Some(format!("{address} already holds {object}.")), plan_file: None }
+    Ending { all_clear: Some(format!("{address} already holds {object}.")), ..Ending::default() }
 }
 
 pub(super) fn not_adopted(object: &ObjectId) -> Error {

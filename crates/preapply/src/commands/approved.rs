@@ -1,14 +1,12 @@
 //! `--expect`: the plan that a person has approved.
 
-use std::path::PathBuf;
-
 use preapply_core::unstable::{Plan, Policy, Proposal};
-use preapply_core::{Address, Finding, Rule, Status};
+use preapply_core::{Finding, Rule, Status};
 use preapply_engine::unstable::{Observation, Stop, Terraform};
 use preapply_rules::unstable::{Evidence, judge};
-use preapply_terraform::unstable::{Difference, Planned, SavedPlan};
-use preapply_tfstate::State;
+use preapply_terraform::unstable::{Difference, SavedPlan};
 
+use crate::commands::saved::Saved;
 use crate::system::RootModule;
 use crate::{Error, Options};
 
@@ -16,11 +14,7 @@ const PLAN_AGAIN: &str = "Plan again, and have the new plan approved.";
 const RUN_THERE: &str = "Run where that plan was made, or plan here and have that plan approved.";
 
 pub(super) struct Approved {
-    pub(super) plan: Plan,
-    pub(super) file: PathBuf,
-    saved: SavedPlan,
-    /// The lineage and serial that it was planned from, unless it is encrypted.
-    state: Option<(String, u64)>,
+    pub(super) saved: Saved,
 }
 
 impl Approved {
@@ -35,38 +29,16 @@ impl Approved {
         let Some(name) = options.expect.as_ref().filter(|_| policy.runs(Rule::PlanChanged)) else {
             return Ok(None);
         };
-        let file = module.binary.dir.join(name);
-        let plan = module.binary.show(&file).await?;
-        let saved = SavedPlan::open(&file)?;
-        if plan.failure.is_some() {
-            let message = format!(
-                "--expect {}: that plan failed, so it cannot have been approved; plan again",
-                name.display()
-            );
-            return Err(Error::Input(message).into());
-        }
-        let requested = plan.changes().filter(|(_, change)| change.is_replace_requested);
-        let replace: Vec<Address> = requested.map(|(address, _)| address.clone()).collect();
-        module.binary.follow(&plan.variables, &replace)?;
-
-        let state = Planned::state_in(&file).and_then(|state| State::parse(state).ok());
-        let state = state.map(|state| (state.lineage().to_owned(), state.serial()));
-        let approved = Self { plan, file, saved, state };
-        let differences = module.binary.destination_differences(&approved.saved).await?;
-        let mut findings: Vec<_> = differences.iter().map(blocked).collect();
+        let approved = Self { saved: Saved::open("--expect", name, module).await? };
+        module.binary.follow(&approved.saved.plan)?;
+        let differences = module.binary.destination_differences(&approved.saved.basis).await?;
+        // A new plan stands in for a stale one.
+        let differences = differences.iter().filter(|it| **it != Difference::Serial);
+        let mut findings: Vec<_> = differences.map(blocked).collect();
         if policy.strict || policy.denies(Rule::PlanChanged, None) {
             findings.extend(approved.limit_of_proof(Status::Blocked));
         }
         if findings.is_empty() { Ok(Some(approved)) } else { Err(Stop::Blocked(findings)) }
-    }
-
-    /// Whether Terraform would still apply it to `state`. Of an encrypted plan that is not known.
-    pub(super) fn is_current(&self, state: &State) -> bool {
-        let is_new = state.serial() == 0 && state.instances().next().is_none();
-        self.state.as_ref().is_some_and(|(lineage, serial)| {
-            (lineage.as_str(), *serial) == (state.lineage(), state.serial())
-                || (lineage.is_empty() && *serial == 0 && is_new)
-        })
     }
 
     /// Blocks unless the last plan, which is `seen`, was made from what the approved one was.
@@ -78,7 +50,8 @@ impl Approved {
     ) -> Result<(), Stop> {
         let mut differences = self.source_differences(module, seen, &seen.plan).await?;
         // A first plan has no lineage. An earlier attempt at this repair may have begun one.
-        let lineage = self.state.as_ref().map(|(lineage, _)| lineage).filter(|it| !it.is_empty());
+        let lineage =
+            self.saved.state.as_ref().map(|(lineage, _)| lineage).filter(|it| !it.is_empty());
         if lineage.is_some_and(|lineage| lineage != seen.state.lineage()) {
             differences.push(Difference::Lineage);
         }
@@ -86,7 +59,7 @@ impl Approved {
             return Ok(());
         }
         // What comes of the differences helps to find them.
-        let (plan, config, approved) = (&seen.plan, &*seen.config, Some(&self.plan));
+        let (plan, config, approved) = (&seen.plan, &*seen.config, Some(&self.saved.plan));
         let excess =
             judge(Evidence { before: plan, after: plan, edits: &[], approved, config, policy })
                 .excess;
@@ -119,7 +92,10 @@ impl Approved {
             Status::Blocked => "To accept that, pass neither --strict nor --deny plan-changed.",
             _ => "Run from the approved commit, with the same workspace and backend.",
         };
-        self.saved.is_encrypted().then(|| Finding::new(Rule::PlanChanged, status, message, help))
+        self.saved
+            .basis
+            .is_encrypted()
+            .then(|| Finding::new(Rule::PlanChanged, status, message, help))
     }
 
     async fn source_differences(
@@ -134,16 +110,20 @@ impl Approved {
             return Err(Error::plan(module.installation().command, failure).into());
         };
         let today = SavedPlan::open(file)?;
-        Ok(module.binary.source_differences((&self.saved, &self.plan), (&today, plan)).await?)
+        Ok(module
+            .binary
+            .source_differences((&self.saved.basis, &self.saved.plan), (&today, plan))
+            .await?)
     }
 }
 
 fn blocked(difference: &Difference) -> Finding {
     let help = match difference {
         Difference::Workspace { .. } | Difference::Backend(_) | Difference::Lineage => RUN_THERE,
-        Difference::Configuration(_) | Difference::Providers(_) | Difference::Variables(_) => {
-            PLAN_AGAIN
-        }
+        Difference::Serial
+        | Difference::Configuration(_)
+        | Difference::Providers(_)
+        | Difference::Variables(_) => PLAN_AGAIN,
         Difference::Provisioners(_) => {
             "Repair without --expect first, then have a new plan approved and apply that one."
         }

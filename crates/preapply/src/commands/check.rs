@@ -1,9 +1,11 @@
+use preapply_core::Status;
 use preapply_core::unstable::Policy;
-use preapply_engine::unstable::{Ledger, Secrets, Stop, examine, observe};
+use preapply_engine::unstable::{Ledger, Secrets, Stop, examine, observe_at_once};
 
 use super::approved::Approved;
 use super::import_blocks::ImportBlocks;
-use super::{Command, Ending, run_or_fail};
+use super::{Command, Ending, outputs, run_or_fail};
+use crate::commands::given_plan::observe_saved;
 use crate::system::Connections;
 use crate::{Error, Options, Report};
 
@@ -18,12 +20,12 @@ pub(super) async fn run(
     ledger: &mut Ledger,
     secrets: &Secrets,
 ) -> Result<Ending, Stop> {
-    if options.out.is_some() {
-        let why = "--out is for repair: a plan from before the repair would not apply";
-        return Err(Error::Input(why.into()).into());
-    }
     let policy = &Policy { is_check: true, ..options.policy()? };
     let mut module = super::open(options, ledger, None).await?;
+    let given = match &options.plan {
+        Some(name) => Some(observe_saved(name, &mut module, ledger).await?),
+        None => None,
+    };
     let approved = Approved::follow(options, policy, &mut module).await?;
     let blocks = options
         .import_blocks
@@ -31,9 +33,15 @@ pub(super) async fn run(
         .map(|file| ImportBlocks::open(file, &module.binary))
         .transpose()?;
     let clusters = &Connections::new(options, Some(&module), secrets)?;
-    let run = clusters.run_with(&module, policy, approved.as_ref().map(|approved| &approved.plan));
+    let run =
+        clusters.run_with(&module, policy, approved.as_ref().map(|approved| &approved.saved.plan));
 
-    let seen = observe(&module, &[]).await?;
+    let (seen, mut edited) = match given {
+        Some(given) => given,
+        None => (observe_at_once(&module).await?, None),
+    };
+    edited.take_if(|it| policy.skips(it.rule, None));
+    edited.iter_mut().for_each(|it| ledger.deny(policy, it));
     if let Some(approved) = &approved {
         secrets.learn(&seen);
         approved.admit(&module, policy, &seen).await?;
@@ -41,9 +49,12 @@ pub(super) async fn run(
     let proposals = examine(&run, ledger, &seen).await?.proposals;
     ledger
         .leave_open(proposals.iter().cloned().chain(approved.as_ref().and_then(Approved::warning)));
+    ledger.open.extend(edited);
     ledger.end_with(&seen.plan);
     if let Some(blocks) = blocks {
         ledger.notes.push(blocks.write(&proposals, &seen.config, secrets)?);
     }
-    Ok(Ending::default())
+    let is_ready = ledger.open.iter().all(|it| it.status == Status::Warning);
+    let plan_file = outputs::save_plan(options, ledger, seen.file.filter(|_| is_ready))?;
+    Ok(Ending { plan_file, ..Ending::default() })
 }

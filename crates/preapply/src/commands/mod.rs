@@ -3,9 +3,12 @@
 mod adopt;
 mod approved;
 mod check;
+mod given_plan;
 mod import_blocks;
 mod local_state;
+mod outputs;
 mod repair;
+mod saved;
 mod state_file;
 mod undo;
 mod wait;
@@ -14,18 +17,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use preapply_core::Address;
-use preapply_engine::unstable::{Ledger, RunSummary, Secrets, Stop, Terraform};
-use preapply_report::unstable::Contents;
+use preapply_engine::unstable::{Ledger, RunSummary, Secrets, Stop};
+use preapply_report::unstable::{Contents, Exception};
+
+use crate::system::RootModule;
+use crate::{Error, Options, Report};
 
 pub use adopt::adopt;
 pub use check::check;
-pub use repair::{remove_plan, repair};
+pub use outputs::{remove_plan, write_reports};
+pub use repair::repair;
 pub use state_file::adopt_into_file;
 pub use undo::undo;
 pub use wait::{Wait, wait};
 
-use crate::system::RootModule;
-use crate::{Error, Options, Report};
+use crate::exceptions;
 
 /// What [`run`] is to do. Each is the function of the same name.
 #[derive(Clone, Debug)]
@@ -51,6 +57,7 @@ struct Ending {
     /// What to say when nothing is wrong, if not the usual.
     all_clear: Option<String>,
     plan_file: Option<PathBuf>,
+    exceptions: Vec<Exception>,
 }
 
 /// Runs a command, and reports however it ends. After an error the report has
@@ -77,38 +84,83 @@ async fn open(
     lock_timeout: Option<Duration>,
 ) -> Result<RootModule, Stop> {
     let module = RootModule::open(options, lock_timeout).await?;
-    ledger.program = module.installation().command;
+    ledger.is_opentofu = module.binary.engine.is_opentofu;
     Ok(module)
 }
 
 async fn attempt(options: &Options, command: &Command) -> (Ending, RunSummary) {
     let (mut ledger, secrets) = (Ledger::new(&options.dir), &Secrets::default());
-    let end = match command {
-        Command::Check => check::run(options, &mut ledger, secrets).await,
-        Command::Repair => repair::run(options, &mut ledger, secrets).await,
-        Command::Wait(what) => wait::run(options, &mut ledger, what).await,
-        Command::Adopt(address, id) => adopt::run(options, &mut ledger, secrets, address, id).await,
-        Command::AdoptIntoFile(file, address, id) => {
-            state_file::run(options, &mut ledger, secrets, file, address, id).await
-        }
-        Command::Undo(number) => undo::run(options, &mut ledger, secrets, *number).await,
+    let mut exceptions = Vec::new();
+    let end = async {
+        outputs::prepare(options)?;
+        let joined;
+        let options = match command {
+            Command::Check | Command::Repair => {
+                (joined, exceptions) = exceptions::gather(options)?;
+                &joined
+            }
+            _ => options,
+        };
+        dispatch(options, command, &mut ledger, secrets).await
     };
-    match end {
-        Ok(ending) => (ending, ledger.close(Ok(()), secrets)),
-        Err(stop) => (Ending::default(), ledger.close(Err(stop), secrets)),
+    let (ending, end) = match end.await {
+        Ok(ending) => (ending, Ok(())),
+        Err(stop) => (Ending::default(), Err(stop)),
+    };
+    (Ending { exceptions, ..ending }, ledger.close(end, secrets))
+}
+
+async fn dispatch(
+    options: &Options,
+    command: &Command,
+    ledger: &mut Ledger,
+    secrets: &Secrets,
+) -> Result<Ending, Stop> {
+    match command {
+        Command::Check => check::run(options, ledger, secrets).await,
+        Command::Repair => repair::run(options, ledger, secrets).await,
+        Command::Wait(what) => wait::run(options, ledger, what).await,
+        Command::Adopt(address, id) => adopt::run(options, ledger, secrets, address, id).await,
+        Command::AdoptIntoFile(file, address, id) => {
+            state_file::run(options, ledger, secrets, file, address, id).await
+        }
+        Command::Undo(number) => undo::run(options, ledger, secrets, *number).await,
     }
 }
 
 impl Ending {
     fn report(self, summary: RunSummary, options: &Options) -> (Report, Option<Error>) {
-        let Self { all_clear, plan_file } = self;
-        let RunSummary { findings, writes, notes, coverage, changes, plan, has_changes, error } =
-            summary;
-        let mut report = Contents { findings, writes, notes, coverage, changes, plan, all_clear }
-            .into_report(&options.dir);
+        let Self { all_clear, plan_file, mut exceptions } = self;
+        exceptions.iter_mut().for_each(|it| exceptions::weigh(it, &summary));
+        let RunSummary {
+            findings,
+            writes,
+            notes,
+            coverage,
+            changes,
+            plan,
+            has_changes,
+            is_opentofu,
+            error,
+            ..
+        } = summary;
+        let (caller, message) = (options.caller(is_opentofu), error.as_ref().map(Error::to_string));
+        let contents = Contents {
+            findings,
+            writes,
+            notes,
+            coverage,
+            changes,
+            plan,
+            all_clear,
+            exceptions,
+            error: message,
+            caller,
+        };
+        let mut report = contents.into_report(&options.dir);
         (report.plan_file, report.has_changes) = (plan_file, has_changes);
-        report.error = error.as_ref().map(Error::to_string);
-        (report, error)
+        let unwritten = write_reports(options, &mut report);
+        (report, error.or(unwritten))
     }
 }
 

@@ -52,10 +52,10 @@ pub(super) async fn run(
         others.filter(|other| other.has_edits_in_effect() && other.number() != journal.number())
     {
         let (number, started) = (other.number().unwrap_or_default(), other.started());
-        let undo = other.undo_command();
+
         ledger.notes.push(format!(
-            "The repair of {started} still stands: `{undo} --run {number}` takes it back."
+            "The repair of {started} still stands: `preapply undo --run {number}` takes it back."
         ));
     }
-    Ok(Ending { all_clear, plan_file: None })
+    Ok(Ending { all_clear, ..Ending::default() })
 }

@@ -83,5 +83,5 @@ pub(super) async fn run(
     ledger.open =
         late.iter().map(|late| not_ready(late, &wait.service_account, options.timeout)).collect();
     let all_clear = Some(format!("Each namespace has its {} account.", wait.service_account));
-    Ok(Ending { all_clear, plan_file: None })
+    Ok(Ending { all_clear, ..Ending::default() })
 }

@@ -40,7 +40,7 @@ impl Scene {
     /// What is reported if the write to `at` goes as `trial` says, and all others pass: each
     /// finding's rule, status and text, or else `unchecked` and the reason, or else `checked`.
     fn foretold(&self, at: &str, trial: Trial) -> String {
-        let ((proposals, coverage), _) = self.clone().tried(at, trial).ask(foretell).unwrap();
+        let (proposals, coverage) = self.clone().tried(at, trial).foreseen();
         let findings = proposals.iter().map(|Proposal { finding, .. }| {
             assert!(finding.address.is_some());
             format!("{} {}: {} {}", finding.rule, finding.status, finding.message, finding.help)

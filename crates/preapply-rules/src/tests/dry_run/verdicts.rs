@@ -75,7 +75,11 @@ fn a_replacement_meets_its_own_name_only_if_it_creates_first() {
     let taken = || refusal("services", 409, r#"services "s" already exists"#);
     Scene::new().plan(SERVICE, REPLACE, named("s")).foretells(SERVICE, taken(), "checked", "");
     let scene = Scene::new().plan(SERVICE, Action::Replace { create_first: true }, named("s"));
-    scene.foretells(SERVICE, taken(), "refused blocked", "generate_name");
+    scene
+        .live(in_team("Service", "s"), json!({}))
+        .tried(SERVICE, taken())
+        .with_dry_run()
+        .finds("refused blocked", "generate_name");
 }
 
 #[test]

@@ -9,8 +9,8 @@ use preapply_core::Rule;
 use serde_json::json;
 
 use super::Screen;
-use super::args::Format;
 use crate::Error;
+use crate::Format;
 
 /// More than the log of any apply that someone would pipe in.
 const MAX_INPUT_MIB: u64 = 16;
@@ -35,6 +35,7 @@ pub(super) fn explain(words: &[String], format: Format, screen: Screen) -> Resul
                 json!({"format_version": 1, "rules": Vec::from_iter(rules.iter().map(entry))})
             )
         }
+        _ => return Err(Error::Input("explain prints text, markdown or json".into())),
     })
 }
 

@@ -1,0 +1,51 @@
+//! `check --plan`: a plan that the pipeline has made itself.
+
+use std::path::Path;
+
+use preapply_core::unstable::{listing, shell_word};
+use preapply_core::{Finding, Rule, Status};
+use preapply_engine::unstable::{Error, Ledger, Observation, Stop, Terraform};
+use preapply_terraform::unstable::Difference;
+
+use super::saved::Saved;
+use crate::system::RootModule;
+
+/// The plan in the file `name`, as if this run had made it. Any later plan gets its arguments.
+pub(super) async fn observe_saved(
+    name: &Path,
+    module: &mut RootModule,
+    ledger: &mut Ledger,
+) -> Result<(Observation, Option<Finding>), Stop> {
+    let saved = Saved::open("--plan", name, module).await?;
+    module.binary.repeat(&saved.basis, &saved.plan)?;
+    let differences = module.binary.destination_differences(&saved.basis).await?;
+    let elsewhere = differences.iter().find_map(|difference| match difference {
+        Difference::Workspace { then, now } => Some(format!(
+            "is for workspace {then}, and this run is in {now}; set TF_WORKSPACE={}",
+            shell_word(then)
+        )),
+        Difference::Backend(names) => Some(format!(
+            "is for a backend that differs in {}; run where it was made",
+            listing(names)
+        )),
+        Difference::Providers(_) => {
+            Some("was made with other provider versions; plan again".into())
+        }
+        _ => None,
+    });
+    if let Some(why) = elsewhere {
+        return Err(Error::Input(format!("--plan {}: that plan {why}", name.display())).into());
+    }
+
+    let state = module.pull().await?;
+    if !differences.is_empty() || !(saved.is_current(&state) || saved.basis.is_encrypted()) {
+        ledger.end_with(&saved.plan);
+        let message = "The saved plan is stale: the state has changed since it was made, so Terraform would refuse to apply it.";
+        return Err(Stop::blocked(Rule::PlanChanged, message, "Plan again."));
+    }
+    let edited = module.binary.edited_since(&saved.basis).filter(|files| !files.is_empty()).map(|files| {
+        let message = format!("{} changed after the plan was made. The plan is judged, but its order and its provider blocks are read from today's files.", listing(files));
+        Finding::new(Rule::PlanChanged, Status::Warning, message, "Check out the commit that was planned, or plan again.")
+    });
+    Ok((saved.observation(module, state)?, edited))
+}

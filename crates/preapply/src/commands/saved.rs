@@ -1,0 +1,65 @@
+//! A plan file that the user has named.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use preapply_core::Address;
+use preapply_core::unstable::Plan;
+use preapply_engine::unstable::{Error, Observation, Source, Stop, Terraform};
+use preapply_terraform::unstable::{Planned, SavedPlan};
+use preapply_tfstate::State;
+
+use crate::system::RootModule;
+
+pub(super) struct Saved {
+    pub(super) plan: Plan,
+    pub(super) basis: SavedPlan,
+    file: PathBuf,
+    /// The lineage and serial that it was planned from, unless it is encrypted.
+    pub(super) state: Option<(String, u64)>,
+}
+
+impl Saved {
+    pub(super) async fn open(flag: &str, name: &Path, module: &RootModule) -> Result<Self, Stop> {
+        let file = module.binary.dir.join(name);
+        let plan = module.binary.show(&file).await?;
+        if plan.failure.is_some() {
+            let message = format!(
+                "{flag} {}: that plan failed, so it cannot be applied; plan again",
+                name.display()
+            );
+            return Err(Error::Input(message).into());
+        }
+        let state = Planned::state_in(&file).and_then(|state| State::parse(state).ok());
+        let state = state.map(|state| (state.lineage().to_owned(), state.serial()));
+        Ok(Self { plan, basis: SavedPlan::open(&file)?, file, state })
+    }
+
+    /// Whether Terraform would still apply it to `state`. Of an encrypted plan that is not known.
+    pub(super) fn is_current(&self, state: &State) -> bool {
+        let is_new = state.serial() == 0 && state.instances().next().is_none();
+        self.state.as_ref().is_some_and(|(lineage, serial)| {
+            (lineage.as_str(), *serial) == (state.lineage(), state.serial())
+                || (lineage.is_empty() && *serial == 0 && is_new)
+        })
+    }
+
+    /// It and `state`, for the rules to judge.
+    pub(super) fn observation(
+        &self,
+        module: &RootModule,
+        state: State,
+    ) -> Result<Observation, Error> {
+        let mut seen = Observation::new(
+            module.config(),
+            state,
+            self.plan.clone(),
+            &module.installation().versions,
+        )?;
+        let is_self_contained =
+            self.basis.reads_no_file() && !seen.config.resources.keys().any(Address::is_data);
+        seen.source = if is_self_contained { Source::SavedAndSelfContained } else { Source::Saved };
+        seen.file = Some(Arc::new(self.file.clone()));
+        Ok(seen)
+    }
+}

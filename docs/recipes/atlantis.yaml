@@ -1,0 +1,18 @@
+# A workflow for the server's repos.yaml. Select it with `workflow: preapply`.
+workflows:
+  preapply:
+    plan:
+      steps:
+        - init
+        - plan
+        # Exit code 2 means that the apply will repair something, and must not fail the plan.
+        - run: >-
+            TF_WORKSPACE="$WORKSPACE" preapply check --plan "$PLANFILE"
+            --terraform "$ATLANTIS_TERRAFORM_DISTRIBUTION$ATLANTIS_TERRAFORM_VERSION"
+            || [ $? -eq 2 ]
+    apply:
+      steps:
+        - run: >-
+            TF_WORKSPACE="$WORKSPACE" preapply repair --expect "$PLANFILE" --out "$PLANFILE"
+            --terraform "$ATLANTIS_TERRAFORM_DISTRIBUTION$ATLANTIS_TERRAFORM_VERSION"
+        - apply
