@@ -46,6 +46,8 @@ pub struct ResourceConfig {
     pub ignore_changes: Vec<Vec<String>>,
     /// The attributes that it sets, as dotted paths through its nested blocks.
     pub arguments: BTreeSet<String>,
+    /// For each of its arguments that is a list of objects with literal names, those names.
+    pub item_names: BTreeMap<String, Vec<String>>,
     /// Its `dynamic` blocks, likewise.
     pub dynamic_blocks: BTreeSet<String>,
     /// For each of those that has any, the blocks from which its value may come.

@@ -76,7 +76,7 @@ pub(crate) async fn try_all(
 impl Releases<'_> {
     async fn trial(&self, step: &Step) -> Result<Trial, Untried> {
         let [Some(first), Some(second)] =
-            STAND_INS.map(|it| self.launch.provider.with_stand_in(step, it))
+            STAND_INS.map(|it| self.launch.provider.with_stand_in(step, self.config, it))
         else {
             return self.trial_as_given(step).await;
         };

@@ -13,7 +13,10 @@ pub(crate) fn doubts(schema: &Schema, config: &Config, step: &Step) -> Result<Ve
     if !unknowns.configured.is_empty() {
         return Err(format!("{} will not be known until the apply", listing(unknowns.configured)));
     }
-    let write_only = configured(config, step, schema.write_only());
+    let is_missing = |name: &&str| {
+        step.change.after[name].is_null() && provider_for(&step.provider).sends_write_only(step)
+    };
+    let write_only = configured(config, step, schema.write_only().filter(is_missing));
     if !write_only.is_empty() {
         return Err(format!("a plan does not hold the write-only {}", listing(write_only)));
     }

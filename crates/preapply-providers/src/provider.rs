@@ -220,8 +220,13 @@ pub trait Provider: Sync {
     }
 
     /// The step with `stand_in` for each input that is not known yet, if those are all single values.
-    fn with_stand_in(&self, _step: &Step, _stand_in: &str) -> Option<Step> {
+    fn with_stand_in(&self, _step: &Step, _config: &Config, _stand_in: &str) -> Option<Step> {
         None
+    }
+
+    /// Whether it sends the write-only values of `step`, if there are any.
+    fn sends_write_only(&self, _step: &Step) -> bool {
+        true
     }
 
     /// The step without the checks that take long, and that this provider and cluster never fail.
@@ -277,6 +282,11 @@ pub trait Provider: Sync {
     fn field_managers<'s>(&self, step: &'s Step) -> Vec<&'s str> {
         let named = [&step.change.before, &step.change.after].map(|it| &it["field_manager"]);
         named.into_iter().filter_map(|it| text(it).or(text(child(it, "name")))).collect()
+    }
+
+    /// The labels and annotations that the plan takes off the object of `step`.
+    fn removed_keys(&self, _step: &Step) -> Vec<FieldPath> {
+        Vec::new()
     }
 
     /// What to put in `ignore_changes` so that the apply leaves `field` alone.

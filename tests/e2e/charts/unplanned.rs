@@ -1,9 +1,10 @@
 //! What an apply does, or fails to do, with no line for it in the plan.
 
+use preapply_tests::{PROVIDER, Package, Project};
 use serde_json::{Value, json};
 
-use super::{CRD, GADGET, HELM_3, chart, helm_project, release};
-use crate::support::{Scenario, project_with_namespace};
+use super::{APP, CRD, GADGET, HELM_3, chart, helm_project, release, unchecked_reason};
+use crate::support::{CURRENT, NOTHING, Scenario, hcl, project_with_namespace, resource};
 
 const CHORE: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: chore, annotations: \
                      {helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: hook-failed}}}";
@@ -84,7 +85,17 @@ fn write_only_values_that_would_not_be_sent_are_blocked() {
     let project = helm_project(HELM_3, &main("blue", "set_wo_revision = 1"));
     project.apply(&[]).exits(0);
     project.write("main.tf", main("green", "set_wo_revision = 2"));
-    project.report(&["check"]).finds_nothing();
+    assert!(
+        unchecked_reason(&project.report(&["check"]).finds_nothing(), APP)
+            .contains("/app depends on a value")
+    );
+    // What does not depend on them is judged.
+    let invalid = project.write(
+        "app/templates/invalid.yaml",
+        "{apiVersion: v1, kind: Secret, metadata: {name: Not_A_Name}}",
+    );
+    project.report(&["check"]).exits(3).finding("refused", "blocked");
+    std::fs::remove_file(invalid).unwrap();
     project.write("main.tf", main("green", "set_wo_revision = 1"));
     project
         .report(&["check"])
@@ -131,4 +142,50 @@ fn a_controllers_annotation_and_a_secret_with_no_revision_are_told() {
     run.says("warning[controller-conflict]").says("warning[ignored-input]");
     project.write("main.tf", main(&format!("lifecycle {{ {ignore} }}"), "data_wo_revision = 1"));
     project.report(&["check", "--strict"]).finds_nothing();
+}
+
+#[test]
+fn what_admission_puts_back_at_each_write_is_told() {
+    let flags = [
+        "--feature-gates=MutatingAdmissionPolicy=true",
+        "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+    ];
+    let cluster = preapply_tests::Cluster::start_with(CURRENT, &flags.map(Into::into)).unwrap();
+    let (api, metadata) = ("/apis/admissionregistration.k8s.io/v1beta1", json!({"name": "stamp"}));
+    let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE", "UPDATE"]}]);
+    let mutation = json!({"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": "Object{metadata: Object.metadata{labels: {'stamp': 'yes'}}}"}});
+    let policy = json!({"matchConstraints": {"resourceRules": rules}, "reinvocationPolicy": "Never", "mutations": [mutation]});
+    cluster.create(
+        &format!("{api}/mutatingadmissionpolicies"),
+        json!({"metadata": metadata, "spec": policy}),
+    );
+    cluster.create(
+        &format!("{api}/mutatingadmissionpolicybindings"),
+        json!({"metadata": metadata, "spec": {"policyName": "stamp"}}),
+    );
+    let project = Project::new(&cluster, Package::TERRAFORM, PROVIDER).unwrap().with_namespace();
+    preapply_tests::eventually("the policy", || {
+        let tried = cluster.request(
+            "POST",
+            &project.path("configmaps?dryRun=All"),
+            Some(json!({"metadata": metadata})),
+        );
+        tried.ok()?["metadata"]["labels"].as_object().map(drop)
+    });
+
+    project.configure(hcl![resource("config_map_v1.c", "c")]);
+    project.apply(&[]).exits(0);
+    let help = project
+        .report(&["check"])
+        .exits(0)
+        .finding("controller-conflict", "warning")
+        .mentions("never settles")
+        .help
+        .clone();
+    project.apply(&[]).exits(0).says("1 changed");
+    project.write(
+        "main.tf",
+        hcl![resource("config_map_v1.c", "c").with(help.split_once('\n').unwrap().1)],
+    );
+    assert_eq!(project.changes(&[]), NOTHING);
 }

@@ -13,7 +13,7 @@ const WRITE_ONLY: &str = "set_wo";
 /// Provider 3 sends write-only values only when this grows.
 pub(super) const WRITE_ONLY_REVISION: &str = "set_wo_revision";
 
-pub(super) fn with_stand_in(step: &Step, stand_in: &str) -> Option<Step> {
+pub(super) fn with_stand_in(step: &Step, config: &Config, stand_in: &str) -> Option<Step> {
     let (mut change, mut has_any) = (ResourceChange::clone(&step.change), false);
     for setter in ["set", "set_sensitive"] {
         for (position, marks) in change
@@ -35,6 +35,13 @@ pub(super) fn with_stand_in(step: &Step, stand_in: &str) -> Option<Step> {
                 has_any = true;
             }
         }
+    }
+    // No plan holds write-only values, but the configuration names them.
+    let names = config.resource(&step.address).and_then(|block| block.item_names.get(WRITE_ONLY));
+    if let Some(names) = names.filter(|_| sends_write_only(step)) {
+        change.after[WRITE_ONLY] =
+            names.iter().map(|name| json!({"name": name, "value": stand_in})).collect();
+        has_any = true;
     }
     has_any.then(|| Step { change: change.into(), ..step.clone() })
 }
@@ -112,13 +119,19 @@ pub(super) fn blanked(step: &Step, config: &Config) -> Option<Caveat> {
         .any(|it| items(&after[it]).next().is_some() || unknown[it] == true);
     let keeps_old =
         after["reset_values"] != true && (after["reuse_values"] == true || !gives_values);
-    let is_sent = unknown[WRITE_ONLY_REVISION] == true || revision(after) > revision(before);
+
     let was_sent = has_write_only(step, config) && revision(before) > 0;
-    (*action == Action::Update && was_sent && !is_sent && !keeps_old).then(|| Caveat {
+    (*action == Action::Update && was_sent && !sends_write_only(step) && !keeps_old).then(|| Caveat {
         what: "The provider sends set_wo only when set_wo_revision grows, so this upgrade would blank \
                those values.".into(),
         help: format!("Raise set_wo_revision to {} with this change", revision(before) + 1),
     })
+}
+
+pub(super) fn sends_write_only(step: &Step) -> bool {
+    let ResourceChange { before, after, unknown, .. } = &*step.change;
+    unknown[WRITE_ONLY_REVISION] == true
+        || revision(after) > if step.creates() { 0 } else { revision(before) }
 }
 
 fn has_write_only(step: &Step, config: &Config) -> bool {

@@ -206,8 +206,12 @@ impl Provider for Helm {
         block
     }
 
-    fn with_stand_in(&self, step: &Step, stand_in: &str) -> Option<Step> {
-        inputs::with_stand_in(step, stand_in)
+    fn with_stand_in(&self, step: &Step, config: &Config, stand_in: &str) -> Option<Step> {
+        inputs::with_stand_in(step, config, stand_in)
+    }
+
+    fn sends_write_only(&self, step: &Step) -> bool {
+        inputs::sends_write_only(step)
     }
 
     /// For each object Helm parses the server's schema anew, only to learn that the server can

@@ -15,7 +15,7 @@ use std::time::Duration;
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
     Config, Environment, Field, FieldPath, Ignored, OnExisting, ProviderName, ProviderRef,
-    Redaction, Segment, Settings, Step, Stored, Subject, hcl_string, items,
+    Redaction, Segment, Settings, Step, Stored, Subject, fields, hcl_string, items,
 };
 use semver::Version;
 use serde_json::{Map, Value, json};
@@ -233,6 +233,15 @@ impl Provider for Kubernetes {
             what: format!("Its {name} is never sent, because {name}_revision is not set."),
             help: format!("Add `{name}_revision = 1`."),
         })
+    }
+
+    fn removed_keys(&self, step: &Step) -> Vec<FieldPath> {
+        let [before, after] = [&step.change.before, &step.change.after].map(subjects::metadata_in);
+        let removed = ["annotations", "labels"].into_iter().flat_map(|map| {
+            let lost = fields(&before[map]).filter(move |(key, _)| after[map][key].is_null());
+            lost.map(move |(key, _)| FieldPath::of(&["metadata", map, key]))
+        });
+        removed.filter(|_| !trials::is_manifest(step)).collect()
     }
 
     fn ignore_changes_for(&self, step: &Step, field: &FieldPath) -> Option<String> {

@@ -1,6 +1,8 @@
 //! `controller-conflict`: the apply undoes a controller's work, which the controller will redo.
 
-use preapply_core::unstable::{Managed, Step, Verb, Writer, listing, written_by_others};
+use preapply_core::unstable::{
+    Managed, Step, Verb, Writer, items, listing, plural, written_by_others,
+};
 use preapply_core::{ObjectId, Rule};
 use preapply_providers::unstable::provider_for;
 
@@ -9,7 +11,7 @@ use crate::facts::World;
 use crate::facts::updates::Update;
 use crate::facts::verdict::{Judged, Verdicts};
 use crate::remedies::Examined;
-use crate::snapshot::all_at_once;
+use crate::snapshot::{Optional, Unread, all_at_once};
 
 pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
@@ -36,7 +38,7 @@ fn of_resource(world: &World<'_>, step: &Step) -> Examined {
     undone.retain(|it| {
         !it.manager.starts_with("openshift") && !provider.field_managers(step).contains(&it.manager)
     });
-    let Some(first) = undone.first() else { return Ok(None) };
+    let Some(first) = undone.first() else { return put_back(world, step, object, &update) };
     let message = format!(
         "The update of {object} would undo what {} has set: {}.",
         first.manager,
@@ -52,12 +54,49 @@ fn of_resource(world: &World<'_>, step: &Step) -> Examined {
     } else if ignored.is_empty() {
         "Leave that field out of the configuration, so that it stays the controller's.".into()
     } else {
-        format!(
-            "To leave that to the controller, add to the resource:\nlifecycle {{\n  ignore_changes = [{}]\n}}",
-            ignored.join(", ")
-        )
+        ignore(&ignored)
     };
     Ok(Some(world.diagnose_step(Rule::ControllerConflict, step, message).warning(help)))
+}
+
+/// What admission adds has no manager. It shows in a dry run that leaves what the plan takes away.
+fn put_back(world: &World<'_>, step: &Step, object: &ObjectId, update: &Update<'_>) -> Examined {
+    let provider = provider_for(&step.provider);
+    let mut keys = provider.removed_keys(step);
+    keys.retain(|key| !key.get(update.after).is_null());
+    let ignored: Vec<String> =
+        keys.iter().filter_map(|key| provider.ignore_changes_for(step, key)).collect();
+    let (what, help) = match provider.overwritten(step) {
+_ if !ignored.is_empty() => (listing(&keys), ignore(&ignored)),
+paths if !paths.is_empty() && update.fields.is_empty() && is_mutated(world, step, object)? => {
+(listing(paths), "Write those into the configuration as the webhook has them, or add them to `ignore_changes`.".into())
+}
+_ => return Ok(None),
+};
+    let message = format!(
+        "The plan changes {what} of {object}, and a webhook or a policy puts that back at each write, so the plan never settles."
+    );
+    Ok(Some(world.diagnose_content(Rule::ControllerConflict, step, &message).warning(help)))
+}
+
+fn is_mutated(world: &World<'_>, step: &Step, object: &ObjectId) -> Result<bool, Unread> {
+    let all =
+        world.listed(&step.provider, "MutatingWebhookConfiguration", None, None).if_allowed()?;
+    let rules = all
+        .into_iter()
+        .flatten()
+        .flat_map(|it| items(&it["webhooks"]))
+        .flat_map(|it| items(&it["rules"]));
+    Ok(rules
+        .flat_map(|it| items(&it["resources"]))
+        .any(|it| it == "*" || it.as_str() == plural(object)))
+}
+
+fn ignore(attributes: &[String]) -> String {
+    format!(
+        "To leave that to the controller, add to the resource:\nlifecycle {{\n  ignore_changes = [{}]\n}}",
+        attributes.join(", ")
+    )
 }
 
 /// Charts leave placeholders for controllers to fill in, and those do so again at once. Only a

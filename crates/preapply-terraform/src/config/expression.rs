@@ -96,6 +96,18 @@ pub(super) fn constant(
     })
 }
 
+/// The `name` of each item, if `expression` is a list of objects that spell theirs out.
+pub(super) fn item_names(expression: &Expression) -> Option<Vec<String>> {
+    let is_name = |key: &ObjectKey| match key {
+        ObjectKey::Ident(name) => name.as_str() == "name",
+        ObjectKey::Expression(key) => key.as_str() == Some("name"),
+    };
+    let name = |item: &Expression| {
+        Some(item.as_object()?.iter().find(|(key, _)| is_name(key))?.1.expr().as_str()?.to_owned())
+    };
+    expression.as_array()?.iter().map(name).collect()
+}
+
 fn traversal_path(traversal: &Traversal) -> Path {
     let root = traversal.expr.as_variable().map_or("", |name| name.as_str());
     let steps = traversal.operators.iter().filter_map(|operator| match operator.value() {

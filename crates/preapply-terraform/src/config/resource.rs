@@ -78,6 +78,9 @@ fn note_arguments(
     for attribute in &block.attributes {
         let path = format!("{prefix}{}", attribute.name);
         note_sources(config, &path, attribute);
+        config.item_names.extend(
+            expression::item_names(&attribute.expression).map(|names| (path.clone(), names)),
+        );
         config.arguments.insert(path);
     }
     for nested in &block.blocks {
