@@ -21,7 +21,7 @@ jobs:
       # Sign in to the backend and the cluster here, as for a plan.
       - run: terraform -chdir=infra init -input=false
       # The approver reads this step's summary beside the plan.
-      - uses: OWNER/preapply@v0.2.0
+      - uses: OWNER/preapply@v0.3.0
         with:
           working-directory: infra
       - run: terraform -chdir=infra plan -input=false -out=approved.tfplan
@@ -56,7 +56,7 @@ jobs:
         run: openssl enc -d -aes-256-cbc -pbkdf2 -pass env:PLAN_KEY -in plan.enc -out infra/approved.tfplan
         env:
           PLAN_KEY: ${{ secrets.PLAN_KEY }}
-      - uses: OWNER/preapply@v0.2.0
+      - uses: OWNER/preapply@v0.3.0
         with:
           command: repair
           working-directory: infra

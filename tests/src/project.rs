@@ -55,12 +55,21 @@ impl<'a> Project<'a> {
             ("HOME", home.into()),
             ("TMPDIR", tmp.into()),
             ("CHECKPOINT_DISABLE", "1".into()),
+            // Most of a test's time is Terraform and its providers starting. These make that cheaper.
+            ("GOGC", "400".into()),
+            ("TF_DISABLE_PLUGIN_TLS", "1".into()),
             // Provider 1.x reads the first, later ones the second.
             ("KUBECONFIG", cluster.kubeconfig.clone().into()),
             ("KUBE_CONFIG_PATH", cluster.kubeconfig.clone().into()),
         ]);
         let namespace = format!("team-{:08x}", Uuid::new_v4().as_fields().0);
         Ok(Self { cluster, namespace, dir, engine: program, plugins, env, sandbox })
+    }
+
+    /// The same project, with Terraform's own settings for memory and for its plugins' connections.
+    pub fn untuned(mut self) -> Self {
+        self.env.retain(|name, _| !["GOGC", "TF_DISABLE_PLUGIN_TLS"].contains(name));
+        self
     }
 
     /// Writes a file of the root module, with the project's namespace in place of `@NS@`.

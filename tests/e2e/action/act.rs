@@ -1,7 +1,7 @@
 //! A repository whose workflows run under `act`, on this machine and with no network.
 
 use std::path::PathBuf;
-use std::{fmt, fs};
+use std::{env, fmt, fs};
 
 use preapply_tests::{Package, Project, Run, binary, repository};
 use serde_json::{Value, json};
@@ -42,6 +42,9 @@ pub(super) fn example(name: &str, inputs: &[&str]) -> String {
     let text = text.replace(&format!("- {USES}"), &format!("- id: {STEP_ID}\n        {USES}"));
     let step = format!("{USES}\n        with:\n");
     assert!(text.contains(&step), "{name} does not use the Action");
+    // `wait` makes no plan to leave.
+    let waits = inputs.contains(&"command: wait");
+    let text = if waits { text.replace("          out: tfplan\n", "") } else { text };
     let given = format!("binary: {}", binary("preapply-action").display());
     let inputs = [&[given.as_str()], inputs].concat();
     let inputs: String = inputs.iter().map(|input| format!("          {input}\n")).collect();

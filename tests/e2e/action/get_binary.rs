@@ -26,7 +26,10 @@ fn a_given_binary_must_be_executable() {
 #[test]
 fn a_release_is_used_only_if_it_matches_its_checksum() {
     let sandbox = Sandbox::new().unwrap();
-    let (built, assets) = (binary("preapply-action"), sandbox.dir().join("assets"));
+    // Scripts stand in for the binaries, whose debug builds take a minute to compress.
+    let [_, built] = ["preapply", "preapply-action"]
+        .map(|name| sandbox.script(format!("built/{name}"), &format!("echo {name} {VERSION}")));
+    let assets = sandbox.dir().join("assets");
     let mut dist = Command::new(binary("xtask"));
     dist.arg("dist").arg("--binaries").arg(built.parent().unwrap()).arg("--out").arg(&assets);
     let musl = format!("{}-unknown-linux-musl", std::env::consts::ARCH);

@@ -5,7 +5,10 @@ use serde_json::json;
 use super::*;
 
 fn manifest(label: &str, kind: &str, name: &str, mut fields: Value) -> String {
-    (fields["apiVersion"], fields["kind"]) = (json!("v1"), json!(kind));
+    fields["kind"] = json!(kind);
+    if fields["apiVersion"].is_null() {
+        fields["apiVersion"] = json!("v1");
+    }
     fields["metadata"]["name"] = json!(name);
     if fields["metadata"]["namespace"].is_null() {
         fields["metadata"]["namespace"] = json!("@NS@");
@@ -42,7 +45,7 @@ fn manifests_are_checked_as_other_resources_are() {
             "label",
             json!({"metadata": {"labels": {"a": "hunter2 pin"}}}),
         ),
-        manifest("kind", "Gadget", "one", json!({})),
+        manifest("kind", "Gadget", "one", json!({"apiVersion": "absent.example.com/v1"})),
         manifest("home", "Namespace", "@NS@-new", json!({})),
         manifest("guest", "ConfigMap", "guest", elsewhere),
     ];

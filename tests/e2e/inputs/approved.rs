@@ -36,7 +36,8 @@ fn approved_values_beat_all_but_the_users_own_flags() {
         project.env.insert("TF_VAR_passing", "today".into());
         project.configure(MODULE);
         project.apply(&given).exits(0);
-        project.terraform(&[&["plan", "-out=approved"], &given[..]].concat()).exits(0);
+        let plan = ["plan", "-out=approved", r#"-replace=terraform_data.a["it's"]"#];
+        project.terraform(&[&plan, &given[..]].concat()).exits(0);
         let shown = |file: &str| project.terraform(&["show", "-json", file]).exits(0).json();
 
         project.write("today.auto.tfvars", "number = 2");

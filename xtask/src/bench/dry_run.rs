@@ -19,7 +19,7 @@ pub(super) fn manifests(site: &Site) -> Result<Comparison> {
 }
 
 fn creates(site: &Site, resource_type: &str, block: &Value) -> Result<Comparison> {
-    let project = Project::new(site.project.cluster, Package::TERRAFORM, PROVIDER)?;
+    let project = Project::new(site.project.cluster, Package::TERRAFORM, PROVIDER)?.untuned();
     let namespaces: Vec<_> = (0..site.size).map(namespace).collect();
     let blocks = namespaces.chunks(BLOCK_SIZE).enumerate().map(|(number, group)| {
         let mut block = block.clone();

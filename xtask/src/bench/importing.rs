@@ -23,7 +23,7 @@ pub(super) fn accounts_by_blocks(site: &Site, is_approved: bool) -> Result<Compa
 }
 
 pub(super) fn manifests_by_blocks(site: &Site) -> Result<Comparison> {
-    let project = Project::new(site.project.cluster, Package::TERRAFORM, PROVIDER)?;
+    let project = Project::new(site.project.cluster, Package::TERRAFORM, PROVIDER)?.untuned();
     let config_map = |namespace: &str| {
         json!({
             "apiVersion": "v1", "kind": "ConfigMap",

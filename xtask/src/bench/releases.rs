@@ -74,7 +74,7 @@ pub(super) fn upgrade(site: &Site) -> Result<Comparison> {
 }
 
 fn installed<'a>(site: &Site<'a>, name: &str, count: usize, rounds: usize) -> Result<Project<'a>> {
-    let project = Project::new(site.project.cluster, Package::TERRAFORM, PROVIDER)?;
+    let project = Project::new(site.project.cluster, Package::TERRAFORM, PROVIDER)?.untuned();
     project.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}");
     project.write("chart/templates/all.yaml", TEMPLATES);
     configure(&project, name, count, rounds, 1);

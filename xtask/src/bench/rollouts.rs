@@ -42,7 +42,7 @@ pub(super) fn changed_workloads(site: &Site) -> Result<Comparison> {
         json!({"status": {"hard": hard, "used": used}}),
     );
 
-    let project = Project::new(cluster, Package::TERRAFORM, PROVIDER)?;
+    let project = Project::new(cluster, Package::TERRAFORM, PROVIDER)?.untuned();
     configure(&project, workloads, "web:1", false);
     project.init();
     project.apply(&[]).exits(0);

@@ -69,7 +69,7 @@ impl<'a> Site<'a> {
 
     /// An initialised project, with no state, that declares the first `size` accounts.
     pub(super) fn project_of(cluster: &'a Cluster, size: usize) -> Result<Project<'a>> {
-        let project = Project::new(cluster, Package::TERRAFORM, PROVIDER)?;
+        let project = Project::new(cluster, Package::TERRAFORM, PROVIDER)?.untuned();
         let namespaces: Vec<_> = (0..size).map(namespace).collect();
         let (mut locals, mut blocks) = (Map::new(), Map::new());
         for (number, group) in namespaces.chunks(BLOCK_SIZE).enumerate() {
