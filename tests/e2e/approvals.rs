@@ -162,3 +162,17 @@ fn an_encrypted_plan_is_compared_as_far_as_opentofu_shows_it() {
     project.env.insert("TF_WORKSPACE", "production".into());
     is_blocked(&project, &[], "another lineage");
 }
+
+#[test]
+fn the_targets_of_the_approved_plan_hold_for_the_plan_that_is_left() {
+    let project = project_with_namespace();
+    project.configure(hcl![default_account(), task(r#""true""#)]);
+    project.terraform(&["plan", &format!("-target={DEFAULT_ACCOUNT}"), "-out=approved"]).exits(0);
+    // An apply that plans for itself would do more.
+    let ungated = project.report(&GATED[..3]).exits(3);
+    ungated.finding("plan-changed", "blocked");
+    assert_eq!(project.state_file(), "");
+
+    project.report(&GATED).exits(0).finding("already-exists", "repaired");
+    project.apply(&["final"]).exits(0).says("0 added").never_says("terraform_data.task");
+}

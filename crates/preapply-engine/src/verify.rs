@@ -17,6 +17,9 @@ use crate::push::take_back;
 use crate::run::Run;
 use crate::secrets::Secrets;
 
+const ROLLED_BACK: &str = "The last write took the repair back. The state's serial has risen, so a plan \
+                           that was saved before this run is stale.";
+
 /// Keeps this run's edits if what is seen `after` them bears them out.
 pub(super) async fn verify<T: Terraform, C>(
     run: &Run<'_, T, C>,
@@ -50,6 +53,7 @@ pub(super) async fn verify<T: Terraform, C>(
     let mut fallen = std::mem::take(&mut ledger.unverified);
     if rollback.is_ok() {
         sustain(&ruling, &after.plan, run.secrets, &mut fallen, "The state is left as it was.");
+        ledger.notes.push(ROLLED_BACK.into());
     } else {
         sustain(&ruling, &after.plan, run.secrets, &mut fallen, "");
         for proposal in &mut fallen {

@@ -64,6 +64,12 @@ impl Checkout {
 }
 
 impl Report {
+    /// Tells this root module and workspace from the others in the repository.
+    pub(crate) fn analysis(&self) -> String {
+        let workspace = self.caller.workspace.as_ref().map(|it| format!("@{it}"));
+        format!("{}{}", self.checkout.module, workspace.unwrap_or_default())
+    }
+
     /// The most urgent come first.
     pub(crate) fn annotations(&self) -> Vec<Annotation<'_>> {
         let mut seen = HashMap::<_, usize>::new();
@@ -74,7 +80,7 @@ impl Report {
                 object.as_ref().map(ToString::to_string),
             );
             let key = [
-                &self.checkout.module,
+                &self.analysis(),
                 rule.id(),
                 &address.unwrap_or_default(),
                 &object.unwrap_or_default(),

@@ -25,6 +25,10 @@ pub struct Caller {
     pub variables: Vec<String>,
     /// The flags that say what is planned, such as `-target`, likewise.
     pub scope: Vec<String>,
+    /// The flags of preapply's own that another run needs too, such as `--adopt`, likewise.
+    pub flags: Vec<String>,
+    /// The saved plan that was checked, which is then the one to repair for.
+    pub saved_plan: Option<String>,
 }
 
 impl Caller {
@@ -54,11 +58,28 @@ impl Caller {
             workspace.map(|it| format!("TF_WORKSPACE={}", shell_word(it))).unwrap_or_default();
         let words = match (program, subcommand) {
             ("preapply", "check" | "repair" | "adopt" | "undo") => {
-                let scope = if ["check", "repair"].contains(&subcommand) { &*scope } else { "" };
+                let plans = ["check", "repair"].contains(&subcommand);
+                let scope = if plans { &*scope } else { "" };
+                let flags = if plans { self.flags.join(" ") } else { String::new() };
+                // A repair that needs more consent goes beyond that plan.
+                let saved = self.saved_plan.as_ref().filter(|_| arguments == "repair");
+                let saved =
+                    saved.map(|it| format!("--expect {}", shell_word(it))).unwrap_or_default();
                 let separator = if variables.is_empty() && scope.is_empty() { "" } else { "--" };
-                [&*workspace, program, subcommand, &dir("-C "), rest, separator, &variables, scope]
-                    .map(str::to_owned)
-                    .to_vec()
+                [
+                    &*workspace,
+                    program,
+                    subcommand,
+                    &dir("-C "),
+                    &flags,
+                    &saved,
+                    rest,
+                    separator,
+                    &variables,
+                    scope,
+                ]
+                .map(str::to_owned)
+                .to_vec()
             }
             ("preapply", _) => vec![program.into(), arguments.into()],
             _ => {
@@ -89,6 +110,8 @@ mod tests {
             workspace: Some("prod".into()),
             variables: vec!["-var-file=a".into()],
             scope: vec!["-destroy".into()],
+            flags: vec!["--adopt a.b".into()],
+            saved_plan: Some("tfplan".into()),
         };
         for (text, expected) in [
             (
@@ -101,7 +124,11 @@ mod tests {
             ),
             (
                 "`preapply repair --apply-first`",
-                "`TF_WORKSPACE=prod preapply repair -C 'my infra' --apply-first -- -var-file=a -destroy`",
+                "`TF_WORKSPACE=prod preapply repair -C 'my infra' --adopt a.b --apply-first -- -var-file=a -destroy`",
+            ),
+            (
+                "`preapply repair`",
+                "`TF_WORKSPACE=prod preapply repair -C 'my infra' --adopt a.b --expect tfplan -- -var-file=a -destroy`",
             ),
             (
                 "`preapply explain` and `terraform init`",

@@ -24,8 +24,8 @@ impl Report {
         let driver = json!({"name": "preapply", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules.into_iter().map(describe))});
         let run = json!({
             "tool": {"driver": driver},
-            // Each root module is an analysis of its own, so that none replaces another's results.
-            "automationDetails": {"id": format!("preapply/{}/", self.checkout.module).replace("//", "/")},
+            // Results replace those of an earlier run with the same id.
+            "automationDetails": {"id": format!("preapply/{}/", self.analysis()).replace("//", "/")},
             "invocations": [{"executionSuccessful": self.error.is_none(), "exitCode": self.exit_code()}],
             "results": Value::from_iter(annotations.iter().map(result)),
         });

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use preapply_core::Rule;
-use preapply_core::unstable::{Policy, RuleScope};
+use preapply_core::unstable::{Policy, RuleScope, shell_word};
 use preapply_report::unstable::{Caller, Format};
 use preapply_terraform::unstable::PlanArgs;
 
@@ -143,7 +143,21 @@ impl Options {
         let [variables, scope] = PlanArgs::new(&self.plan_args).unwrap_or_default().for_pasting();
         let dir = (self.dir != Path::new(".")).then(|| self.dir.display().to_string());
         let workspace = Some(workspace(&self.dir)).filter(|it| it != "default");
-        Caller { is_opentofu, dir, workspace, variables, scope }
+        let kubeconfig = Vec::from_iter(self.kubeconfig.iter().map(|it| it.display().to_string()));
+        let given = [
+            ("--kubeconfig", &kubeconfig),
+            ("--context", &self.contexts),
+            ("--adopt", &self.adopt),
+            ("--reconcile", &self.reconcile),
+        ];
+        let flags = given
+            .iter()
+            .flat_map(|(flag, values)| {
+                values.iter().map(move |it| format!("{flag} {}", shell_word(it)))
+            })
+            .collect();
+        let saved_plan = self.plan.as_ref().map(|it| it.display().to_string());
+        Caller { is_opentofu, dir, workspace, variables, scope, flags, saved_plan }
     }
 
     pub(crate) fn policy(&self) -> Result<Policy, Error> {

@@ -48,7 +48,7 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
     };
     let message = format!(
         "The plan leaves {object} alone, so the apply would pass, but its last rollout has failed: {why}. \
-         Of the {wanted} pods that it should have, {ready} are ready, old ones included."
+         Pods ready: {ready} of {wanted}, counting any that still run an older version."
     );
     let help = format!(
         "Correct what the pods lack, or put the last working version back. This shows more:\nkubectl describe {}",

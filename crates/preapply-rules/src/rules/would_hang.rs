@@ -59,7 +59,13 @@ fn write<'f>(
     if !may_matter {
         return Ok(None);
     }
-    let (awaited, obstacle, stake) = match (forecast.pods(of)?, of.wait) {
+    let pods = forecast.pods(of)?;
+    let way_on = if pods.is_some() {
+        "let the apply pass without those pods"
+    } else {
+        "go on without waiting"
+    };
+    let (awaited, obstacle, stake) = match (pods, of.wait) {
         (Some(pods), _) => {
             let hook = if of.timing == Timing::Main { "" } else { "the hook " };
             let obstacle = match excess {
@@ -96,7 +102,7 @@ fn write<'f>(
                 format_duration(timeout),
                 obstacle.what
             ),
-            format!("To go on without waiting, {switch}."),
+            format!("To {way_on}, {switch}."),
         ),
         Stake::Outage => (
             format!("The apply would pass, and none of {awaited} would run: {}.", obstacle.what),

@@ -23,14 +23,21 @@ impl Terraform {
         Ok(())
     }
 
-    /// Has every later plan made just as `plan` was, whatever the user's own arguments say. Those
-    /// stay only for what the file does not tell.
-    pub fn repeat(&mut self, saved: &SavedPlan, plan: &Plan) -> Result<(), Error> {
-        if let Some(mode) = saved.mode() {
-            self.args.0.retain(|flag| !SCOPE.contains(&&*flag.name));
+    /// Gives the targets of a `saved` plan to every later plan, unless the user has given any.
+    pub fn follow_targets(&mut self, saved: &SavedPlan) {
+        if let Some(mode) = saved.mode().filter(|_| !self.args.is_targeted()) {
             self.args.0.extend(mode.targets.iter().map(|it| Flag::new("target", it)));
             self.args.0.extend(mode.exclusions.iter().map(|it| Flag::new("exclude", it)));
         }
+    }
+
+    /// Has every later plan made just as `plan` was, whatever the user's own arguments say. Those
+    /// stay only for what the file does not tell.
+    pub fn repeat(&mut self, saved: &SavedPlan, plan: &Plan) -> Result<(), Error> {
+        if saved.mode().is_some() {
+            self.args.0.retain(|flag| !SCOPE.contains(&&*flag.name));
+        }
+        self.follow_targets(saved);
         let variables = self.variable_file(plan)?;
         self.args.0.extend(variables);
         self.args.add_requests(plan);

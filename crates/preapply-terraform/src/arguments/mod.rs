@@ -30,7 +30,7 @@ const TARGETING: &[&str] = &["target", "target-file", "exclude", "exclude-file"]
 const SCOPE: &[&str] = &["target", "target-file", "exclude", "exclude-file", "replace", "destroy"];
 const REFUSED: &[(&[&str], &str)] = &[
     (&["refresh-only", "invoke"], "such a plan changes no object, and needs no repair"),
-    (&["out"], "use `preapply repair --out FILE`"),
+    (&["out"], "pass `--out FILE` to preapply itself, before the `--`"),
     (&["state", "state-out", "backup"], "set the path in a `backend \"local\"` block"),
     (&["generate-config-out", "h", "help", "v", "version"], "run that plan yourself"),
 ];

@@ -134,7 +134,7 @@ pub(super) struct Rules {
     /// Send no dry-run requests, and leave every write unchecked
     #[arg(long)]
     no_dry_run: bool,
-    /// An approved saved plan; stop before any write if today's asks for more
+    /// An approved saved plan; block, and keep no repair, if today's asks for more
     #[arg(long, value_name = "FILE")]
     pub(super) expect: Option<PathBuf>,
     /// Turn a rule off, everywhere or at the addresses that match; repeatable

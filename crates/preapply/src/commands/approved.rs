@@ -31,6 +31,10 @@ impl Approved {
         };
         let approved = Self { saved: Saved::open("--expect", name, module).await? };
         module.binary.follow(&approved.saved.plan)?;
+        // With no `--out`, the apply plans for itself, and may be given no targets.
+        if options.out.is_some() {
+            module.binary.follow_targets(&approved.saved.basis);
+        }
         let differences = module.binary.destination_differences(&approved.saved.basis).await?;
         // A new plan stands in for a stale one.
         let differences = differences.iter().filter(|it| **it != Difference::Serial);

@@ -55,6 +55,10 @@ pub(super) async fn run(
         ledger.notes.push(blocks.write(&proposals, &seen.config, secrets)?);
     }
     let is_ready = ledger.open.iter().all(|it| it.status == Status::Warning);
+    if let Some(name) = options.out.as_ref().filter(|_| !is_ready) {
+        let name = name.display();
+        ledger.notes.push(format!("No plan is saved as {name}, since it is not ready to apply."));
+    }
     let plan_file = outputs::save_plan(options, ledger, seen.file.filter(|_| is_ready))?;
     Ok(Ending { plan_file, ..Ending::default() })
 }

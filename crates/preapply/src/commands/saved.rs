@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use preapply_core::Address;
-use preapply_core::unstable::Plan;
+use preapply_core::unstable::{Plan, ResourceConfig};
 use preapply_engine::unstable::{Error, Observation, Source, Stop, Terraform};
 use preapply_terraform::unstable::{Planned, SavedPlan};
 use preapply_tfstate::State;
@@ -56,8 +56,12 @@ impl Saved {
             self.plan.clone(),
             &module.installation().versions,
         )?;
+        // A repair can set off an action, and only a new plan shows that.
+        let reaches_outside = |(address, block): (&Address, &ResourceConfig)| {
+            address.is_data() || block.has_provisioner
+        };
         let is_self_contained =
-            self.basis.reads_no_file() && !seen.config.resources.keys().any(Address::is_data);
+            self.basis.reads_no_file() && !seen.config.resources.iter().any(reaches_outside);
         seen.source = if is_self_contained { Source::SavedAndSelfContained } else { Source::Saved };
         seen.file = Some(Arc::new(self.file.clone()));
         Ok(seen)
