@@ -41,6 +41,8 @@ fn adopts_an_account_that_import_refuses_and_follows_its_token() {
 
     let token = rotate_token(&project, "ci");
     assert_eq!(project.changes(&[]), [format!("update {address}")]);
+    let check = project.report(&["check"]).exits(2);
+    assert_eq!(check.findings().len(), 1, "{check}");
     project.report(&["repair"]).exits(0).reports("default-secret-name", "repaired", &[address]);
     assert_eq!(project.entries()[address]["attributes"]["default_secret_name"], token);
     assert_eq!(project.changes(&[]), NOTHING);

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use regex::Regex;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -29,6 +30,7 @@ pub struct Project<'a> {
     pub env: BTreeMap<&'static str, OsString>,
     /// Holds `infra` (the root module), `home`, `tmp` and `bin` (first on `PATH`).
     pub sandbox: Sandbox,
+    is_tuned: bool,
 }
 
 impl<'a> Project<'a> {
@@ -63,13 +65,13 @@ impl<'a> Project<'a> {
             ("KUBE_CONFIG_PATH", cluster.kubeconfig.clone().into()),
         ]);
         let namespace = format!("team-{:08x}", Uuid::new_v4().as_fields().0);
-        Ok(Self { cluster, namespace, dir, engine: program, plugins, env, sandbox })
+        Ok(Self { cluster, namespace, dir, engine: program, plugins, env, sandbox, is_tuned: true })
     }
 
-    /// The same project, with Terraform's own settings for memory and for its plugins' connections.
+    /// The same project, without the settings that make Terraform start faster than it does for users.
     pub fn untuned(mut self) -> Self {
         self.env.retain(|name, _| !["GOGC", "TF_DISABLE_PLUGIN_TLS"].contains(name));
-        self
+        Self { is_tuned: false, ..self }
     }
 
     /// Writes a file of the root module, with the project's namespace in place of `@NS@`.
@@ -112,6 +114,12 @@ impl<'a> Project<'a> {
         let flags = folders.map(|folder| format!("-plugin-dir={}", folder.display()));
         Run::of(self.command(&self.engine).args(["init", "-no-color", "-input=false"]).args(flags))
             .exits(0);
+        // With checksums in the lock file, every command first reads the whole of each provider.
+        let lock = self.dir.join(".terraform.lock.hcl");
+        if let Some(text) = fs::read_to_string(&lock).ok().filter(|_| self.is_tuned) {
+            let checksums = Regex::new(r"  hashes = \[[^\]]*\]\n").expect("the pattern is valid");
+            self.sandbox.write(lock, &*checksums.replace_all(&text, ""));
+        }
     }
 
     /// Runs `apply` without a prompt.

@@ -77,7 +77,13 @@ fn run(task: Task) -> Result<()> {
         #[cfg(unix)]
         Task::Test => {
             lint::run()?;
-            shell::run(&mut shell::cargo("test --workspace --locked --no-fail-fast"))
+            // Tests spend part of their time waiting for a cluster, so one more than there are cores can run.
+            let threads = std::thread::available_parallelism()?.get() + 1;
+            let threads = env::var_os("RUST_TEST_THREADS").unwrap_or(threads.to_string().into());
+            shell::run(
+                shell::cargo("test --workspace --locked --no-fail-fast")
+                    .env("RUST_TEST_THREADS", threads),
+            )
         }
         #[cfg(unix)]
         Task::PreRelease => {

@@ -61,7 +61,10 @@ pub(crate) fn held_lock(output: &str) -> Option<Error> {
     }
     let operation = field("Operation")
         .map(|name| format!(" for {}", name.trim_start_matches("OperationType").to_lowercase()));
-    let since = field("Created").map(|time| format!(" since {time}"));
+    // Go's zero time stands for none.
+    let since = field("Created")
+        .filter(|time| !time.starts_with("0001-"))
+        .map(|time| format!(" since {time}"));
     let holder =
         field("Who").map(|who| who + &operation.unwrap_or_default() + &since.unwrap_or_default());
     Some(Error::Locked { id: field("ID"), holder })

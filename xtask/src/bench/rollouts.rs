@@ -46,6 +46,12 @@ pub(super) fn changed_workloads(site: &Site) -> Result<Comparison> {
     configure(&project, workloads, "web:1", false);
     project.init();
     project.apply(&[]).exits(0);
+    // No controller runs here to say that they are healthy.
+    let status = json!({"observedGeneration": 1, "replicas": 3, "updatedReplicas": 3, "readyReplicas": 3, "availableReplicas": 3});
+    for number in 0..workloads {
+        let path = format!("/apis/apps/v1/namespaces/default/deployments/web-{number}/status");
+        cluster.patch(&path, json!({"status": status}));
+    }
     configure(&project, workloads, "web:2", true);
     let check = |skipped: &[&str]| {
         let mut command = project.command(site.binary);

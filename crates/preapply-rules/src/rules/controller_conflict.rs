@@ -38,6 +38,8 @@ fn of_resource(world: &World<'_>, step: &Step) -> Examined {
     undone.retain(|it| {
         !it.manager.starts_with("openshift") && !provider.field_managers(step).contains(&it.manager)
     });
+    // So has the token that Kubernetes lists in an account.
+    undone.retain(|it| !(step.is_kind("ServiceAccount") && it.path.is_under(&["secrets"])));
     let Some(first) = undone.first() else { return put_back(world, step, object, &update) };
     let message = format!(
         "The update of {object} would undo what {} has set: {}.",
@@ -66,13 +68,17 @@ fn put_back(world: &World<'_>, step: &Step, object: &ObjectId, update: &Update<'
     keys.retain(|key| !key.get(update.after).is_null());
     let ignored: Vec<String> =
         keys.iter().filter_map(|key| provider.ignore_changes_for(step, key)).collect();
-    let (what, help) = match provider.overwritten(step) {
-_ if !ignored.is_empty() => (listing(&keys), ignore(&ignored)),
-paths if !paths.is_empty() && update.fields.is_empty() && is_mutated(world, step, object)? => {
-(listing(paths), "Write those into the configuration as the webhook has them, or add them to `ignore_changes`.".into())
-}
-_ => return Ok(None),
-};
+    let overwritten = provider.overwritten(step);
+    let changes_nothing = !overwritten.is_empty() && update.fields.is_empty();
+    let (what, help) = if !ignored.is_empty() {
+        (listing(&keys), ignore(&ignored))
+    } else if changes_nothing && is_mutated(world, step, object)? {
+        let help = "Write those into the configuration as the webhook has them, or add them to \
+                    `ignore_changes`.";
+        (listing(overwritten), help.into())
+    } else {
+        return Ok(None);
+    };
     let message = format!(
         "The plan changes {what} of {object}, and a webhook or a policy puts that back at each write, so the plan never settles."
     );

@@ -51,8 +51,11 @@ fn examine(
     let user = user.map_or("This identity".into(), |name| format!("User \"{name}\""));
     let missing = missing.iter().map(ToString::to_string).chain(escalations);
     let Some((first, _)) = denied.first() else { return Ok(None) };
-    let mut diagnosis =
-        first.diagnose(world, Rule::Forbidden, format!("{user} may not {}.", listing(missing)));
+    let mut diagnosis = first.diagnose(
+        world,
+        Rule::Forbidden,
+        format!("{user} lacks the right to {}.", listing(missing)),
+    );
     if denied.len() > 1 {
         diagnosis = diagnosis.and(format!("That stops {} resources.", denied.len()));
     }

@@ -72,8 +72,9 @@ fn examine(world: &World<'_>, address: &Address, error: &str) -> Examined {
         return Ok(None);
     }
 
+    let missing = if versions.is_empty() { "the kind" } else { "this apiVersion of" };
     let message = format!(
-        "The cluster does not serve this apiVersion of {kind} in {group}, so this cannot be planned."
+        "The cluster does not serve {missing} {kind} in {group}, so this cannot be planned."
     );
     let diagnosis = world.diagnose(Rule::MissingCrd, address, None, message);
     let mut targets = definitions(world, group, kind);

@@ -46,9 +46,13 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
     let Some((object, why, ready, wanted)) = all_at_once(each)?.into_iter().flatten().next() else {
         return Ok(None);
     };
+    let running = match ready {
+        0 => "None of its pods is ready.".into(),
+        _ => format!("{ready} of {wanted} pods are ready, but may still run the older version."),
+    };
     let message = format!(
-        "The plan leaves {object} alone, so the apply would pass, but its last rollout has failed: {why}. \
-         Pods ready: {ready} of {wanted}, counting any that still run an older version."
+        "The plan leaves {object} alone, so the apply would pass, but its last rollout has failed: \
+         {why}. {running}"
     );
     let help = format!(
         "Correct what the pods lack, or put the last working version back. This shows more:\nkubectl describe {}",

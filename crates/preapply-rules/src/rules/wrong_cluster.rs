@@ -98,7 +98,7 @@ fn examine(world: &World<'_>, provider: &ProviderRef) -> Examined {
     }
     let Some(&(object, stored_uid, live_uid)) = mismatches.first() else { return Ok(None) };
     let message = format!(
-        "No object in state is on {}, though {} with the same names are: {object} has uid \
+        "No object in state is on {}, though it has the names of {}: {object} has uid \
          {live_uid} there, and {stored_uid} in state.",
         world.cluster(provider)?.server,
         mismatches.len()

@@ -141,7 +141,9 @@ impl<'f> Forecast<'f> {
                 it.step.writes()
                     && text(&it.content["type"]).is_some_and(|it| it.contains("docker"))
             });
-        if pods.live.is_null() || !is_short || may_log_in || self.is_prepared(of) {
+        let keeps_an_image = containers(old)
+            .any(|old| containers(pods.template()).any(|new| new["image"] == old["image"]));
+        if !is_short || !keeps_an_image || may_log_in || self.is_prepared(of) {
             return Ok(None);
         }
         let image = |pod, name: &str| {

@@ -86,7 +86,8 @@ fn a_replacement_meets_its_own_name_only_if_it_creates_first() {
 fn missing_permissions_are_reported_only_where_they_are_the_applys() {
     let delete = Operation { verb: "delete", ..status("secrets", 403, "").operation };
     let trial = Trial { withheld: vec![delete], ..refusal("services", 403, RBAC) };
-    let words = r#"User "ci" may not delete secrets in namespace team and create services in"#;
+    let words =
+        r#"User "ci" lacks the right to delete secrets in namespace team and create services in"#;
     let mut scene = service();
     scene.foretells(SERVICE, trial.clone(), "forbidden blocked", words);
     let mut overridden = service();

@@ -90,10 +90,14 @@ mod tests {
 
     #[test]
     fn the_error_at_the_head_of_each_page_leads_to_that_page() {
-        for rule in Rule::all() {
-            if let Some(rest) = rule.explanation().strip_prefix("```text\n") {
-                assert_eq!(rules_for(rest.split("```").next().unwrap()), [rule]);
-            }
+        let quoted = |rule: Rule| {
+            let head = rule.explanation().split("## Example").next()?;
+            Some((rule, head.split_once("```text\n")?.1.split_once("```")?.0))
+        };
+        let errors: Vec<_> = Rule::all().filter_map(quoted).collect();
+        assert!(errors.len() > 15);
+        for (rule, error) in errors {
+            assert_eq!(rules_for(error), [rule]);
         }
     }
 
