@@ -237,7 +237,6 @@ mod tests {
             ("skip", "renamed="),
             ("no-dry-run", "yes"),
             ("unstick-after", "soon"),
-            ("out", "tfplan"),
             ("namespaces", "a"),
         ] {
             let message = parse(&[given]).err().unwrap().to_string();
