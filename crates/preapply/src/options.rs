@@ -161,14 +161,11 @@ impl Options {
     }
 
     pub(crate) fn policy(&self) -> Result<Policy, Error> {
-        let reports_a_failure =
-            |rule: &&Rule| matches!(rule, Rule::StateLocked | Rule::StateChanged | Rule::NotReady);
-        for rule in self
-            .skip
-            .iter()
-            .chain(self.skip_at.iter().map(|(rule, _)| rule))
-            .filter(reports_a_failure)
-        {
+        let mut skip = join_scopes("--skip", &self.skip, &self.skip_at)?;
+        let reports_a_failure = |it: &mut RuleScope| {
+            matches!(it.rule, Rule::StateLocked | Rule::StateChanged | Rule::NotReady)
+        };
+        for RuleScope { rule, .. } in skip.extract_if(.., reports_a_failure) {
             tracing::warn!("--skip {rule} has no effect: that rule reports a step that failed");
         }
         let patterns = |flag: &str, all: &[String]| {
@@ -182,7 +179,7 @@ impl Options {
             create_tokens: self.create_tokens,
             fix_config: self.fix_config,
             apply_first: self.apply_first,
-            skip: join_scopes("--skip", &self.skip, &self.skip_at)?,
+            skip,
             deny: join_scopes("--deny", &self.deny, &self.deny_at)?,
             strict: self.strict,
             unstick_after: self.unstick_after,
@@ -204,4 +201,20 @@ fn join_scopes(
         Ok(RuleScope { rule: *rule, pattern: Some(pattern) })
     });
     everywhere.iter().map(|&rule| Ok(rule.into())).chain(patterned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_skip_lifts_the_guards_of_undo() {
+        let options = Options {
+            skip: vec![Rule::StateChanged, Rule::Drifted],
+            skip_at: vec![(Rule::StateChanged, "*".into())],
+            ..Options::default()
+        };
+        let skipped = Vec::from_iter(options.policy().unwrap().skip.iter().map(|it| it.rule));
+        assert_eq!(skipped, [Rule::Drifted]);
+    }
 }
