@@ -2,7 +2,6 @@
 
 use preapply_core::Rule;
 use preapply_core::unstable::Proposal;
-use preapply_rules::unstable::Decision;
 
 use crate::error::Stop;
 use crate::inquiry::Inquiry;
@@ -43,9 +42,7 @@ pub(crate) async fn examine_with<T: Terraform, C: Clusters>(
     let seen = work.expected.as_ref().or(assumed.as_ref()).unwrap_or(real);
     let is_astray = work.proposals.iter().any(|it| it.finding.rule == Rule::WrongCluster);
     if seen.plan.failure.is_none() && !is_astray {
-        let (Decision { proposals: mut found, skipped }, coverage) =
-            inquiry.consult(seen, preapply_rules::unstable::foretell).await?;
-        ledger.skipped.extend(skipped);
+        let (mut found, coverage) = inquiry.foretell(seen).await?;
         // `adopt` is no step of an apply, and minds only what rules out its one adoption.
         if run.policy.only.is_some() {
             found.retain(Proposal::is_blocked);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use preapply_core::unstable::{
-    Policy, Proposal, ProviderRef, ResourceChange, Step, Trial, Tried, Unknown, Versions,
+    Coverage, Policy, Proposal, ProviderRef, ResourceChange, Step, Trial, Tried, Unknown, Versions,
     shell_word,
 };
 use preapply_core::{Address, Finding};
@@ -71,6 +71,16 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
         let decision = self.consult(seen, preapply_rules::unstable::decide).await?;
         self.skipped.extend(decision.skipped);
         Ok(decision.proposals)
+    }
+
+    /// What the rules expect of the apply, and how much of it the servers have judged.
+    pub(crate) async fn foretell(
+        &mut self,
+        seen: &Observation,
+    ) -> Result<(Vec<Proposal>, Coverage), Stop> {
+        let (decision, coverage) = self.consult(seen, preapply_rules::unstable::foretell).await?;
+        self.skipped.extend(decision.skipped);
+        Ok((decision.proposals, coverage))
     }
 
     /// Runs `rules` again and again, until they have all the answers that they need.

@@ -46,17 +46,22 @@ pub enum Source {
 pub async fn observe(terraform: &impl Terraform, stage: &[Address]) -> Result<Observation, Stop> {
     let state = terraform.pull().await?;
     tracing::info!("planning");
-    let (plan, file) = terraform.plan(stage).await?;
-    let seen =
-        Observation::new(terraform.config(), state, plan, &terraform.installation().versions)?;
-    Ok(Observation { file: Some(file), stage: stage.to_vec(), ..seen })
+    let planned = terraform.plan(stage).await?;
+    Ok(Observation { stage: stage.to_vec(), ..observation(terraform, state, planned)? })
 }
 
 /// The same for a run that will push nothing, and so need not pull first.
 pub async fn observe_at_once(terraform: &impl Terraform) -> Result<Observation, Stop> {
     tracing::info!("planning");
     let (state, planned) = futures::join!(terraform.pull(), terraform.plan(&[]));
-    let (state, (plan, file)) = (state?, planned?);
+    Ok(observation(terraform, state?, planned?)?)
+}
+
+fn observation(
+    terraform: &impl Terraform,
+    state: State,
+    (plan, file): (Plan, PlanFile),
+) -> Result<Observation, Error> {
     let seen =
         Observation::new(terraform.config(), state, plan, &terraform.installation().versions)?;
     Ok(Observation { file: Some(file), ..seen })
