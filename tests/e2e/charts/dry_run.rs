@@ -43,7 +43,8 @@ fn what_would_fail_is_blocked() {
         let run = project.report(&["check"]).exits(3).never_says("hunter2");
         let run = run.never_says("the record of");
         assert_eq!(run.matching("refused", "blocked").len(), 3, "{run}");
-        run.about(APP).mentions("spec.selector").mentions("immutable");
+        let named = format!("update Deployment {0}/app of Release {0}/app", project.namespace);
+        run.about(APP).mentions(&named).mentions("spec.selector").mentions("immutable");
         for (name, _, _, rule, words) in cases {
             let finding = run.about(&format!("helm_release.{name}"));
             assert_eq!((&*finding.mentions(words).rule, &*finding.status), (rule, "blocked"));
@@ -110,15 +111,23 @@ fn rendered_by(project: &Project, name: &str, commands: &str) -> String {
 
 /// Their client-go is 0.20, 0.24, 0.27 and 0.28. The other tests have 0.30 and 0.33.
 #[test]
-fn each_generation_of_the_providers_client_gets_through_the_gate() {
-    for version in ["2.1.2", "2.8.0", "2.11.0", "2.12.1"] {
-        let main = release("app", "app", "") + &release("port", "port", "");
-        let project = helm_project(version, &main);
-        chart(&project, "port", &[("templates/own.yaml", BAD_PORT)]);
-        let run = project.report(&["check"]).exits(3);
-        run.finding("refused", "blocked").mentions("spec.ports[0].port");
-        assert_eq!((run.findings().len(), &run.json()["checked"]), (1, &json!(2)), "{run}");
-    }
+fn the_oldest_providers_client_gets_through_the_gate() {
+    gets_through_the_gate("2.1.2");
+}
+
+#[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
+fn each_later_generation_of_the_providers_client_gets_through_the_gate() {
+    ["2.8.0", "2.11.0", "2.12.1"].into_iter().for_each(gets_through_the_gate);
+}
+
+fn gets_through_the_gate(version: &'static str) {
+    let main = release("app", "app", "") + &release("port", "port", "");
+    let project = helm_project(version, &main);
+    chart(&project, "port", &[("templates/own.yaml", BAD_PORT)]);
+    let run = project.report(&["check"]).exits(3);
+    run.finding("refused", "blocked").mentions("spec.ports[0].port");
+    assert_eq!((run.findings().len(), &run.json()["checked"]), (1, &json!(2)), "{run}");
 }
 
 #[test]

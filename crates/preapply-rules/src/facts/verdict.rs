@@ -39,6 +39,8 @@ pub(crate) enum Verdict<'a> {
 pub(crate) struct Refusal<'a> {
     pub(crate) cause: Cause,
     pub(crate) reply: &'a Reply,
+    /// Which object of a chart it is about, if that can be named.
+    pub(crate) part: Option<&'a ObjectId>,
     /// Why the apply may yet succeed.
     pub(crate) doubt: Option<Doubt>,
 }
@@ -279,7 +281,7 @@ impl<'a> Assessment<'a, '_> {
             | (_, Some(EarlierChange::Possible(earlier))) => Some(earlier),
             (None, None) => None,
         };
-        let mut refusal = Refusal { cause, reply, doubt: earlier.map(Doubt::Step) };
+        let mut refusal = Refusal { cause, reply, part: None, doubt: earlier.map(Doubt::Step) };
         match cause {
             Cause::Permission | Cause::Escalation => return Verdict::Forbidden(Some(refusal)),
             Cause::MissingApi | Cause::MissingNamespace | Cause::MissingObject => {}

@@ -17,6 +17,14 @@ impl Judged<'_> {
     pub(crate) fn subject(&self) -> String {
         self.step.object.as_ref().map_or("this object".into(), ToString::to_string)
     }
+
+    /// Likewise, with the one object of a chart that `refusal` is about: few refusals name it.
+    pub(crate) fn subject_of(&self, refusal: &Refusal<'_>) -> String {
+        match refusal.part {
+            Some(part) => format!("{} of {}", self.quote(&part.to_string()), self.subject()),
+            None => self.subject(),
+        }
+    }
 }
 
 impl Refusal<'_> {

@@ -53,7 +53,7 @@ fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> O
         listing(paths),
     ));
     let diagnosis = judged.diagnose(world, Rule::InconsistentResult, message);
-    Some(Refusal { cause: Cause::Invalid, reply, doubt }.conclude(diagnosis, &help))
+    Some(Refusal { cause: Cause::Invalid, reply, part: None, doubt }.conclude(diagnosis, &help))
 }
 
 fn describe(rewrite: &Rewrite) -> String {

@@ -57,7 +57,7 @@ fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
 
 fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Option<Proposal> {
     let help = way_out(judged, refusal)?;
-    let (subject, reason) = (judged.subject(), judged.reason(refusal.reply));
+    let (subject, reason) = (judged.subject_of(refusal), judged.reason(refusal.reply));
     let reason = reason.trim_end_matches('.');
     let message = match refusal.cause {
         Cause::MissingObject => {
@@ -71,7 +71,9 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Opt
             _ => format!("Helm gives up on {subject}: {reason}."),
         },
         Cause::ServerError => format!("The server fails on {subject} with a 500: {reason}."),
-        _ if judged.step.change.action == Action::Update => {
+        _ if judged.step.change.action == Action::Update
+            && refusal.reply.operation.verb != "create" =>
+        {
             format!("The server would refuse to update {subject}: {reason}.")
         }
         _ => format!("The server would refuse to write {subject}: {reason}."),

@@ -76,10 +76,14 @@ impl<'a> Assessment<'a, '_> {
         let mut verdict = case.refused(cause, reply)?;
         let is_always_invalid = cause == Cause::Invalid && is_built_in(&sent.object.api_version);
         if let Verdict::Refused(refusal) = &mut verdict
-            && chart.may_prepare
-            && !(is_always_invalid || is_record)
+            && !is_record
         {
-            refusal.doubt.get_or_insert(Doubt::Hook);
+            // A name that the server faults may be a secret that a template has put there.
+            let is_name_at_fault = reply.causes().any(|(field, _)| field == "metadata.name");
+            refusal.part = (!is_name_at_fault).then_some(&sent.object);
+            if chart.may_prepare && !is_always_invalid {
+                refusal.doubt.get_or_insert(Doubt::Hook);
+            }
         }
         Ok(verdict)
     }

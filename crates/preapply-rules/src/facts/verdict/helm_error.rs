@@ -117,7 +117,8 @@ impl<'a> Assessment<'a, '_> {
         if failure.lacks_permission() {
             return self.weigh(Cause::Permission, failure, None);
         }
-        let refused = |cause, doubt| Verdict::Refused(Refusal { cause, reply: failure, doubt });
+        let refused =
+            |cause, doubt| Verdict::Refused(Refusal { cause, reply: failure, part: None, doubt });
         let likely = || refused(Cause::Unrendered, Some(Doubt::Unfamiliar));
         // What is absent now may be what an earlier step writes or publishes.
         let unless_supplied = |by: Option<EarlierChange>| match by {

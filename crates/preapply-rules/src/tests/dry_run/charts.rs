@@ -101,6 +101,18 @@ fn the_gravest_write_decides_unless_the_chart_itself_may_lift_it() {
 }
 
 #[test]
+fn the_refused_object_is_named_unless_its_name_is_at_fault() {
+    let denied = ("Service", 400, r#"admission webhook "guard" denied the request: no owner"#);
+    let chart = sent(&[("ConfigMap", 201, ""), denied]);
+    scene().foretells(APP, trial(chart), BLOCKED, "write Service team/x of Release team/app: ");
+
+    let mut chart = sent(&[("Service", 422, "")]);
+    let cause = json!({"field": "metadata.name", "message": "Invalid value"});
+    chart.writes[0].reply.body["details"] = json!({"causes": [cause]});
+    scene().foretells(APP, trial(chart), BLOCKED, "write Release team/app: metadata.name");
+}
+
+#[test]
 fn every_permission_that_helm_lacks_is_named() {
     let create = rbac("create");
     let chart = sent(&[("Secret", 403, &create), ("Service", 403, &create)]);
