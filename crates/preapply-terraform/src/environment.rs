@@ -44,8 +44,12 @@ impl Environment {
         remove_variables(command, "TF_CLI_ARGS");
         match &self.log_file {
             Some(file) => drop(command.env(LOG_PATH, file)),
-            // A log with no file goes to the errors that preapply shows.
-            None => remove_variables(command, "TF_LOG"),
+            None => {
+                // A log with no file goes to the errors that preapply shows.
+                remove_variables(command, "TF_LOG");
+                // Unless told not to, providers trace every call, for Terraform to parse and discard.
+                command.env("TF_LOG_SDK", "off");
+            }
         }
     }
 }

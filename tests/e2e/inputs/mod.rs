@@ -5,6 +5,7 @@ mod arguments;
 mod files;
 mod logs;
 mod terminal;
+mod tuning;
 mod variables;
 
 use preapply_tests::{Project, Run, binary};
