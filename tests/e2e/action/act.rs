@@ -83,7 +83,11 @@ impl Repository {
              run: cp '${{{{ steps.{STEP_ID}.outputs.report }}}}' {report:?}\n"
         );
         let path = self.root.join(".github/workflows/test.yml");
-        sandbox.write(path, format!("{workflow}{keep_report}"));
+        // act closes a failed step's terminal at once, and loses what it has not read by then.
+        let real = binary("preapply-action").display().to_string();
+        let linger = format!(r#"'{real}' "$@" || {{ code=$?; sleep 1; exit $code; }}"#);
+        let lingering = sandbox.script("preapply-action", &linger).display().to_string();
+        sandbox.write(path, workflow.replace(&real, &lingering) + &keep_report);
         let payload = match event {
             "merge" => {
                 json!({"action": "closed", "pull_request": {"number": PULL_REQUEST, "merged": true}})
