@@ -11,7 +11,7 @@ concurrency:
 
 jobs:
   verify:
-    name: Other platforms, and each way to install
+    name: Other platforms, more versions, and each way to install
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:

@@ -8,7 +8,6 @@ use std::{env, fs};
 use preapply_tests::{Run, Sandbox, binary, repository};
 
 use crate::action::get_binary::{chosen, get_binary, published_at, release_server};
-use crate::support::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LIBRARIES: [&str; 13] = [
@@ -36,7 +35,7 @@ debug = false
 "#;
 
 #[test]
-#[ignore = "it builds the workspace again; `cargo xtask pre-release` runs it"]
+#[ignore = "`cargo xtask pre-release` runs it"]
 fn from_packages() {
     let sandbox = Sandbox::new().unwrap();
     // The install below is what builds them.
@@ -53,11 +52,11 @@ fn from_packages() {
     sandbox.write(".cargo/config.toml", format!("[patch.crates-io]\n{patches}{PROFILE}"));
     let unpacked = sandbox.dir().join(format!("preapply-{VERSION}"));
     succeed(cargo(&sandbox, "update --workspace").current_dir(&unpacked));
-    repairs(&install(&sandbox, &["--path", unpacked.to_str().unwrap()]));
+    runs_the_demo(&install(&sandbox, &["--path", unpacked.to_str().unwrap()]));
 }
 
 #[test]
-#[ignore = "it builds the workspace again; `cargo xtask pre-release` runs it"]
+#[ignore = "`cargo xtask pre-release` runs it"]
 fn from_git() {
     let sandbox = Sandbox::new().unwrap();
     // A copy, so that uncommitted work counts. Cargo keeps a clone of each URL, so this one is fixed.
@@ -71,11 +70,14 @@ fn from_git() {
     git("init --bare");
     git("--work-tree=. add --all");
     git("--work-tree=. -c user.name=lab -c user.email= commit --message=copy");
-    repairs(&install(&sandbox, &["--git", &format!("file://{}", copy.display()), "preapply"]));
+    runs_the_demo(&install(
+        &sandbox,
+        &["--git", &format!("file://{}", copy.display()), "preapply"],
+    ));
 }
 
 #[test]
-#[ignore = "it builds the workspace again; `cargo xtask pre-release` runs it"]
+#[ignore = "`cargo xtask pre-release` runs it"]
 fn the_action_builds_itself_once_where_there_is_no_release() {
     let sandbox = Sandbox::new().unwrap();
     let server = release_server(sandbox.dir());
@@ -100,12 +102,11 @@ fn install(sandbox: &Sandbox, source: &[&str]) -> PathBuf {
     sandbox.dir().join("installed/bin/preapply")
 }
 
+/// The demo works in a temporary folder, and fails if any step ends otherwise than it says.
 #[track_caller]
-fn repairs(program: &Path) {
-    let project = pending_adoption("");
-    let repair = Run::of(project.command(program).args(["repair", "--format", "json"]));
-    repair.exits(0).finding("already-exists", "repaired");
-    project.apply(&[]).exits(0).says("0 added, 1 changed, 0 destroyed");
+fn runs_the_demo(program: &Path) {
+    let shown = succeed(Command::new(binary("xtask")).args(["demo", "--binary"]).arg(program));
+    assert!(shown.contains("repaired[already-exists]"), "{shown}");
 }
 
 fn cargo(sandbox: &Sandbox, args: &str) -> Command {

@@ -29,12 +29,18 @@ const STEPS: [Step; 6] = [
 
 #[test]
 fn sigint_leaves_no_lock_and_no_temporary_file() {
-    stops_cleanly_at_each_step(Signal::INT);
+    stops_cleanly_at(&STEPS, Signal::INT);
 }
 
 #[test]
 fn sigterm_leaves_no_lock_and_no_temporary_file() {
-    stops_cleanly_at_each_step(Signal::TERM);
+    stops_cleanly_at(&[Step::Recording], Signal::TERM);
+}
+
+#[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
+fn sigterm_is_taken_like_sigint_at_each_step() {
+    stops_cleanly_at(&STEPS, Signal::TERM);
 }
 
 #[test]
@@ -51,9 +57,9 @@ fn a_fresh_runner_finishes_after_sigkill() {
 }
 
 /// The states that these signals can leave are those that the test above recovers from.
-fn stops_cleanly_at_each_step(signal: Signal) {
+fn stops_cleanly_at(steps: &[Step], signal: Signal) {
     let mut pipeline = Pipeline::new();
-    for step in STEPS {
+    for &step in steps {
         pipeline.start_over();
         pipeline.interrupt(step, signal).exits(1).says("interrupted");
         assert!(pipeline.server.store().lock.is_none(), "still locked after {step:?}");
@@ -61,7 +67,7 @@ fn stops_cleanly_at_each_step(signal: Signal) {
         let is_recorded = pipeline.project.entries().contains_key("kubernetes_namespace_v1.team");
         assert!(is_recorded || !pipeline.project.namespace_exists(), "an orphan after {step:?}");
     }
-    pipeline.finish_on_a_fresh_runner(Step::AfterFillingIn);
+    pipeline.finish_on_a_fresh_runner(*steps.last().unwrap());
 }
 
 struct Pipeline {

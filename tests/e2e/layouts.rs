@@ -11,11 +11,13 @@ fn terraform_0_12() {
 }
 
 #[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
 fn terraform_0_13() {
     repairs_an_awkward_project(legacy_cluster(), Package::terraform("0.13.7"), "2.3.2");
 }
 
 #[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
 fn terraform_1_5() {
     repairs_an_awkward_project(current_cluster(), Package::terraform("1.5.7"), "2.20.0");
 }

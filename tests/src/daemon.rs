@@ -18,6 +18,8 @@ pub(crate) struct Daemon {
 impl Daemon {
     pub(crate) fn start(mut command: Command, log: &Path) -> Result<Self> {
         let file = File::create(log)?;
+        // A lab server is small and short-lived, so it can spend memory to spare the tests some CPU.
+        command.env("GOGC", "400");
         let child = command.stdout(file.try_clone()?).stderr(file).spawn()?;
         Ok(Self { command, child, log: log.to_owned() })
     }

@@ -2,9 +2,9 @@
 
 use std::env;
 use std::io::{IsTerminal, stdout};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use preapply_tests::{Cluster, KUBERNETES, PROVIDER, Package, Project};
 
 const CONFIGURATION: &str = r#"resource "kubernetes_service_account_v1" "default" {
@@ -84,7 +84,21 @@ spec:
 {{- end }}
 "#;
 
-pub(crate) fn run() -> Result<()> {
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Show this `preapply`, such as an installed one, and not the checkout's
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    let preapply = match &arguments.binary {
+        Some(path) => {
+            path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?
+        }
+        // This program runs preapply's command line too, which saves a second build.
+        None => env::current_exe()?,
+    };
     println!("Starting Kubernetes {KUBERNETES} on loopback. Your own kubeconfig is not used.");
     let cluster = Cluster::start(KUBERNETES)?;
     cluster.create_namespace("shop");
@@ -94,8 +108,6 @@ pub(crate) fn run() -> Result<()> {
     for name in ["TERM", "NO_COLOR"] {
         project.env.extend(env::var_os(name).map(|value| (name, value)));
     }
-    // This program runs preapply's command line too, which saves a second build.
-    let preapply = env::current_exe()?;
     let mut apply = vec!["apply", "-auto-approve"];
     if !stdout().is_terminal() || env::var_os("NO_COLOR").is_some() {
         apply.push("-no-color");

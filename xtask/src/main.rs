@@ -30,11 +30,11 @@ const PREAPPLY_COMMANDS: [&str; 5] = ["check", "repair", "wait", "adopt", "undo"
 enum Task {
     /// Show a real apply failing, repair it, and show it passing
     #[cfg(unix)]
-    Demo,
+    Demo(demo::Arguments),
     /// Run the lints, then the tests
     #[cfg(unix)]
     Test,
-    /// Run what is too slow for every change: other platforms' type checks, and each way to install
+    /// Run what is too slow for every change: other platforms, each way to install, and more versions
     #[cfg(unix)]
     PreRelease,
     /// Check formatting, warnings, workflows, dependencies and the generated docs
@@ -73,25 +73,11 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     match task {
         #[cfg(unix)]
-        Task::Demo => demo::run(),
+        Task::Demo(arguments) => demo::run(&arguments),
         #[cfg(unix)]
-        Task::Test => {
-            lint::run()?;
-            // Tests spend part of their time waiting for a cluster, so one more than there are cores can run.
-            let threads = std::thread::available_parallelism()?.get() + 1;
-            let threads = env::var_os("RUST_TEST_THREADS").unwrap_or(threads.to_string().into());
-            shell::run(
-                shell::cargo("test --workspace --locked --no-fail-fast")
-                    .env("RUST_TEST_THREADS", threads),
-            )
-        }
+        Task::Test => lint::run().and_then(|()| test("")),
         #[cfg(unix)]
-        Task::PreRelease => {
-            lint::platforms::check()?;
-            shell::run(&mut shell::cargo(
-                "test --workspace --locked --no-fail-fast --test e2e -- --ignored",
-            ))
-        }
+        Task::PreRelease => lint::platforms::check().and_then(|()| test("--tests -- --ignored")),
         #[cfg(unix)]
         Task::Lint => lint::run(),
         Task::Docs { check: true } => docs::check(),
@@ -100,4 +86,13 @@ fn run(task: Task) -> Result<()> {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Dist(arguments) => dist::run(&arguments),
     }
+}
+
+#[cfg(unix)]
+fn test(selection: &str) -> Result<()> {
+    // Tests spend part of their time waiting for a cluster, so one more than there are cores can run.
+    let threads = std::thread::available_parallelism()?.get() + 1;
+    let threads = env::var_os("RUST_TEST_THREADS").unwrap_or(threads.to_string().into());
+    let mut cargo = shell::cargo(&format!("test --workspace --locked --no-fail-fast {selection}"));
+    shell::run(cargo.env("RUST_TEST_THREADS", threads))
 }

@@ -5,41 +5,38 @@ use crate::support::{Scenario, project_with_namespace};
 
 #[test]
 fn each_kind_of_drift_of_a_release_is_told_and_reconciled() {
-    for version in [HELM_2, HELM_3] {
-        let project = helm_project(version, &release("app", "app", "values = [\"colour: blue\"]"));
-        chart(&project, "app", &[("templates/web.yaml", WEB)]);
-        project.apply(&[]).exits(0);
-        project.kubectl(&["scale", "deployment", "app", "--replicas=3"]).exits(0);
-        project.report(&["check", "--strict"]).finds_nothing();
+    tells_and_reconciles_drift(HELM_3);
+}
 
-        helm(&project, &["upgrade", "app", "./app", "--set", "colour=red"]);
-        project.kubectl(&["delete", "deployment", "app"]).exits(0);
-        project
-            .kubectl(&["patch", "configmap", "app", "-p", r#"{"data": {"colour": "grey"}}"#])
-            .exits(0);
-        assert_eq!(project.changes(&[]), [""; 0]);
-        let warned = project.report(&["repair"]).exits(0).says("other values for colour");
-        warned
-            .says("is gone")
-            .says("edited by hand, at data.colour")
-            .matching("drifted", "warning");
+#[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
+fn drift_is_told_and_reconciled_on_provider_2() {
+    tells_and_reconciles_drift(HELM_2);
+}
 
-        project.report(&["repair", "--reconcile", APP]).exits(0).matching("drifted", "repaired");
-        project.converges(&[]);
-        assert_eq!(project.live("configmaps/app")["data"]["colour"], "blue");
-        project.kubectl(&["get", "deployment", "app"]).exits(0);
+fn tells_and_reconciles_drift(version: &'static str) {
+    let project = helm_project(version, &release("app", "app", "values = [\"colour: blue\"]"));
+    chart(&project, "app", &[("templates/web.yaml", WEB)]);
+    project.apply(&[]).exits(0);
+    project.kubectl(&["scale", "deployment", "app", "--replicas=3"]).exits(0);
+    project.report(&["check", "--strict"]).finds_nothing();
 
-        chart(
-            &project,
-            "app",
-            &[("templates/web.yaml", &WEB.replace("image: web", "image: newer"))],
-        );
-        project
-            .report(&["check"])
-            .exits(0)
-            .says("templates/web.yaml")
-            .matching("drifted", "warning");
-    }
+    helm(&project, &["upgrade", "app", "./app", "--set", "colour=red"]);
+    project.kubectl(&["delete", "deployment", "app"]).exits(0);
+    project
+        .kubectl(&["patch", "configmap", "app", "-p", r#"{"data": {"colour": "grey"}}"#])
+        .exits(0);
+    assert_eq!(project.changes(&[]), [""; 0]);
+    let warned = project.report(&["repair"]).exits(0).says("other values for colour");
+    warned.says("is gone").says("edited by hand, at data.colour").matching("drifted", "warning");
+
+    project.report(&["repair", "--reconcile", APP]).exits(0).matching("drifted", "repaired");
+    project.converges(&[]);
+    assert_eq!(project.live("configmaps/app")["data"]["colour"], "blue");
+    project.kubectl(&["get", "deployment", "app"]).exits(0);
+
+    chart(&project, "app", &[("templates/web.yaml", &WEB.replace("image: web", "image: newer"))]);
+    project.report(&["check"]).exits(0).says("templates/web.yaml").matching("drifted", "warning");
 }
 
 #[test]

@@ -85,6 +85,7 @@ fn gitlab_gets_its_report_and_applies_the_repaired_plan() {
 }
 
 #[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
 fn terragrunt_checks_and_repairs_three_units_in_their_order() {
     let mut project = project();
     put_on_path(&project);

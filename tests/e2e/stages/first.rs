@@ -63,25 +63,30 @@ fn a_namespace_behind_a_depends_on_is_applied_first_and_nothing_else_is() {
 }
 
 #[test]
-fn a_stage_is_given_the_variables_that_its_engine_needs_again_and_no_others() {
-    for (engine, ephemeral) in [
-        (Package::terraform("1.10.0"), ""),
-        (Package::terraform("1.10.2"), "ephemeral = true"),
-        (Package::TERRAFORM, "ephemeral = true"),
-        (Package::OPENTOFU, "ephemeral = true"),
-    ] {
-        let p = Project::new(current_cluster(), engine, PROVIDER).unwrap();
-        p.configure(hcl![
-            format!("variable \"token\" {{\n{ephemeral}\n}}"),
-            "variable \"sizes\" { type = list(number) }",
-            r#"resource "terraform_data" "base" { input = var.sizes }"#,
-            hcl::namespace().with("depends_on = [terraform_data.base]"),
-            hcl::default_account().namespace(MANAGED_NAMESPACE),
-        ]);
-        let repair = p.report(&["repair", "--apply-first", "--", "-var=token=t", "-var=sizes=[1]"]);
-        repair.exits(0).finding("default-account-race", "repaired");
-        assert_eq!(addresses(&p).len(), 3, "{engine:?}");
-    }
+fn a_stage_is_given_its_ephemeral_variables_again() {
+    stage_with_variables(Package::TERRAFORM, "ephemeral = true");
+    stage_with_variables(Package::OPENTOFU, "ephemeral = true");
+}
+
+#[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
+fn a_stage_is_given_only_the_variables_that_terraform_1_10_takes_beside_a_plan() {
+    stage_with_variables(Package::terraform("1.10.0"), "");
+    stage_with_variables(Package::terraform("1.10.2"), "ephemeral = true");
+}
+
+fn stage_with_variables(engine: Package, ephemeral: &str) {
+    let p = Project::new(current_cluster(), engine, PROVIDER).unwrap();
+    p.configure(hcl![
+        format!("variable \"token\" {{\n{ephemeral}\n}}"),
+        "variable \"sizes\" { type = list(number) }",
+        r#"resource "terraform_data" "base" { input = var.sizes }"#,
+        hcl::namespace().with("depends_on = [terraform_data.base]"),
+        hcl::default_account().namespace(MANAGED_NAMESPACE),
+    ]);
+    let repair = p.report(&["repair", "--apply-first", "--", "-var=token=t", "-var=sizes=[1]"]);
+    repair.exits(0).finding("default-account-race", "repaired");
+    assert_eq!(addresses(&p).len(), 3, "{engine:?}");
 }
 
 #[test]

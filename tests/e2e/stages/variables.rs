@@ -7,6 +7,7 @@ use crate::support::hcl::MANAGED_NAMESPACE;
 use crate::support::{current_cluster, hcl};
 
 #[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
 fn a_stage_is_applied_with_variables_even_if_one_is_the_key_of_its_plan() {
     let p = Project::new(current_cluster(), Package::opentofu("1.9.1"), "2.38.0").unwrap();
     let key = "key=correct horse battery staple";

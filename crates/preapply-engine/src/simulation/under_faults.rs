@@ -2,6 +2,7 @@
 //! finishes, and its plan applies.
 
 use std::path::Path;
+use std::thread;
 
 use preapply_core::Status;
 use preapply_tfstate::State;
@@ -12,39 +13,25 @@ use super::project::{Project, bystander, harmful};
 use super::{Ended, folder};
 
 const SEEDS: u64 = 12;
-/// Each seed takes every fifth pair of step and fault, so every step meets two faults or more. With
-/// 1 it takes them all, and five times as long.
-const STRIDE: usize = 5;
+
+/// Every step still meets two faults or more.
+#[test]
+fn every_fifth_pair_of_step_and_fault_is_survived() {
+    survives_faults(5);
+}
 
 #[test]
+#[ignore = "`cargo xtask pre-release` runs it"]
 fn any_fault_at_any_step_is_survived() {
-    let mut effects = String::new();
-    for seed in 0..SEEDS {
-        let project = Project::random(seed);
-        let undisturbed = Simulated::new(&project, None);
-        assert_the_next_run_finishes(&undisturbed, folder().path(), &format!("seed {seed}"));
-        effects +=
-            &format!("{:?} deleted {:?}", undisturbed.lock().effects.clone(), project.unwanted);
+    survives_faults(1);
+}
 
-        let counted = Simulated::new(&project, None);
-        counted.repair(folder().path(), &[]);
-        let steps = counted.lock().steps;
-        let all = (0..steps).flat_map(|step| Fault::ALL.map(|fault| (step, fault)));
-        for (step, fault) in all.skip(seed as usize % STRIDE).step_by(STRIDE) {
-            let case = format!("seed {seed}, {fault:?} at step {step}");
-            let (world, mut dir) = (Simulated::new(&project, Some((step, fault))), folder());
-            let ended = world.repair(dir.path(), &[]);
-            assert_nothing_is_lost(&world, &case);
-            ended.iter().for_each(|ended| assert_writes_are_reported(&world, ended, &case));
-
-            // With every other case the next run is on a fresh runner.
-            if !project.has_harmful_adoption() && (seed + step) % 2 == 1 {
-                dir = folder();
-            }
-            world.calm_down();
-            assert_the_next_run_finishes(&world, dir.path(), &case);
-        }
-    }
+fn survives_faults(stride: usize) {
+    let effects: String = thread::scope(|scope| {
+        let runs =
+            Vec::from_iter((0..SEEDS).map(|seed| scope.spawn(move || disturb(seed, stride))));
+        runs.into_iter().map(|run| run.join().unwrap()).collect()
+    });
     for sign in [
         "created namespace",
         "patched configmap old/given",
@@ -54,6 +41,33 @@ fn any_fault_at_any_step_is_survived() {
     ] {
         assert!(effects.contains(sign), "no seed leads to `{sign}`");
     }
+}
+
+/// Returns what an undisturbed repair of that seed's project does.
+fn disturb(seed: u64, stride: usize) -> String {
+    let project = Project::random(seed);
+    let undisturbed = Simulated::new(&project, None);
+    assert_the_next_run_finishes(&undisturbed, folder().path(), &format!("seed {seed}"));
+
+    let counted = Simulated::new(&project, None);
+    counted.repair(folder().path(), &[]);
+    let steps = counted.lock().steps;
+    let all = (0..steps).flat_map(|step| Fault::ALL.map(|fault| (step, fault)));
+    for (step, fault) in all.skip(seed as usize % stride).step_by(stride) {
+        let case = format!("seed {seed}, {fault:?} at step {step}");
+        let (world, mut dir) = (Simulated::new(&project, Some((step, fault))), folder());
+        let ended = world.repair(dir.path(), &[]);
+        assert_nothing_is_lost(&world, &case);
+        ended.iter().for_each(|ended| assert_writes_are_reported(&world, ended, &case));
+
+        // With every other case the next run is on a fresh runner.
+        if !project.has_harmful_adoption() && (seed + step) % 2 == 1 {
+            dir = folder();
+        }
+        world.calm_down();
+        assert_the_next_run_finishes(&world, dir.path(), &case);
+    }
+    format!("{:?} deleted {:?}", undisturbed.lock().effects, project.unwanted)
 }
 
 #[track_caller]
