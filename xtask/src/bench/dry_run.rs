@@ -50,7 +50,7 @@ fn creates(site: &Site, resource_type: &str, block: &Value) -> Result<Comparison
     let kubectl = |round| {
         site.measure(round, site.kubectl(&["apply", "--dry-run=server", "-f"])?.arg(&objects))
     };
-    let samples = site.compare(if site.is_large { 1 } else { site.runs }, added, kubectl)?;
+    let samples = site.compare(site.long_runs(), added, kubectl)?;
     let what = if site.is_large { "`check` of" } else { "What the dry run adds for" };
     let work = format!("{what} {} creates of `{resource_type}`", site.size);
     Ok(Comparison::new(work, "`kubectl apply --dry-run=server`", samples).slower_by_at_most(1.0))

@@ -99,7 +99,11 @@ fn compare(
     };
     let expect = if is_approved { " --expect" } else { "" };
     let work = format!("`repair{expect} --out` and apply, adopting {count} {kind}");
-    Ok(Comparison::new(work, "`import` blocks and apply", site.compare(site.runs, ours, peer)?))
+    Ok(Comparison::new(
+        work,
+        "`import` blocks and apply",
+        site.compare(site.long_runs(), ours, peer)?,
+    ))
 }
 
 fn import_block(resource: &str, each: &str, id: &str) -> String {

@@ -99,10 +99,10 @@ impl Sample {
         }
     }
 
-    /// The cost of this command and then of a `terraform apply`.
+    /// The cost of this command and then of a `terraform apply`, whose CPU and memory are not ours.
     pub(super) fn then_apply(self, apply: Self) -> Self {
         let steps = STEPS.map(|step| if step == "apply" { apply.wall } else { Duration::ZERO });
-        self.then(Self { steps, ..apply })
+        self.then(Self { steps, cpu: Duration::ZERO, peak_bytes: 0, ..apply })
     }
 }
 

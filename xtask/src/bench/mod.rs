@@ -38,7 +38,7 @@ pub(crate) struct Arguments {
     /// Leave out the runs at ten times the size
     #[arg(long)]
     no_large: bool,
-    /// Give Terraform's own plans the GOGC that preapply gives its plans
+    /// Give Terraform's own plans the GOGC and TF_LOG_SDK that preapply gives its plans
     #[arg(long)]
     tuned_peer: bool,
     /// Measure this binary, and build none
@@ -62,7 +62,7 @@ enum Benchmark {
     Healthy,
     /// `check --plan` of that project, beside the plan that made the file
     SavedPlan,
-    /// What the forecast adds for changed workloads on a large cluster (base size only)
+    /// What the forecast adds for changed workloads on a large cluster (grown only from `--scale 0.1`)
     Rollouts,
     /// `check` of healthy releases, beside `terraform plan` and `show`
     Releases,
@@ -70,13 +70,13 @@ enum Benchmark {
     Upgrade,
     /// What the dry run adds for typed resources, beside `kubectl apply --dry-run=server`
     DryRun,
-    /// The same for manifests (base size only)
+    /// The same for manifests
     DryRunManifests,
-    /// `repair` and apply, beside `import` blocks and apply (base size only)
+    /// `repair` and apply, beside `import` blocks and apply
     ImportBlocks,
-    /// The same with `--expect` (base size only)
+    /// The same with `--expect`
     ImportApproved,
-    /// The same for a tenth as many manifests (base size only)
+    /// The same for a tenth as many manifests
     ImportManifests,
 }
 
@@ -109,13 +109,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     println!("{}", report::method(arguments.runs)?);
     println!("{}", report::comparisons(&base));
     println!("{}", report::profile(&base));
-    chosen.retain(|benchmark| {
-        use Benchmark::{DryRunManifests, ImportApproved, ImportBlocks, ImportManifests, Rollouts};
-        !matches!(
-            benchmark,
-            DryRunManifests | ImportApproved | ImportBlocks | ImportManifests | Rollouts
-        )
-    });
+    // The rollouts' cluster is large already, and 100,000 pods would not fit a small machine.
+    chosen.retain(|benchmark| *benchmark != Benchmark::Rollouts || arguments.scale <= 0.1);
     if !arguments.no_large && !chosen.is_empty() {
         println!("{}", report::growth(&base, &measure(&chosen, true)?));
     }

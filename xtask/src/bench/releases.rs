@@ -34,7 +34,7 @@ pub(super) fn healthy(site: &Site) -> Result<Comparison> {
     let ours = |round| {
         site.measure(round, site.preapply(&["check", "-v", "--strict", "-C"]).arg(&project.dir))
     };
-    let samples = site.compare(if site.is_large { 1 } else { site.runs }, ours, |round| {
+    let samples = site.compare(site.long_runs(), ours, |round| {
         let plan = site.measure(
             round,
             &mut terraform(&project, &["plan", "-out=tfplan", "-detailed-exitcode"]),
@@ -67,7 +67,7 @@ pub(super) fn upgrade(site: &Site) -> Result<Comparison> {
         let mut diff = site.kubectl(&["diff", "--namespace", &home, "-f"])?;
         Ok(plan.then(dry_run).then(site.measure_with(round, diff.arg(&rendered), 1, || None)?))
     };
-    let samples = site.compare(if site.is_large { 1 } else { site.runs }, ours, peer)?;
+    let samples = site.compare(site.long_runs(), ours, peer)?;
     let work = format!("`check --diff` of an upgrade of {} objects", rounds * 3);
     Ok(Comparison::new(work, "A plan, Helm's dry run and `kubectl diff`", samples)
         .slower_by_at_most(1.0))

@@ -32,7 +32,7 @@ pub(super) fn adopt(site: &Site) -> Result<Comparison> {
         site.measure(round, &mut site.terraform(&["import", &address, &id]))
     };
     let (ours, one) = site.compare(
-        runs(site),
+        site.long_runs(),
         |round| adopt_all(site, &site.project, site.size, round, &[]),
         import,
     )?;
@@ -53,7 +53,7 @@ pub(super) fn healthy(site: &Site) -> Result<Comparison> {
     // With this flag, a project that has anything to do fails the benchmark.
     let plan = ["plan", "-out=tfplan", "-detailed-exitcode"];
     let samples = site.compare(
-        runs(site),
+        site.long_runs(),
         |round| site.measure(round, &mut site.preapply(&["repair", "-v", "--out", "tfplan"])),
         |round| site.measure(round, &mut site.terraform(&plan)),
     )?;
@@ -76,12 +76,11 @@ pub(super) fn saved_plan(site: &Site) -> Result<Comparison> {
     let check =
         |round| site.measure(round, &mut site.preapply(&["check", "-v", "--plan", "saved"]));
     let work = format!("`check --plan` of {} healthy objects", site.size);
-    Ok(Comparison::new(work, "The plan that made the file", site.compare(runs(site), check, plan)?)
-        .slower_by_at_most(0.25)
-        .count("plans", |ours| ours.plans, 0..=0))
-}
-
-/// Terraform takes minutes at the large size, and its noise does not reach our own time.
-fn runs(site: &Site) -> usize {
-    if site.is_large { 1 } else { site.runs }
+    Ok(Comparison::new(
+        work,
+        "The plan that made the file",
+        site.compare(site.long_runs(), check, plan)?,
+    )
+    .slower_by_at_most(0.25)
+    .count("plans", |ours| ours.plans, 0..=0))
 }

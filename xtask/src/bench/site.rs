@@ -87,6 +87,11 @@ impl<'a> Site<'a> {
         Ok(project)
     }
 
+    /// For work in which Terraform takes minutes at the large size. Its noise is not in our own time.
+    pub(super) fn long_runs(&self) -> usize {
+        if self.is_large { 1 } else { self.runs }
+    }
+
     pub(super) fn preapply(&self, args: &[&str]) -> Command {
         self.command(self.binary, args)
     }
@@ -134,7 +139,7 @@ impl<'a> Site<'a> {
             _ => 0,
         };
         if self.is_peer_tuned {
-            command.env("GOGC", "200");
+            command.envs([("GOGC", "200"), ("TF_LOG_SDK", "off")]);
         }
         fs::write(&self.calls, "")?;
         let before = requests();
