@@ -77,39 +77,24 @@ pub struct Contents {
 
 impl Contents {
     /// The report, which quotes the blocks in the root module `dir`.
-    pub fn into_report(self, dir: &Path) -> Report {
-        let Self {
-            mut findings,
-            writes,
-            mut notes,
-            coverage,
-            changes,
-            plan,
-            all_clear,
-            exceptions,
-            error,
-            caller,
-        } = self;
-        for text in findings.iter_mut().map(|it| &mut it.help).chain(&mut notes) {
-            *text = caller.complete(text);
+    pub fn into_report(mut self, dir: &Path) -> Report {
+        for text in self.findings.iter_mut().map(|it| &mut it.help).chain(&mut self.notes) {
+            *text = self.caller.complete(text);
         }
-        let (error, checkout) =
-            (error.map(|it| caller.complete_advice(&it)), Checkout::around(dir));
-        let plan = plan.as_ref().and_then(PlanTotals::of);
         let mut report = Report {
-            findings,
-            writes,
-            notes,
-            changes,
-            plan,
-            all_clear,
-            exceptions,
-            error,
-            caller,
-            checkout,
+            findings: self.findings,
+            writes: self.writes,
+            notes: self.notes,
+            changes: self.changes,
+            plan: self.plan.as_ref().and_then(PlanTotals::of),
+            all_clear: self.all_clear,
+            exceptions: self.exceptions,
+            error: self.error.map(|it| self.caller.complete_advice(&it)),
+            caller: self.caller,
+            checkout: Checkout::around(dir),
             ..Report::default()
         };
-        report.cover(coverage);
+        report.cover(self.coverage);
         report.with_source_lines(dir)
     }
 }

@@ -132,35 +132,22 @@ impl Ending {
     fn report(self, summary: RunSummary, options: &Options) -> (Report, Option<Error>) {
         let Self { all_clear, plan_file, mut exceptions } = self;
         exceptions.iter_mut().for_each(|it| exceptions::weigh(it, &summary));
-        let RunSummary {
-            findings,
-            writes,
-            notes,
-            coverage,
-            changes,
-            plan,
-            has_changes,
-            is_opentofu,
-            error,
-            ..
-        } = summary;
-        let (caller, message) = (options.caller(is_opentofu), error.as_ref().map(Error::to_string));
         let contents = Contents {
-            findings,
-            writes,
-            notes,
-            coverage,
-            changes,
-            plan,
+            findings: summary.findings,
+            writes: summary.writes,
+            notes: summary.notes,
+            coverage: summary.coverage,
+            changes: summary.changes,
+            plan: summary.plan,
             all_clear,
             exceptions,
-            error: message,
-            caller,
+            error: summary.error.as_ref().map(Error::to_string),
+            caller: options.caller(summary.is_opentofu),
         };
         let mut report = contents.into_report(&options.dir);
-        (report.plan_file, report.has_changes) = (plan_file, has_changes);
+        (report.plan_file, report.has_changes) = (plan_file, summary.has_changes);
         let unwritten = write_reports(options, &mut report);
-        (report, error.or(unwritten))
+        (report, summary.error.or(unwritten))
     }
 }
 
