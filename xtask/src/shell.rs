@@ -46,6 +46,13 @@ pub(crate) fn read(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// One `name version features` line for each crate that `selection` builds. A repeated one may end
+/// in ` (*)`.
+#[cfg(unix)]
+pub(crate) fn cargo_tree(selection: &str) -> Result<String> {
+    read(cargo(&format!("tree --locked {selection} --prefix none")).args(["--format", "{p} {f}"]))
+}
+
 pub(crate) fn host() -> Result<String> {
     Ok(read(&mut command("rustc", "--print host-tuple"))?.trim().into())
 }

@@ -56,12 +56,9 @@ pub(super) fn check() -> Result<()> {
     Ok(())
 }
 
-/// One `name version features` line for each crate that a consumer of `package` would build.
+/// What a consumer of `package` would build.
 fn tree(package: &str, flags: &str) -> Result<String> {
-    let mut tree = shell::cargo(&format!(
-        "tree --locked --package {package} {flags} --edges normal,build --prefix none"
-    ));
-    shell::read(tree.args(["--format", "{p} {f}"]))
+    shell::cargo_tree(&format!("--package {package} {flags} --edges normal,build"))
 }
 
 fn line_of<'a>(tree: &'a str, name: &str) -> Option<&'a str> {

@@ -20,7 +20,6 @@ pub(super) fn check() -> Result<()> {
 
 /// Each crate that would be built, with its features.
 fn builds(selection: &str) -> Result<BTreeSet<String>> {
-    let mut tree = shell::cargo(&format!("tree --locked {selection} --prefix none"));
-    let tree = shell::read(tree.args(["--format", "{p} [{f}]"]))?;
+    let tree = shell::cargo_tree(selection)?;
     Ok(tree.lines().map(|line| line.trim_end_matches(" (*)").to_owned()).collect())
 }
