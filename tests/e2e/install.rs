@@ -107,6 +107,7 @@ fn install(sandbox: &Sandbox, source: &[&str]) -> PathBuf {
 fn runs_the_demo(program: &Path) {
     let shown = succeed(Command::new(binary("xtask")).args(["demo", "--binary"]).arg(program));
     assert!(shown.contains("repaired[already-exists]"), "{shown}");
+    assert!(shown.contains("0 added, 1 changed, 0 destroyed"), "{shown}");
 }
 
 fn cargo(sandbox: &Sandbox, args: &str) -> Command {
