@@ -38,5 +38,6 @@ mod state_files;
 mod support;
 mod tokens;
 mod undo;
+mod unordered_states;
 mod wait;
 mod workspaces;

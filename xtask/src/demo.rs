@@ -104,6 +104,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     cluster.create_namespace("shop");
     let mut project = Project::new(&cluster, Package::TERRAFORM, PROVIDER)?;
     project.write("main.tf", CONFIGURATION);
+    project.write("variables.tf", validated_variables());
     project.init();
     for name in ["TERM", "NO_COLOR"] {
         project.env.extend(env::var_os(name).map(|value| (name, value)));
@@ -144,6 +145,17 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let ledger = cluster.get("/apis/shop.example/v1/namespaces/shop/ledgers/books");
     ensure!(ledger.is_some(), "the apply did not create the ledger");
     release(&project, &preapply)
+}
+
+/// As most modules have. Terraform lists their checks in another order at each `state pull`.
+fn validated_variables() -> String {
+    let variable = |n| {
+        format!(
+            "variable \"size_{n}\" {{\n  default = 1\n  validation {{\n    condition     = \
+             var.size_{n} > 0\n    error_message = \"Too small.\"\n  }}\n}}\n"
+        )
+    };
+    (0..8).map(variable).collect()
 }
 
 fn release(project: &Project, preapply: &Path) -> Result<()> {

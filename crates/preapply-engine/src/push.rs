@@ -2,7 +2,6 @@
 
 use preapply_core::{Address, Finding, Rule, Status};
 use preapply_terraform::unstable::Pushed;
-use preapply_tfstate::State;
 
 use crate::draft::Draft;
 use crate::error::{Error, Stop};
@@ -22,11 +21,11 @@ pub(super) async fn commit(
     ledger: &mut Ledger,
     draft: Draft,
 ) -> Result<Pushed, Stop> {
-    let now = terraform.pull().await?;
+    let (now, base) = (terraform.pull().await?, draft.base());
     // Some backends store an empty state of their own at the first plan.
-    let is_empty = |state: &State| state.instances().next().is_none();
-    let is_same =
-        (is_empty(&now) && is_empty(draft.base())) || now.to_bytes() == draft.base().to_bytes();
+    let is_same = now.has_same_content(base)
+        && (now.instances().next().is_none()
+            || (now.lineage(), now.serial()) == (base.lineage(), base.serial()));
     if is_same { send(terraform, ledger, draft).await } else { Ok(Pushed::LostRace) }
 }
 

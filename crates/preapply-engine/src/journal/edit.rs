@@ -120,8 +120,7 @@ impl Edit {
                 let old = original.and_then(|original| original.get(address));
                 let old = old.ok_or_else(|| Irreversible::NoBackup(address.clone().into()))?;
                 // Taking back an adoption in its place has put it back already.
-                if state.get(address).is_some_and(|now| now.entry.as_json() != old.entry.as_json())
-                {
+                if state.get(address).is_some_and(|now| now.entry != old.entry) {
                     return Err(Irreversible::Changed(address.clone().into()));
                 }
                 state.put(address, old.provider, old.entry.clone())?;

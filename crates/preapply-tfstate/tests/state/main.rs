@@ -7,5 +7,6 @@ mod bad_input;
 mod edits;
 mod encodings;
 mod lossless;
+mod meaning;
 mod renames;
 mod samples;

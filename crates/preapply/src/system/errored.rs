@@ -7,7 +7,6 @@ use preapply_engine::unstable::Stop;
 use preapply_terraform::unstable::Terraform;
 use preapply_tfstate::State;
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::Error;
 
@@ -55,16 +54,9 @@ fn is_newer(bytes: Vec<u8>, state: &State) -> Option<String> {
     }
     let is_newer = serial > state.serial()
         || (serial == state.serial()
-            && errored.is_none_or(|errored| entries(&errored) != entries(state)));
+            && errored.is_none_or(|errored| !errored.has_same_content(state)));
     is_newer
         .then(|| format!("is newer than the state (serial {serial} against {})", state.serial()))
-}
-
-fn entries(state: &State) -> Vec<(preapply_core::Address, Option<Value>)> {
-    state
-        .instances()
-        .map(|instance| (instance.address, instance.entry.get(&["attributes"])))
-        .collect()
 }
 
 #[cfg(test)]
