@@ -10,12 +10,13 @@ use preapply_tests::{Run, Sandbox, binary, repository};
 use crate::action::get_binary::{chosen, get_binary, published_at, release_server};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 13] = [
+const LIBRARIES: &[&str] = &[
     "preapply-core",
     "preapply-dry-run",
     "preapply-engine",
     "preapply-gate",
     "preapply-helm",
+    "preapply-judge",
     "preapply-kube",
     "preapply-plugin",
     "preapply-providers",

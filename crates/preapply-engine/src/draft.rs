@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use preapply_core::Address;
 use preapply_core::unstable::{Action, Config, Field, NewEntry, Origin, StateEdit};
-use preapply_rules::unstable::Edited;
+use preapply_judge::unstable::Edited;
 use preapply_tfstate::{Entry, State};
 use serde_json::json;
 

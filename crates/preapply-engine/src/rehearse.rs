@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use preapply_core::unstable::{Origin, Proposal, StateEdit};
 use preapply_core::{Address, Status};
-use preapply_rules::unstable::{
-    Evidence, Objection, add_rehearsed_effects, explained, judge, unapproved_work,
-};
+use preapply_judge::unstable::{Evidence, Objection, judge};
+use preapply_rules::unstable::{add_rehearsed_effects, explained, unapproved_work};
 
 use crate::draft::{Draft, Imported};
 use crate::error::{Error, Stop};

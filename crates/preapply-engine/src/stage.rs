@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use preapply_core::unstable::{Action, Proposal};
 use preapply_core::{Address, Status};
-use preapply_rules::unstable::judge_stage;
+use preapply_judge::unstable::judge_stage;
 use preapply_terraform::unstable::Planned;
 
 use crate::error::{Error, Stop};

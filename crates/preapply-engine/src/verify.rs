@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use preapply_core::Address;
 use preapply_core::unstable::{Plan, Proposal};
-use preapply_rules::unstable::{Edited, Evidence, Ruling, judge};
+use preapply_judge::unstable::{Edited, Evidence, Ruling, judge};
 
 use crate::draft::Draft;
 use crate::error::Stop;

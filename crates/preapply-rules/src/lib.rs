@@ -1,15 +1,14 @@
-//! The rules of [preapply], and the judge of its repairs. Each is a pure function from the picture
+//! The rules of [preapply]. Each is a pure function from the picture
 //! of objects to findings, or to a question for a cluster.
 //!
 //! This crate has no public API. Depend on `preapply`.
 //!
 //! [preapply]: ../preapply/index.html
 
-// Each of these uses only those before it in this order: snapshot, facts, remedies, rules, changes, judge.
+// Each of these uses only those before it in this order: snapshot, facts, remedies, rules, changes.
 // `tests/layers.rs` holds them to it.
 mod changes;
 mod facts;
-mod judge;
 mod remedies;
 mod rules;
 mod snapshot;
@@ -21,7 +20,6 @@ mod tests;
 pub mod unstable {
     pub use crate::changes::changes;
     pub use crate::facts::{World, cluster_makers};
-    pub use crate::judge::{Edited, Evidence, Objection, Ruling, judge, judge_stage};
     pub use crate::remedies::add_rehearsed_effects;
     pub use crate::rules::{
         Decision, Undecided, decide, explained, foretell, refuse_second_holders, unapproved_work,

@@ -11,9 +11,10 @@ const VERSION_FEATURE: &str = "v1_";
 const IO: &[&str] = &["tokio", "kube", "k8s-openapi", "clap"];
 
 /// Each library, with default features off, and the crates that it must do without.
-const LIBRARIES: [(&str, &[&str]); 14] = [
+const LIBRARIES: &[(&str, &[&str])] = &[
     ("preapply-core", IO),
     ("preapply-helm", IO),
+    ("preapply-judge", &["preapply-rules", "tokio", "kube", "clap"]),
     ("preapply-providers", IO),
     ("preapply-rules", IO),
     ("preapply-report", IO),
@@ -35,7 +36,7 @@ const BINARIES: [&str; 2] = ["preapply", "preapply-action"];
 
 pub(super) fn check() -> Result<()> {
     let mut problems = Vec::new();
-    for (library, forbidden) in LIBRARIES {
+    for &(library, forbidden) in LIBRARIES {
         let tree = tree(library, "--no-default-features")?;
         for name in forbidden.iter().filter(|name| line_of(&tree, name).is_some()) {
             problems.push(format!("{library} must not depend on {name}"));

@@ -1,7 +1,7 @@
 //! The edits that a record lists, and how each is reversed.
 
 use preapply_core::Address;
-use preapply_rules::unstable::Edited;
+use preapply_judge::unstable::Edited;
 use preapply_tfstate::State;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;

@@ -8,7 +8,7 @@ use preapply_core::Rule;
 use regex::Regex;
 
 /// Each may use those before it.
-const LAYERS: [&str; 5] = ["facts", "remedies", "rules", "changes", "judge"];
+const LAYERS: [&str; 4] = ["facts", "remedies", "rules", "changes"];
 
 /// The code of each file in `layer`, without comments and unit tests.
 fn sources(layer: &str) -> Vec<(PathBuf, String)> {

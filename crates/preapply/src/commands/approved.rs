@@ -3,7 +3,7 @@
 use preapply_core::unstable::{Plan, Policy, Proposal};
 use preapply_core::{Finding, Rule, Status};
 use preapply_engine::unstable::{Observation, Stop, Terraform};
-use preapply_rules::unstable::{Evidence, judge};
+use preapply_judge::unstable::{Evidence, judge};
 use preapply_terraform::unstable::{Difference, SavedPlan};
 
 use crate::commands::saved::Saved;

@@ -1,16 +1,12 @@
 //! The one judge of state edits. A rehearsal, the plan after a push, and the run that follows a
 //! stopped one all ask it the same question.
 
-mod approved;
-mod stage;
-mod values;
-
 use std::collections::HashSet;
 
 use preapply_core::unstable::{Action, Config, Graph, Plan, Policy};
 use preapply_core::{Address, Finding};
 
-pub use stage::judge_stage;
+use crate::approved;
 
 /// Edits, and the plans on either side of them.
 #[derive(Clone, Copy)]

@@ -1,34 +1,33 @@
-use super::prelude::*;
-use crate::judge::{Evidence, judge};
-use crate::rules::unapproved_work;
+use preapply_core::unstable::Invocation;
+use preapply_core::{Finding, Rule, Status};
+
+use super::*;
+use crate::approved;
 
 const AT: &str = "aws_instance.web";
-const ADOPTABLE: &str = "kubernetes_role.r";
+const SILENT: [&str; 0] = [];
 
-fn messages(approved: &Scene, today: &Scene) -> Vec<String> {
-    let work = unapproved_work(&approved.to_plan(), &today.proposals(), &today.policy);
-    let mut found = excess(&approved.to_plan(), &today.to_plan(), &today.config);
-    found.extend(work.into_iter().map(|proposal| proposal.finding.help));
-    found
+fn messages(approved: &Plan, today: &Plan) -> Vec<String> {
+    excess(approved, today, &Config::default())
 }
 
 fn excess(approved: &Plan, today: &Plan, config: &Config) -> Vec<String> {
-    let policy = &Policy::default();
-    let case = Evidence {
-        before: today,
-        after: today,
-        edits: &[],
-        approved: Some(approved),
-        config,
-        policy,
-    };
-    let found = judge(case).excess;
-    assert!(found.iter().all(|one| (one.rule, one.status) == (Rule::PlanChanged, Status::Blocked)));
+    let found = findings(approved, today, config, &Policy::default());
     found.into_iter().map(|finding| finding.message).collect()
 }
 
-fn create(after: Value, unknown: Value) -> Scene {
-    Scene::new().create(AT, after).change(AT, |change| change.unknown = unknown)
+fn findings(approved: &Plan, today: &Plan, config: &Config, policy: &Policy) -> Vec<Finding> {
+    let found = approved::excess(approved, today, config, policy);
+    assert!(found.iter().all(|one| (one.rule, one.status) == (Rule::PlanChanged, Status::Blocked)));
+    found
+}
+
+fn create(after: Value, unknown: Value) -> Plan {
+    plan_of(AT, ResourceChange { unknown, ..change(Action::Create, Value::Null, after) })
+}
+
+fn importing(action: Action, before: Value) -> Plan {
+    plan_of(AT, ResourceChange { importing: true, ..change(action, before, json!({})) })
 }
 
 fn differs_at(path: &str) -> [String; 1] {
@@ -46,11 +45,10 @@ fn a_repair_may_only_turn_creates_into_updates_and_drop_changes() {
         (Delete, &[Delete]),
         (Forget, &[Forget]),
     ];
-    let scene = |action| Scene::new().plan(AT, action, json!({"size": 1}));
     for (approved, more) in allowed {
         for today in [Nothing, Read, Create, Update, REPLACE, Delete, Forget] {
             let passes = matches!(today, Nothing | Read) || more.contains(&today);
-            let found = messages(&scene(approved), &scene(today));
+            let found = messages(&doing(AT, approved), &doing(AT, today));
             assert_eq!(found.is_empty(), passes, "{approved:?} became {today:?}");
         }
     }
@@ -59,13 +57,12 @@ fn a_repair_may_only_turn_creates_into_updates_and_drop_changes() {
 #[test]
 fn a_resource_or_an_import_that_was_not_approved_is_blocked() {
     assert_eq!(
-        messages(&Scene::new(), &Scene::new().create(CONFIG_MAP, named("late"))),
+        messages(&Plan::default(), &doing(CONFIG_MAP, Action::Create)),
         ["The plan would create it, where the approved one would not touch it."]
     );
-    let import =
-        Scene::new().plan(AT, Action::Nothing, json!({})).change(AT, |s| s.importing = true);
+    let import = importing(Action::Nothing, json!({}));
     assert_eq!(
-        messages(&Scene::new(), &import),
+        messages(&Plan::default(), &import),
         ["The plan would import it, where the approved one would not."]
     );
     assert_eq!(messages(&import, &import), SILENT);
@@ -101,43 +98,31 @@ fn what_was_unknown_may_be_anything_but_not_the_reverse() {
 #[test]
 fn a_sets_elements_may_change_places_once_they_are_known() {
     let approved = create(json!({"s": [{"name": "z"}, {}]}), json!({"s": [{}, {"name": true}]}));
-    let today = |set| create(json!({"s": set}), json!({}));
-    assert_eq!(messages(&approved, &today(names(&["a", "z"]))), SILENT);
-    assert_eq!(messages(&approved, &today(names(&["a", "b"]))), differs_at("s[0].name"));
-    assert_eq!(messages(&approved, &today(names(&["a", "b", "z"]))), differs_at("s"));
+    let today = |set: &[&str]| {
+        let items = set.iter().map(|name| json!({"name": name}));
+        create(json!({"s": Value::from_iter(items)}), json!({}))
+    };
+    assert_eq!(messages(&approved, &today(&["a", "z"])), SILENT);
+    assert_eq!(messages(&approved, &today(&["a", "b"])), differs_at("s[0].name"));
+    assert_eq!(messages(&approved, &today(&["a", "b", "z"])), differs_at("s"));
 }
 
 #[test]
 fn an_adopted_objects_update_passes() {
-    let planned = named("app").with(json!({"pull": names(&["r"]), "flag": null}));
+    let (at, pull) = ("kubernetes_role.r", json!([{"name": "r"}]));
+    let planned =
+        json!({"metadata": [{"name": "app", "labels": null}], "pull": pull, "flag": null});
     let unknown = json!({"id": true, "metadata": [{"uid": true}]});
-    let approved = Scene::new()
-        .create(ADOPTABLE, planned.clone())
-        .change(ADOPTABLE, |change| change.unknown = unknown);
-    let after = planned
-        .with(json!({"id": "team/app", "flag": false, "server_default": "x"}))
-        .meta(json!({"uid": "u", "labels": {}}));
-    let before =
-        after.clone().with(json!({"pull": [], "flag": true})).meta(json!({"labels": {"a": "b"}}));
-    let today = Scene::new()
-        .plan(ADOPTABLE, Action::Update, after)
-        .change(ADOPTABLE, |change| change.before = before);
+    let approved =
+        plan_of(at, ResourceChange { unknown, ..change(Action::Create, Value::Null, planned) });
+    let entry = |labels, pull, flag| {
+        let metadata = json!([{"name": "app", "uid": "u", "labels": labels}]);
+        json!({"id": "app", "metadata": metadata, "pull": pull, "flag": flag, "server_default": "x"})
+    };
+    let (before, after) =
+        (entry(json!({"a": "b"}), json!([]), true), entry(json!({}), pull, false));
+    let today = plan_of(at, change(Action::Update, before, after));
     assert_eq!(messages(&approved, &today), SILENT);
-}
-
-#[test]
-fn a_repair_that_would_add_a_change_is_blocked_before_it_is_made() {
-    let off = named("app").with(json!({"automount_service_account_token": false}));
-    let scene = Scene::new().block(ACCOUNT, |block| block.automount = Automount::Literal(false));
-    let held = scene.clone().applied(ACCOUNT, account("app"), off.clone());
-    assert!(messages(&held, &held).concat().contains("--skip automount-mismatch"));
-    let adopted = scene.live(account("app"), json!({})).create(ACCOUNT, off).adopt("*");
-    assert_eq!(messages(&adopted, &adopted), SILENT);
-
-    let edit = Insertion { file: "main.tf".into(), offset: 0, text: "line".into() };
-    let omitted = Automount::Omitted(Location::new("main.tf", 1), Some(edit));
-    let edited = held.provider("1.13.3").fix_config().block(ACCOUNT, |b| b.automount = omitted);
-    assert!(messages(&edited, &edited).concat().contains("--skip automount-default"));
 }
 
 #[test]
@@ -150,16 +135,8 @@ fn null_is_not_zero_where_no_repair_explains_it() {
 
 #[test]
 fn an_import_block_may_stand_in_for_an_approved_create() {
-    let import =
-        Scene::new().plan(AT, Action::Update, json!({})).change(AT, |s| s.importing = true);
+    let import = importing(Action::Update, json!({}));
     assert_eq!(messages(&create(json!({}), json!({})), &import), SILENT);
-}
-
-#[test]
-fn a_new_token_would_change_what_reads_its_name() {
-    let held = Scene::new().applied(ACCOUNT, account("app"), named("app"));
-    let scene = held.reads_secret_name(ACCOUNT).create_tokens();
-    assert!(messages(&scene, &scene).concat().contains("--skip default-secret-name"));
 }
 
 #[test]
@@ -197,27 +174,27 @@ fn an_action_runs_no_more_often_and_no_other_way_than_approved() {
 #[test]
 fn the_time_of_the_plan_is_no_change() {
     let at = |time: &str, values: Value| {
-        let mut plan = create(values, json!({})).to_plan();
+        let mut plan = create(values, json!({}));
         plan.timestamp = Some(time.into());
         plan
     };
     let approved = at("10:00", json!({"tags": {"at": "since 10:00", "hour": "10", "team": "a"}}));
     let today =
         |team| at("11:00", json!({"tags": {"at": "since 11:00", "hour": "11", "team": team}}));
-    let stamped = Scene::new()
-        .block(AT, |block| block.timestamped = vec![vec!["tags".into(), "hour".into()]]);
+    let timestamped = vec![vec!["tags".into(), "hour".into()]];
+    let stamped = config_with(AT, ResourceConfig { timestamped, ..Default::default() });
     assert_eq!(excess(&approved, &today("a"), &Config::default()), differs_at("tags.hour"));
-    assert_eq!(excess(&approved, &today("a"), &stamped.config), SILENT);
-    assert_eq!(excess(&approved, &today("b"), &stamped.config), differs_at("tags.team"));
+    assert_eq!(excess(&approved, &today("a"), &stamped), SILENT);
+    assert_eq!(excess(&approved, &today("b"), &stamped), differs_at("tags.team"));
 }
 
-fn holding(address: &str, action: Action, before: Value) -> Scene {
-    Scene::new().plan(address, action, json!({})).change(address, |change| change.before = before)
+fn holding(address: &str, action: Action, before: Value) -> Plan {
+    plan_of(address, change(action, before, json!({})))
 }
 
 #[test]
 fn what_is_destroyed_or_changed_is_the_object_that_was_approved() {
-    let typed = |uid| named("app").meta(json!({"uid": uid}));
+    let typed = |uid| json!({"metadata": [{"name": "app", "uid": uid}]});
     let manifest = |name| json!({"object": {"kind": "Secret", "metadata": {"name": name}}});
     let release = |at| json!({"name": "app", "metadata": {"first_deployed": at}});
     for (address, one, other) in [
@@ -228,9 +205,10 @@ fn what_is_destroyed_or_changed_is_the_object_that_was_approved() {
         (AT, json!({"id": "1"}), json!({"id": "2"})),
     ] {
         for action in [Action::Delete, Action::Forget, Action::Update, REPLACE] {
-            let plan = |before: &Value| holding(address, action, before.clone()).to_plan();
+            let plan = |before: &Value| holding(address, action, before.clone());
             let (approved, config) = (plan(&one), Config::default());
-            let drifted = one.clone().with(json!({"size": 2}));
+            let mut drifted = one.clone();
+            drifted["size"] = json!(2);
             assert_eq!(excess(&approved, &plan(&drifted), &config), SILENT);
             let found = excess(&approved, &plan(&other), &config).concat();
             assert!(found.contains("holds another object"), "{action:?} {address}");
@@ -247,8 +225,9 @@ fn with_no_identity_the_whole_entry_must_be_the_approved_one() {
 
 #[test]
 fn an_approval_to_forget_does_not_cover_a_delete() {
-    let [keeping, deleting] = [true, false]
-        .map(|keeps| holding(AT, REPLACE, json!({})).change(AT, |s| s.keeps_old = keeps));
+    let [keeping, deleting] = [true, false].map(|keeps_old| {
+        plan_of(AT, ResourceChange { keeps_old, ..change(REPLACE, json!({}), json!({})) })
+    });
     assert!(messages(&keeping, &deleting).concat().contains("would keep it"));
     assert_eq!(messages(&keeping, &keeping), SILENT);
     assert_eq!(messages(&deleting, &keeping), SILENT);
@@ -258,10 +237,9 @@ fn an_approval_to_forget_does_not_cover_a_delete() {
 fn an_adopted_release_or_a_replacement_gets_the_approved_values() {
     let values = |colour, version| json!({"set": [{"value": colour}], "version": version});
     let plan = |address, action, values: Value| {
-        let scene = Scene::new().plan(address, action, values.clone());
-        scene
-            .change(address, |change| change.before = values.with(json!({"id": "a", "name": "a"})))
-            .to_plan()
+        let mut before = values.clone();
+        (before["id"], before["name"]) = (json!("a"), json!("a"));
+        plan_of(address, change(action, before, values))
     };
     let (release, config) = ("helm_release.r", Config::default());
     let approved = plan(release, Action::Create, values("blue", "2"));
@@ -275,13 +253,11 @@ fn an_adopted_release_or_a_replacement_gets_the_approved_values() {
 
 #[test]
 fn a_skip_with_a_pattern_lets_only_those_addresses_differ() {
-    let today = &Scene::new().create(AT, json!({})).create(CONFIG_MAP, named("c")).to_plan();
+    let mut today = doing(AT, Action::Create);
+    today.insert(address(CONFIG_MAP), change(Action::Create, Value::Null, json!({})));
     let skip = vec!["plan-changed=aws_*".parse().unwrap()];
     let (policy, config) = (&Policy { skip, ..Policy::default() }, &Config::default());
-    let approved = Some(&Plan::default());
-    let found =
-        judge(Evidence { before: today, after: today, edits: &[], approved, config, policy })
-            .excess;
+    let found = findings(&Plan::default(), &today, config, policy);
     assert_eq!(
         Vec::from_iter(found.into_iter().filter_map(|it| it.address)),
         [address(CONFIG_MAP)]
@@ -290,9 +266,7 @@ fn a_skip_with_a_pattern_lets_only_those_addresses_differ() {
 
 #[test]
 fn an_import_is_of_the_object_that_was_approved() {
-    let [one, other] = ["a", "b"].map(|id| {
-        holding(AT, Action::Nothing, json!({"id": id})).change(AT, |s| s.importing = true)
-    });
+    let [one, other] = ["a", "b"].map(|id| importing(Action::Nothing, json!({"id": id})));
     assert_eq!(messages(&one, &one), SILENT);
     assert_eq!(messages(&one, &other), ["The plan would import another object than was approved."]);
 }

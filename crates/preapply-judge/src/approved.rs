@@ -5,7 +5,7 @@ use preapply_core::{Address, Finding, ObjectId, Rule, Status};
 use preapply_providers::unstable::{Comparison, comparison, provider_of};
 use serde_json::Value;
 
-use super::values::{Leeway, first_difference};
+use crate::values::{Leeway, first_difference};
 
 const HELP: &str = "Plan again, and have the new plan approved.";
 

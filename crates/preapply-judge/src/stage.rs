@@ -2,7 +2,7 @@
 
 use preapply_core::unstable::{Action, Config, Plan, Policy, listing};
 
-use super::approved;
+use crate::approved;
 
 /// What speaks against applying `stage`, which is part of `whole`, and the way out.
 pub fn judge_stage(

@@ -1,10 +1,10 @@
-use super::prelude::*;
-use crate::judge::judge_stage;
+use super::*;
+use crate::stage::judge_stage;
 
 const FIRST: &str = "aws_instance.first";
 
 fn plan(action: Action) -> Plan {
-    Scene::new().plan(FIRST, action, json!({"size": 1})).to_plan()
+    doing(FIRST, action)
 }
 
 /// Empty if the stage may be applied.
@@ -43,7 +43,7 @@ fn a_stage_stays_within_the_users_targets() {
 fn a_stage_stays_within_the_approved_plan() {
     let stage = plan(Action::Create);
     assert_eq!(objection(&stage, &stage, Some(&stage)), "");
-    let larger = Scene::new().create(FIRST, json!({"size": 2})).to_plan();
+    let larger = plan_of(FIRST, change(Action::Create, Value::Null, json!({"size": 2})));
     for approved in [Plan::default(), larger] {
         let found = objection(&stage, &stage, Some(&approved));
         assert!(found.contains(&format!("beyond the approved plan at {FIRST}")), "{found}");
