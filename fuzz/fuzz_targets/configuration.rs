@@ -3,20 +3,19 @@
 
 use std::fs;
 
+use preapply_config::unstable::{Configuration, insert};
 use preapply_core::unstable::Automount;
-use preapply_terraform::unstable::{Configuration, Engine, insert};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let dir = tempfile::tempdir().unwrap();
     let name = if bytes.starts_with(b"{") { "main.tf.json" } else { "main.tf" };
     fs::write(dir.path().join(name), bytes).unwrap();
-    let engine = Engine { is_opentofu: false, version: "1.15.5".parse().unwrap() };
-    let Ok(loaded) = Configuration::load(dir.path(), &engine) else { return };
+    let Ok(loaded) = Configuration::load(dir.path(), &[], false) else { return };
 
     for (address, block) in &loaded.config.resources {
         if let Automount::Omitted(_, Some(edit)) = &block.automount {
             insert(dir.path(), [edit]).unwrap();
-            let edited = Configuration::load(dir.path(), &engine).unwrap();
+            let edited = Configuration::load(dir.path(), &[], false).unwrap();
             assert_eq!(edited.config.resources[address].automount, Automount::Literal(true));
             return;
         }

@@ -11,6 +11,7 @@ use crate::action::get_binary::{chosen, get_binary, published_at, release_server
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LIBRARIES: &[&str] = &[
+    "preapply-config",
     "preapply-core",
     "preapply-dry-run",
     "preapply-engine",
@@ -49,7 +50,8 @@ fn from_packages() {
     }
 
     // Patches stand in for the registry. They change the lock file, but no version in it.
-    let patches = LIBRARIES.map(|name| format!("{name}.path = \"{name}-{VERSION}\"\n")).concat();
+    let patches = LIBRARIES.iter().map(|name| format!("{name}.path = \"{name}-{VERSION}\"\n"));
+    let patches: String = patches.collect();
     sandbox.write(".cargo/config.toml", format!("[patch.crates-io]\n{patches}{PROFILE}"));
     let unpacked = sandbox.dir().join(format!("preapply-{VERSION}"));
     succeed(cargo(&sandbox, "update --workspace").current_dir(&unpacked));

@@ -36,6 +36,12 @@ pub enum Error {
     Interrupted,
 }
 
+impl From<preapply_config::unstable::Error> for Error {
+    fn from(error: preapply_config::unstable::Error) -> Self {
+        Self::Setup(error.to_string())
+    }
+}
+
 impl Error {
     /// For `map_err`: "cannot `verb` `path`".
     pub(crate) fn io(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Self + use<> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use preapply_config::unstable::InstalledModule;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -32,6 +33,11 @@ pub(crate) fn data_dir(dir: &Path) -> PathBuf {
 /// A JSON file of the data folder; null if it is missing, for Terraform to complain of.
 pub(crate) fn read_data(dir: &Path, file: &str) -> Value {
     serde_json::from_slice(&fs::read(data_dir(dir).join(file)).unwrap_or_default())
+        .unwrap_or_default()
+}
+
+pub(crate) fn installed_modules(dir: &Path) -> Vec<InstalledModule> {
+    serde_json::from_value(read_data(dir, "modules/modules.json")["Modules"].take())
         .unwrap_or_default()
 }
 

@@ -1,5 +1,4 @@
-//! Runs Terraform or OpenTofu for [preapply], and reads its plans and configuration. It knows
-//! nothing of the cluster.
+//! Runs Terraform or OpenTofu for [preapply], and reads its plans. It knows nothing of the cluster.
 //!
 //! This crate has no public API. Depend on `preapply`.
 //!
@@ -9,7 +8,6 @@ mod apply;
 mod arguments;
 mod basis;
 mod binary;
-mod config;
 mod diagnostics;
 mod environment;
 mod error;
@@ -32,7 +30,6 @@ pub mod unstable {
     pub use crate::arguments::PlanArgs;
     pub use crate::arguments::words::{join as join_cli_args, split as split_cli_args};
     pub use crate::basis::{Difference, SavedPlan};
-    pub use crate::config::{Configuration, insert};
     pub use crate::error::Error;
     pub use crate::interrupt::Interrupt;
     pub use crate::layout::workspace;

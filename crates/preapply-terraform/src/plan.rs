@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use preapply_config::unstable::Configuration;
 use preapply_core::Address;
 use preapply_core::unstable::Plan;
 use tempfile::TempDir;
@@ -12,7 +13,6 @@ use tokio::process::Command;
 use crate::basis::FileType;
 use crate::basis::Mode;
 use crate::basis::SavedPlan;
-use crate::config::Configuration;
 use crate::error::Error;
 use crate::process::Streams;
 use crate::shadow::Shadow;

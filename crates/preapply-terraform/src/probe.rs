@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
 use base64::prelude::{BASE64_URL_SAFE, Engine};
+use preapply_config::unstable::{Configuration, Evaluation, Probe};
 use preapply_core::Address;
 use preapply_core::unstable::{ProviderRef, Unknown, hcl_string};
 use preapply_providers::unstable::{Arguments, ProbeRequest, Provider, provider_for};
@@ -16,7 +17,6 @@ use serde_json::{Map, Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::config::{Configuration, Evaluation, Probe};
 use crate::diagnostics;
 use crate::error::Error;
 use crate::process::Streams;

@@ -5,6 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use preapply_config::unstable::Configuration;
 use preapply_core::unstable::ProviderName;
 use preapply_providers::unstable::PROVIDERS;
 use tokio::process::Command;
@@ -110,6 +111,18 @@ impl Terraform {
         };
         terraform.require_workspace().await?;
         Ok(terraform)
+    }
+
+    /// Reads the root module's files as they are now.
+    pub fn configuration(&self) -> Result<Configuration, Error> {
+        let installed = layout::installed_modules(&self.dir);
+        Ok(Configuration::load(&self.dir, &installed, self.engine.reads_tofu_files())?)
+    }
+
+    /// Whether OpenTofu is set to encrypt, so that no plaintext may be stored.
+    pub fn encrypts(&self, configuration: &Configuration) -> bool {
+        let has_key = env::var_os("TF_ENCRYPTION").is_some_and(|value| !value.is_empty());
+        self.engine.is_opentofu && (has_key || configuration.declares_encryption())
     }
 
     /// Any other command would create a mistyped workspace, and find it empty.

@@ -35,6 +35,10 @@ impl Engine {
         if self.is_opentofu { "tofu" } else { "terraform" }
     }
 
+    pub(crate) fn reads_tofu_files(&self) -> bool {
+        self.is_opentofu && self.is_at_least(1, 8)
+    }
+
     /// Reads the output of `version`, which has the same shape in every release. `-json` has not.
     pub(crate) fn parse(output: &str) -> Option<Self> {
         output.lines().find_map(|line| {

@@ -52,7 +52,7 @@ fn approved_values_beat_all_but_the_users_own_flags() {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let mut terraform = Terraform::open(setup).await.unwrap();
             let approved = terraform.show(&project.dir.join("approved")).await.unwrap();
-            terraform.follow(&approved).unwrap();
+            terraform.follow(&approved, &terraform.configuration().unwrap()).unwrap();
             let planned = terraform.plan(&[]).await.unwrap();
             assert_eq!(planned.plan.failure, None);
             std::fs::copy(planned.as_ref(), project.dir.join("today")).unwrap();

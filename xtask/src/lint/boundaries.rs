@@ -12,6 +12,7 @@ const IO: &[&str] = &["tokio", "kube", "k8s-openapi", "clap"];
 
 /// Each library, with default features off, and the crates that it must do without.
 const LIBRARIES: &[(&str, &[&str])] = &[
+    ("preapply-config", IO),
     ("preapply-core", IO),
     ("preapply-helm", IO),
     ("preapply-judge", &["preapply-rules", "tokio", "kube", "clap"]),

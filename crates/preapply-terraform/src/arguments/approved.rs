@@ -1,12 +1,12 @@
 //! Plans with the arguments that a saved plan was made with.
 
+use preapply_config::unstable::Configuration;
 use preapply_core::unstable::Plan;
 use serde_json::Value;
 
 use super::SCOPE;
 use super::{Flag, PlanArgs};
 use crate::basis::SavedPlan;
-use crate::config;
 use crate::error::Error;
 use crate::terraform::Terraform;
 
@@ -14,9 +14,9 @@ impl Terraform {
     /// Gives the variables of an approved `plan` to every later command, and its `-replace` and
     /// `-destroy` to every later plan. The values beat the environment, the defaults and automatic
     /// files, but not the user's own `-var` and `-var-file`.
-    pub fn follow(&mut self, plan: &Plan) -> Result<(), Error> {
+    pub fn follow(&mut self, plan: &Plan, configuration: &Configuration) -> Result<(), Error> {
         // The last flag wins, and those in the environment come first.
-        if let Some(flag) = self.variable_file(plan)? {
+        if let Some(flag) = self.variable_file(plan, configuration)? {
             self.args.0.insert(0, Flag { is_private: true, ..flag });
         }
         self.args.add_requests(plan);
@@ -33,22 +33,30 @@ impl Terraform {
 
     /// Has every later plan made just as `plan` was, whatever the user's own arguments say. Those
     /// stay only for what the file does not tell.
-    pub fn repeat(&mut self, saved: &SavedPlan, plan: &Plan) -> Result<(), Error> {
+    pub fn repeat(
+        &mut self,
+        saved: &SavedPlan,
+        plan: &Plan,
+        configuration: &Configuration,
+    ) -> Result<(), Error> {
         if saved.mode().is_some() {
             self.args.0.retain(|flag| !SCOPE.contains(&&*flag.name));
         }
         self.follow_targets(saved);
-        let variables = self.variable_file(plan)?;
+        let variables = self.variable_file(plan, configuration)?;
         self.args.0.extend(variables);
         self.args.add_requests(plan);
         Ok(())
     }
 
-    fn variable_file(&mut self, plan: &Plan) -> Result<Option<Flag>, Error> {
+    fn variable_file(
+        &mut self,
+        plan: &Plan,
+        configuration: &Configuration,
+    ) -> Result<Option<Flag>, Error> {
         // For these a plan shows the default, whichever value it was made with.
-        let ephemeral = config::ephemeral_variables(&self.dir, &self.engine)?;
         let mut values = plan.variables.clone();
-        values.retain(|name, _| !ephemeral.contains(name));
+        configuration.ephemeral_variables().for_each(|name| drop(values.remove(name)));
         if values.is_empty() {
             return Ok(None);
         }

@@ -6,10 +6,10 @@ use std::io::{Read, Seek};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use preapply_config::unstable::InstalledModule;
 use preapply_core::unstable::pattern;
 use prost::Message;
 use regex::Regex;
-use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
@@ -89,15 +89,6 @@ struct Bytes {
     bytes: Vec<u8>,
 }
 
-/// Its folder is left aside: that depends on where the checkout and the data folder are.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct ModuleCall {
-    key: String,
-    source: String,
-    version: String,
-}
-
 impl Basis {
     pub(super) fn read(file: &Path) -> Result<Self, Error> {
         Self::parse(File::open(file).map_err(Error::io("read", file))?).ok_or_else(|| {
@@ -133,11 +124,8 @@ impl Basis {
 
 fn sources(archive: &mut ZipArchive<impl Read + Seek>) -> Option<(BTreeMap<String, String>, bool)> {
     let mut reads_files = false;
-    let calls: Vec<ModuleCall> = serde_json::from_slice(&member(archive, MODULES)?).ok()?;
-    let calls = calls.into_iter().filter(|call| !call.key.is_empty());
-    let mut sources: BTreeMap<_, _> = calls
-        .map(|call| (format!("module {}", call.key), format!("{} {}", call.source, call.version)))
-        .collect();
+    let calls: Vec<_> = serde_json::from_slice(&member(archive, MODULES)?).ok()?;
+    let mut sources: BTreeMap<_, _> = calls.iter().filter_map(module_call).collect();
     for index in 0..archive.len() {
         let path = String::from_utf8_lossy(archive.by_index(index).ok()?.name_raw()).into_owned();
         let Some((module, name)) =
@@ -152,6 +140,12 @@ fn sources(archive: &mut ZipArchive<impl Read + Seek>) -> Option<(BTreeMap<Strin
         }
     }
     Some((sources, reads_files))
+}
+
+/// Its folder is left aside: that depends on where the checkout and the data folder are.
+pub(super) fn module_call(call: &InstalledModule) -> Option<(String, String)> {
+    let InstalledModule { key, source, version, .. } = call;
+    (!key.is_empty()).then(|| (format!("module {key}"), format!("{source} {version}")))
 }
 
 pub(super) fn source_name(module: &str, file: &str) -> String {

@@ -3,46 +3,30 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use preapply_core::unstable::{items, text};
-use serde_json::Value;
+use preapply_config::unstable::{InstalledModule, source_files};
 
 use super::SavedPlan;
-use super::archive::{digest, locked_versions, source_name};
+use super::archive::{digest, locked_versions, module_call, source_name};
 use crate::layout;
 use crate::terraform::Terraform;
-
-const ENDINGS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
 
 impl Terraform {
     /// The files, module calls and providers that are not as `saved` has them. `None` if it is encrypted.
     pub fn edited_since(&self, saved: &SavedPlan) -> Option<Vec<String>> {
         let (basis, mut today) = (saved.basis.as_ref()?, BTreeMap::new());
-        let manifest = layout::read_data(&self.dir, "modules/modules.json");
-        let field = |call: &Value, name: &str| text(&call[name]).unwrap_or_default().to_owned();
-        let calls = items(&manifest["Modules"])
-            .map(|it| ["Key", "Dir", "Source", "Version"].map(|name| field(it, name)));
+        let mut modules = layout::installed_modules(&self.dir);
         // `init` keeps the calls that have been removed in its list.
-        let calls = calls.filter(|[key, ..]| basis.sources.contains_key(&format!("module {key}")));
-        for [key, dir, source, version] in calls.chain([Default::default()]) {
-            today.extend(
-                (!key.is_empty()).then(|| (format!("module {key}"), format!("{source} {version}"))),
-            );
-            for entry in fs::read_dir(self.dir.join(dir)).into_iter().flatten().flatten() {
-                let name = entry.file_name().to_string_lossy().into_owned();
-                let is_shadowed = self.engine.is_opentofu
-                    && name.contains(".tf")
-                    && entry.path().with_file_name(name.replace(".tf", ".tofu")).exists();
-                let is_read = ENDINGS[..if self.engine.is_opentofu { 4 } else { 2 }]
-                    .iter()
-                    .any(|it| name.ends_with(it))
-                    && !name.starts_with('.');
-                let contents =
-                    (is_read && !is_shadowed).then(|| fs::read(entry.path()).unwrap_or_default());
-                today.extend(
-                    contents
-                        .filter(|it| !it.trim_ascii().is_empty())
-                        .map(|it| (source_name(&key, &name), digest(&it))),
-                );
+        modules.retain(|it| {
+            module_call(it).is_some_and(|(name, _)| basis.sources.contains_key(&name))
+        });
+        for module in modules.iter().chain([&InstalledModule::default()]) {
+            today.extend(module_call(module));
+            let folder = self.dir.join(&module.dir);
+            for name in source_files(&folder, self.engine.reads_tofu_files()).unwrap_or_default() {
+                let contents = fs::read(folder.join(&name)).unwrap_or_default();
+                if !contents.trim_ascii().is_empty() {
+                    today.insert(source_name(&module.key, &name), digest(&contents));
+                }
             }
         }
         let mut edited = super::changed(&basis.sources, &today);

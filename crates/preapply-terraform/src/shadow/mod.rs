@@ -11,13 +11,13 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use preapply_config::unstable::Configuration;
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::process::Command;
 
 pub(crate) use links::Mirror;
 
-use crate::config::Configuration;
 use crate::error::Error;
 use crate::layout;
 use crate::process::Streams;
@@ -52,7 +52,7 @@ impl Shadow {
             write(&shadow.data_dir().join(STATE), record.to_string().as_bytes())?;
         }
         file.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::io("write", &file))?;
-        if !configuration.is_encrypted {
+        if !terraform.encrypts(configuration) {
             return write(&file, state).map(|()| shadow);
         }
 

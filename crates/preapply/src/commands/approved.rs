@@ -30,7 +30,7 @@ impl Approved {
             return Ok(None);
         };
         let approved = Self { saved: Saved::open("--expect", name, module).await? };
-        module.binary.follow(&approved.saved.plan)?;
+        module.binary.follow(&approved.saved.plan, &module.configuration())?;
         // With no `--out`, the apply plans for itself, and may be given no targets.
         if options.out.is_some() {
             module.binary.follow_targets(&approved.saved.basis);

@@ -17,7 +17,7 @@ pub(super) async fn observe_saved(
     ledger: &mut Ledger,
 ) -> Result<(Observation, Option<Finding>), Stop> {
     let saved = Saved::open("--plan", name, module).await?;
-    module.binary.repeat(&saved.basis, &saved.plan)?;
+    module.binary.repeat(&saved.basis, &saved.plan, &module.configuration())?;
     let differences = module.binary.destination_differences(&saved.basis).await?;
     let elsewhere = differences.iter().find_map(|difference| match difference {
         Difference::Workspace { then, now } => Some(format!(

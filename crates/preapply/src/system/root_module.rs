@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use preapply_config::unstable::{Configuration, insert};
 use preapply_core::unstable::{Config, Insertion, Plan, Versions};
 use preapply_core::{Address, Rule};
 use preapply_engine::unstable::{
@@ -12,9 +13,7 @@ use preapply_engine::unstable::{
 };
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 use preapply_providers::unstable::{connection_of, provider_of};
-use preapply_terraform::unstable::{
-    self as binary, Configuration, PlanArgs, Pushed, Setup, insert,
-};
+use preapply_terraform::unstable::{self as binary, PlanArgs, Pushed, Setup};
 use preapply_tfstate::State;
 
 use super::errored;
@@ -53,13 +52,13 @@ impl RootModule {
                 .iter()
                 .filter_map(|(known, it)| Some((*known, it.source.clone()?)))
                 .collect(),
-            is_encrypted: files.0.is_encrypted,
+            is_encrypted: binary.encrypts(&files.0),
         };
         let minds_errored_state = !options.skip.contains(&Rule::ErroredState);
         Ok(Self { binary, installation, minds_errored_state, files: Mutex::new(files) })
     }
 
-    pub(super) fn configuration(&self) -> Arc<Configuration> {
+    pub(crate) fn configuration(&self) -> Arc<Configuration> {
         lock(&self.files).0.clone()
     }
 
@@ -139,14 +138,14 @@ impl Terraform for RootModule {
     }
 
     fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop> {
-        insert(&self.binary.dir, insertions.iter().copied())?;
+        insert(&self.binary.dir, insertions.iter().copied()).map_err(binary::Error::from)?;
         *lock(&self.files) = read_files(&self.binary)?;
         Ok(())
     }
 }
 
 fn read_files(binary: &binary::Terraform) -> Result<(Arc<Configuration>, Arc<Config>), Stop> {
-    let mut configuration = Configuration::load(&binary.dir, &binary.engine)?;
+    let mut configuration = binary.configuration()?;
     let mut config = std::mem::take(&mut configuration.config);
     config.provider_sources = config
         .providers

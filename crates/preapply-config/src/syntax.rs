@@ -6,44 +6,48 @@ use std::sync::Arc;
 use hcl_edit::expr::Expression;
 use preapply_core::Location;
 
-pub(super) struct File {
+/// The names along a reference: `a.b[0]["c"]` gives `a`, `b` and `c`. The first is empty if the
+/// reference starts from something else than a name, such as a function's result.
+pub(crate) type Path = Vec<String>;
+
+pub(crate) struct File {
     /// Relative to the root module, with forward slashes.
-    pub(super) name: String,
+    pub(crate) name: String,
     /// Without its byte order mark.
-    pub(super) text: String,
+    pub(crate) text: String,
     /// Whether it is the user's own work, so that an edit would last.
-    pub(super) is_editable: bool,
+    pub(crate) is_editable: bool,
     line_starts: Vec<usize>,
 }
 
 #[derive(Clone)]
-pub(super) struct Block {
-    pub(super) kind: String,
-    pub(super) labels: Vec<String>,
-    pub(super) attributes: Vec<Attribute>,
-    pub(super) blocks: Vec<Block>,
-    pub(super) file: Arc<File>,
-    pub(super) span: Range<usize>,
+pub(crate) struct Block {
+    pub(crate) kind: String,
+    pub(crate) labels: Vec<String>,
+    pub(crate) attributes: Vec<Attribute>,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) file: Arc<File>,
+    pub(crate) span: Range<usize>,
 }
 
 #[derive(Clone)]
-pub(super) struct Attribute {
-    pub(super) name: String,
-    pub(super) expression: Expression,
+pub(crate) struct Attribute {
+    pub(crate) name: String,
+    pub(crate) expression: Expression,
     /// The expression in native syntax.
-    pub(super) text: String,
-    pub(super) location: Location,
+    pub(crate) text: String,
+    pub(crate) location: Location,
 }
 
 /// What a file declares.
-pub(super) struct Parsed {
-    pub(super) blocks: Vec<Block>,
+pub(crate) struct Parsed {
+    pub(crate) blocks: Vec<Block>,
     /// The first place that could not be read.
-    pub(super) unread: Option<Location>,
+    pub(crate) unread: Option<Location>,
 }
 
 impl File {
-    pub(super) fn new(name: String, bytes: &[u8], is_downloaded: bool) -> Self {
+    pub(crate) fn new(name: String, bytes: &[u8], is_downloaded: bool) -> Self {
         // Terraform lets other encodings pass in comments. Offsets into such a file would be wrong.
         let (text, is_lossy) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
         let header = text
@@ -70,47 +74,47 @@ impl File {
         }
     }
 
-    pub(super) fn is_json(&self) -> bool {
+    pub(crate) fn is_json(&self) -> bool {
         self.name.ends_with(".json")
     }
 
-    pub(super) fn location(&self, offset: usize) -> Location {
+    pub(crate) fn location(&self, offset: usize) -> Location {
         Location::new(&self.name, self.line_starts.partition_point(|start| *start <= offset))
     }
 
     /// The start of the line that holds `offset`.
-    pub(super) fn line_start(&self, offset: usize) -> usize {
+    pub(crate) fn line_start(&self, offset: usize) -> usize {
         self.line_starts[self.location(offset).line - 1]
     }
 }
 
 impl Block {
     /// The last label.
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.labels.last().map_or("", String::as_str)
     }
 
-    pub(super) fn location(&self) -> Location {
+    pub(crate) fn location(&self) -> Location {
         self.file.location(self.span.start)
     }
 
-    pub(super) fn attribute(&self, name: &str) -> Option<&Attribute> {
+    pub(crate) fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| attribute.name == name)
     }
 
     /// The first nested block of a kind, or the `content` of a dynamic one.
-    pub(super) fn nested(&self, kind: &str) -> Option<&Self> {
+    pub(crate) fn nested(&self, kind: &str) -> Option<&Self> {
         let block = self.blocks.iter().find(|block| block.effective_kind() == kind)?;
         if block.kind == "dynamic" { block.nested("content") } else { Some(block) }
     }
 
     /// The attributes of this block and of all within it.
-    pub(super) fn all_attributes(&self) -> Vec<&Attribute> {
+    pub(crate) fn all_attributes(&self) -> Vec<&Attribute> {
         self.attributes.iter().chain(self.blocks.iter().flat_map(Self::all_attributes)).collect()
     }
 
     /// Merges in a block from an override file, as Terraform does.
-    pub(super) fn apply_override(&mut self, mut other: Self) {
+    pub(crate) fn apply_override(&mut self, mut other: Self) {
         self.attributes.retain(|own| other.attribute(&own.name).is_none());
         self.attributes.append(&mut other.attributes);
         let is_replaced = |own: &Self| {
@@ -129,7 +133,7 @@ impl Block {
         }
     }
 
-    pub(super) fn effective_kind(&self) -> &str {
+    pub(crate) fn effective_kind(&self) -> &str {
         if self.kind == "dynamic" { self.name() } else { &self.kind }
     }
 }

@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use preapply_core::{Address, Location};
 
-use super::expression::{self, Path};
-use super::graph::{Definition, Graph, Node};
-use super::reach::Reach;
-use super::syntax::Attribute;
+use crate::expression;
+use crate::graph::{Definition, Graph, Node};
+use crate::reach::Reach;
+use crate::syntax::{Attribute, Path};
 
 /// The reads of one resource's attribute.
-pub(super) struct Reads {
-    pub(super) first: Location,
+pub(crate) struct Reads {
+    pub(crate) first: Location,
     users: HashSet<Node>,
 }
 
 impl Reads {
     /// The blocks that use the value; none if something other than a block does too.
-    pub(super) fn readers(&self) -> BTreeSet<Address> {
+    pub(crate) fn readers(&self) -> BTreeSet<Address> {
         let block = |user: &Node| match user {
             Node::Resource(address) => Some(address.clone()),
             _ => None,
@@ -28,7 +28,7 @@ impl Reads {
 
 /// For each resource, the reads of its attribute `name`. One that ends in a local, a variable or
 /// a child module's output that nothing uses does not count.
-pub(super) fn of(graph: &Graph<'_>, name: &str) -> BTreeMap<Address, Reads> {
+pub(crate) fn of(graph: &Graph<'_>, name: &str) -> BTreeMap<Address, Reads> {
     let (mut all, mut flows) = (BTreeMap::<Address, Reads>::new(), None);
     for (node, definition) in &graph.nodes {
         for attribute in

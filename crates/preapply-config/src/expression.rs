@@ -5,14 +5,11 @@ use hcl_edit::template::Element;
 use hcl_edit::visit::{self, Visit};
 use serde_json::Value;
 
-use super::{recover, tokens};
-
-/// The names along a reference: `a.b[0]["c"]` gives `a`, `b` and `c`. The first is empty if the
-/// reference starts from something else than a name, such as a function's result.
-pub(super) type Path = Vec<String>;
+use crate::syntax::Path;
+use crate::{recover, tokens};
 
 /// Every reference within `expression`.
-pub(super) fn paths(expression: &Expression) -> Vec<Path> {
+pub(crate) fn paths(expression: &Expression) -> Vec<Path> {
     struct Collector(Vec<Path>);
     impl Visit for Collector {
         fn visit_traversal(&mut self, traversal: &Traversal) {
@@ -26,7 +23,7 @@ pub(super) fn paths(expression: &Expression) -> Vec<Path> {
 }
 
 /// The reference that `expression` is, bare or in the quotes of Terraform 0.11.
-pub(super) fn path(expression: &Expression) -> Option<Path> {
+pub(crate) fn path(expression: &Expression) -> Option<Path> {
     match expression {
         Expression::Variable(name) => Some(vec![name.as_str().into()]),
         Expression::Traversal(traversal) => Some(traversal_path(traversal)),
@@ -40,7 +37,7 @@ pub(super) fn path(expression: &Expression) -> Option<Path> {
 }
 
 /// The references in a list such as `depends_on`.
-pub(super) fn listed_paths(expression: &Expression) -> Vec<Path> {
+pub(crate) fn listed_paths(expression: &Expression) -> Vec<Path> {
     match expression {
         Expression::Array(items) => items.iter().filter_map(path).collect(),
         other if recover::is_opaque(other) => paths(other),
@@ -49,7 +46,7 @@ pub(super) fn listed_paths(expression: &Expression) -> Vec<Path> {
 }
 
 /// The value, if it needs nothing but literals and what `lookup` knows of `scope.name`.
-pub(super) fn constant(
+pub(crate) fn constant(
     expression: &Expression,
     lookup: &dyn Fn(&str, &str) -> Option<Value>,
 ) -> Option<Value> {
@@ -97,7 +94,7 @@ pub(super) fn constant(
 }
 
 /// The `name` of each item, if `expression` is a list of objects that spell theirs out.
-pub(super) fn item_names(expression: &Expression) -> Option<Vec<String>> {
+pub(crate) fn item_names(expression: &Expression) -> Option<Vec<String>> {
     let is_name = |key: &ObjectKey| match key {
         ObjectKey::Ident(name) => name.as_str() == "name",
         ObjectKey::Expression(key) => key.as_str() == Some("name"),

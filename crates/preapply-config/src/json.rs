@@ -11,10 +11,10 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::limits::{self, Excess};
-use super::recover;
-use super::syntax::{Attribute, Block, File, Parsed};
-use super::tokens::{self, Kind, Token};
+use crate::limits::{self, Excess};
+use crate::recover;
+use crate::syntax::{Attribute, Block, File, Parsed};
+use crate::tokens::{self, Kind, Token};
 
 /// Attributes whose strings are references, not templates.
 const BARE: &[&str] =
@@ -38,7 +38,7 @@ const NESTED: &[&str] = &[
 /// A name may be repeated: that is one way to write several blocks of a kind.
 type Fields<'a> = Vec<(String, &'a RawValue)>;
 
-pub(super) fn parse(file: &Arc<File>) -> Result<Parsed, Excess> {
+pub(crate) fn parse(file: &Arc<File>) -> Result<Parsed, Excess> {
     // Unlike a raw value, a `Value` has a limit on its depth, and so protects the recursion below.
     let root =
         serde_json::from_str::<Value>(&file.text).and_then(|_| serde_json::from_str(&file.text));

@@ -5,21 +5,21 @@ use std::collections::{HashMap, HashSet};
 use hcl_edit::expr::{Expression, ObjectKey};
 use preapply_core::unstable::ModulePath;
 
-use super::expression;
-use super::graph::{Graph, Node};
-use super::syntax::Block;
+use crate::expression;
+use crate::graph::{Graph, Node};
+use crate::syntax::Block;
 
 const CALL: &str = "plantimestamp";
 
 /// The locals, variables and outputs that carry the time of the plan.
-pub(super) struct Clock<'a> {
+pub(crate) struct Clock<'a> {
     graph: &'a Graph<'a>,
     carriers: HashSet<&'a Node>,
 }
 
 impl<'a> Clock<'a> {
     /// `None` if nothing calls the function.
-    pub(super) fn new(graph: &'a Graph<'a>) -> Option<Self> {
+    pub(crate) fn new(graph: &'a Graph<'a>) -> Option<Self> {
         let calls = |node: &&Node| {
             graph.nodes[*node].attributes.iter().any(|attribute| attribute.text.contains(CALL))
         };
@@ -45,7 +45,7 @@ impl<'a> Clock<'a> {
     }
 
     /// The paths within `block`, as deep as its text shows them.
-    pub(super) fn paths(&self, scope: &ModulePath, block: &Block) -> Vec<Vec<String>> {
+    pub(crate) fn paths(&self, scope: &ModulePath, block: &Block) -> Vec<Vec<String>> {
         let own = block
             .attributes
             .iter()

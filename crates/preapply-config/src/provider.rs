@@ -1,80 +1,77 @@
 //! Finds the `provider` block that a resource uses, and what its arguments are.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use hcl_edit::expr::{Expression, ObjectKey};
+use preapply_core::Location;
 use preapply_core::unstable::{ModulePath, ProviderName, ProviderRef};
-use preapply_core::{Address, Location};
 use preapply_providers::unstable::{Arguments, Provider, provider_for, provider_named};
 use serde_json::{Map, Value};
 
-use super::graph::Graph;
-use super::module::Module;
-use super::syntax::{Attribute, Block};
-use super::{Configuration, Modules, expression};
+use crate::expression;
+use crate::module::{Module, Modules};
+use crate::syntax::{Attribute, Block, Path};
 
 /// How many locals may lead to one another before Terraform is asked, which also ends a cycle.
 const MAX_HOPS: u8 = 4;
 
-pub(crate) enum Evaluation {
+/// What the files alone say of a provider block's arguments.
+pub enum Evaluation {
+    /// Their values.
     Done(Map<String, Value>),
+    /// The block has a `for_each`.
     ForEach,
+    /// They are computed.
     Needs(Probe),
 }
 
 /// An expression that only Terraform can evaluate.
-pub(crate) struct Probe {
+pub struct Probe {
     /// The folder of its module, relative to the root module.
-    pub(crate) dir: PathBuf,
+    pub dir: PathBuf,
     /// What that module calls the provider.
-    pub(crate) local_name: String,
+    pub local_name: String,
     /// An object of the wanted arguments.
-    pub(crate) expression: String,
+    pub expression: String,
 }
 
-impl Configuration {
-    /// The resource and data blocks that the block of `provider` takes values from.
-    pub fn sources_of(&self, provider: &ProviderRef) -> BTreeSet<Address> {
-        let Some((_, block)) = self.block_of(provider) else { return BTreeSet::new() };
-        Graph::new(&self.modules).references_in(&provider.module, block)
-    }
+pub(crate) fn block_of<'a>(
+    modules: &'a Modules,
+    provider: &ProviderRef,
+) -> Option<(&'a Module, &'a Block)> {
+    let module = modules.get(&provider.module)?;
+    Some((module, find(module, provider)?))
+}
 
-    fn block_of(&self, provider: &ProviderRef) -> Option<(&Module, &Block)> {
-        let module = self.modules.get(&provider.module)?;
-        Some((module, find(module, provider)?))
+pub(crate) fn evaluate(
+    modules: &Modules,
+    provider: &ProviderRef,
+    wanted: Arguments,
+    variables: &Map<String, Value>,
+) -> Evaluation {
+    let Some((module, block)) = block_of(modules, provider) else {
+        return Evaluation::Done(Map::new());
+    };
+    if block.attribute("for_each").is_some() {
+        return Evaluation::ForEach;
     }
-
-    pub(crate) fn evaluate(
-        &self,
-        provider: &ProviderRef,
-        wanted: Arguments,
-        variables: &Map<String, Value>,
-    ) -> Evaluation {
-        let Some((module, block)) = self.block_of(provider) else {
-            return Evaluation::Done(Map::new());
-        };
-        if block.attribute("for_each").is_some() {
-            return Evaluation::ForEach;
-        }
-        let known = provider_for(provider);
-        let scope = Scope {
-            provider: known,
-            module,
-            variables: provider.module.is_root().then_some(variables),
-        };
-        match scope.arguments(block, wanted) {
-            Some(values) => Evaluation::Done(values),
-            None => Evaluation::Needs(Probe {
-                dir: module.dir.clone(),
-                local_name: block.name().into(),
-                expression: object(known, block, wanted),
-            }),
-        }
+    let known = provider_for(provider);
+    let scope = Scope {
+        provider: known,
+        module,
+        variables: provider.module.is_root().then_some(variables),
+    };
+    match scope.arguments(block, wanted) {
+        Some(values) => Evaluation::Done(values),
+        None => Evaluation::Needs(Probe {
+            dir: module.dir.clone(),
+            local_name: block.name().into(),
+            expression: object(known, block, wanted),
+        }),
     }
 }
 
-pub(super) fn locations(path: &ModulePath, module: &Module) -> Vec<(ProviderRef, Location)> {
+pub(crate) fn locations(path: &ModulePath, module: &Module) -> Vec<(ProviderRef, Location)> {
     let locate = |block: &Block| {
         let provider = behind(module, block.name())
             .filter(|it| path.is_root() || !is_placeholder(*it, block))?;
@@ -85,7 +82,7 @@ pub(super) fn locations(path: &ModulePath, module: &Module) -> Vec<(ProviderRef,
 }
 
 /// Follows `provider` and `providers` arguments, and inheritance, up to the block that counts.
-pub(super) fn used_by(
+pub(crate) fn used_by(
     modules: &Modules,
     path: &ModulePath,
     resource: &Block,
@@ -111,7 +108,7 @@ pub(super) fn used_by(
 }
 
 /// What `call` passes for the provider that `module` knows as `wanted`.
-fn passed(call: &Block, module: &Module, wanted: &ProviderRef) -> Option<expression::Path> {
+fn passed(call: &Block, module: &Module, wanted: &ProviderRef) -> Option<Path> {
     call.attribute("providers")?.expression.as_object()?.iter().find_map(|(key, value)| {
         let key = match key {
             ObjectKey::Ident(name) => vec![name.as_str().to_owned()],

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Name,
     Number,
     Newline,
@@ -20,18 +20,18 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token<'a> {
-    pub(super) kind: Kind,
-    pub(super) text: &'a str,
-    pub(super) offset: usize,
+pub(crate) struct Token<'a> {
+    pub(crate) kind: Kind,
+    pub(crate) text: &'a str,
+    pub(crate) offset: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Tokens<'a> {
+pub(crate) struct Tokens<'a> {
     /// They end before the first bracket that is not closed.
-    pub(super) list: Vec<Token<'a>>,
+    pub(crate) list: Vec<Token<'a>>,
     /// The offset of what could not be split or paired.
-    pub(super) stopped_at: Option<usize>,
+    pub(crate) stopped_at: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,33 +47,33 @@ enum Mode<'a> {
 
 impl Token<'_> {
     /// Whether it is this word, mark or bracket of the language.
-    pub(super) fn is(&self, text: &str) -> bool {
+    pub(crate) fn is(&self, text: &str) -> bool {
         self.text == text && !matches!(self.kind, Kind::Text | Kind::FalseEnd)
     }
 
-    pub(super) fn end(&self) -> usize {
+    pub(crate) fn end(&self) -> usize {
         self.offset + self.text.len()
     }
 }
 
 /// The tokens of a file or an expression.
-pub(super) fn of_code(text: &str) -> Tokens<'_> {
+pub(crate) fn of_code(text: &str) -> Tokens<'_> {
     scan(text, Mode::Code(""))
 }
 
-pub(super) fn of_template(text: &str) -> Tokens<'_> {
+pub(crate) fn of_template(text: &str) -> Tokens<'_> {
     scan(text, Mode::Bare)
 }
 
 /// Each token of the outermost level, together with all that it opens and its end.
-pub(super) fn groups<'t, 'a>(mut rest: &'t [Token<'a>]) -> impl Iterator<Item = &'t [Token<'a>]> {
+pub(crate) fn groups<'t, 'a>(mut rest: &'t [Token<'a>]) -> impl Iterator<Item = &'t [Token<'a>]> {
     std::iter::from_fn(move || {
         let inner = if let Kind::Open(distance) = rest.first()?.kind { distance } else { 0 };
         rest.split_off(..=inner)
     })
 }
 
-pub(super) fn span(tokens: &[Token<'_>]) -> Range<usize> {
+pub(crate) fn span(tokens: &[Token<'_>]) -> Range<usize> {
     tokens.first().zip(tokens.last()).map_or(0..0, |(first, last)| first.offset..last.end())
 }
 

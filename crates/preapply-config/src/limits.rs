@@ -3,15 +3,15 @@
 
 use std::fmt;
 
-use super::tokens::{Kind, Token};
+use crate::tokens::{Kind, Token};
 
-pub(super) const MAX_MIB: u64 = 64;
+pub(crate) const MAX_MIB: u64 = 64;
 const MAX_DEPTH: usize = 128;
 const MAX_OPERATORS: usize = 1024;
 
 /// A limit that a file is past.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Excess {
+pub(crate) enum Excess {
     Size,
     Depth,
     Operators,
@@ -45,7 +45,7 @@ struct Level {
     longest: usize,
 }
 
-pub(super) fn check(tokens: &[Token<'_>]) -> Result<(), Excess> {
+pub(crate) fn check(tokens: &[Token<'_>]) -> Result<(), Excess> {
     let (mut outer, mut level) = (Vec::new(), Level::default());
     let mut after_symbol = false;
     let mut starts_line = false;

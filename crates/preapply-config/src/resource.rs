@@ -7,13 +7,14 @@ use preapply_core::unstable::{Automount, ResourceConfig};
 use preapply_providers::unstable::{PROVIDERS, provider_of};
 use serde_json::{Value, json};
 
-use super::clock::Clock;
-use super::graph::{self, Graph};
-use super::reads::{self, Reads};
-use super::syntax::{Attribute, Block};
-use super::{Modules, edit, expression, provider};
+use crate::clock::Clock;
+use crate::graph::{self, Graph};
+use crate::module::Modules;
+use crate::reads::{self, Reads};
+use crate::syntax::{Attribute, Block, Path};
+use crate::{edit, expression, provider};
 
-pub(super) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
+pub(crate) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
     let graph = Graph::new(modules);
     let attributes = PROVIDERS.iter().filter_map(|provider| provider.token_attribute());
     let secret_name_reads: BTreeMap<_, _> =
@@ -104,7 +105,7 @@ fn ignored_paths(block: &Block) -> Vec<Vec<String>> {
     paths.map(|path| if path == ["all"] { Vec::new() } else { path }).collect()
 }
 
-fn lifecycle_paths(block: &Block, name: &str) -> impl Iterator<Item = expression::Path> {
+fn lifecycle_paths(block: &Block, name: &str) -> impl Iterator<Item = Path> {
     let list = block.nested("lifecycle").and_then(|lifecycle| lifecycle.attribute(name));
     list.into_iter().flat_map(|list| expression::listed_paths(&list.expression))
 }

@@ -9,21 +9,20 @@ use std::sync::Arc;
 use hcl_edit::expr::{Expression, FuncArgs, FuncCall, Traversal, TraversalOperator};
 use hcl_edit::{Decorated, Ident};
 
-use super::expression::Path;
-use super::syntax::{Attribute, Block, File, Parsed};
-use super::tokens::{self, Kind, Token, Tokens};
+use crate::syntax::{Attribute, Block, File, Parsed, Path};
+use crate::tokens::{self, Kind, Token, Tokens};
 
 const OPAQUE: &str = "preapply_opaque";
 
 /// The tokens must be within the limits.
-pub(super) fn file(file: &Arc<File>, tokens: &Tokens<'_>) -> Parsed {
+pub(crate) fn file(file: &Arc<File>, tokens: &Tokens<'_>) -> Parsed {
     let mut unread = Vec::from_iter(tokens.stopped_at);
     let (_, blocks) = body(file, &tokens.list, &mut unread);
     Parsed { blocks, unread: unread.into_iter().min().map(|offset| file.location(offset)) }
 }
 
 /// The expression in `text`, whose tokens must be within the limits.
-pub(super) fn expression(text: &str, tokens: &[Token<'_>]) -> Expression {
+pub(crate) fn expression(text: &str, tokens: &[Token<'_>]) -> Expression {
     // Within parentheses, a line break ends a heredoc and nothing else.
     let parsed = suits_parser(tokens).then(|| format!("({text}\n)").parse().ok());
     match parsed.flatten() {
@@ -33,16 +32,16 @@ pub(super) fn expression(text: &str, tokens: &[Token<'_>]) -> Expression {
 }
 
 /// The parser would end a heredoc too early, and take its text for code.
-pub(super) fn suits_parser(tokens: &[Token<'_>]) -> bool {
+pub(crate) fn suits_parser(tokens: &[Token<'_>]) -> bool {
     tokens.iter().all(|token| token.kind != Kind::FalseEnd)
 }
 
-pub(super) fn is_opaque(expression: &Expression) -> bool {
+pub(crate) fn is_opaque(expression: &Expression) -> bool {
     expression.as_func_call().is_some_and(|call| call.name.name.as_str() == OPAQUE)
 }
 
 /// A call of a function that nobody knows, with every reference in `tokens`.
-pub(super) fn opaque(tokens: &[Token<'_>]) -> Expression {
+pub(crate) fn opaque(tokens: &[Token<'_>]) -> Expression {
     let traversal = |path: Path| {
         let mut names = path.into_iter();
         let root = names.next().and_then(|name| Ident::try_new(name).ok());
@@ -54,7 +53,7 @@ pub(super) fn opaque(tokens: &[Token<'_>]) -> Expression {
 }
 
 /// Every name, with the attributes and literal keys that follow it.
-pub(super) fn references(tokens: &[Token<'_>]) -> Vec<Path> {
+pub(crate) fn references(tokens: &[Token<'_>]) -> Vec<Path> {
     let (mut paths, mut followed) = (Vec::new(), HashSet::new());
     for (at, token) in tokens.iter().enumerate() {
         let (root, rest) = match token.kind {

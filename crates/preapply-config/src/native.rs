@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use hcl_edit::{Span, structure};
 
-use super::limits::{self, Excess};
-use super::syntax::{Attribute, Block, File, Parsed};
-use super::{recover, tokens};
+use crate::limits::{self, Excess};
+use crate::syntax::{Attribute, Block, File, Parsed};
+use crate::{recover, tokens};
 
-pub(super) fn parse(file: &Arc<File>) -> Result<Parsed, Excess> {
+pub(crate) fn parse(file: &Arc<File>) -> Result<Parsed, Excess> {
     let tokens = tokens::of_code(&file.text);
     limits::check(&tokens.list)?;
     // Text that was not split has not been checked either.

@@ -6,14 +6,14 @@ use std::collections::{BTreeSet, HashMap};
 use preapply_core::Address;
 use preapply_core::unstable::ModulePath;
 
-use super::Modules;
-use super::expression::{self, Path};
-use super::reach::Reach;
-use super::syntax::{Attribute, Block};
+use crate::expression;
+use crate::module::Modules;
+use crate::reach::Reach;
+use crate::syntax::{Attribute, Block, Path};
 
 /// Something that can be referred to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Node {
+pub(crate) enum Node {
     Resource(Address),
     Local(ModulePath, String),
     Variable(ModulePath, String),
@@ -25,29 +25,29 @@ pub(super) enum Node {
 }
 
 /// The attributes that define a node, and the module whose names they use.
-pub(super) struct Definition<'a> {
-    pub(super) scope: ModulePath,
-    pub(super) attributes: Vec<&'a Attribute>,
+pub(crate) struct Definition<'a> {
+    pub(crate) scope: ModulePath,
+    pub(crate) attributes: Vec<&'a Attribute>,
     /// What `each` stands for in them.
-    pub(super) for_each: Option<&'a Attribute>,
+    pub(crate) for_each: Option<&'a Attribute>,
 }
 
-pub(super) struct Graph<'a> {
+pub(crate) struct Graph<'a> {
     modules: &'a Modules,
-    pub(super) nodes: HashMap<Node, Definition<'a>>,
+    pub(crate) nodes: HashMap<Node, Definition<'a>>,
     /// The resources behind each node, with whether the way there is through a `depends_on`.
     behind: OnceCell<Reach<(Node, bool)>>,
 }
 
 /// The resources that something waits for.
 #[derive(Default)]
-pub(super) struct Dependencies {
-    pub(super) references: BTreeSet<Address>,
-    pub(super) depends_on: BTreeSet<Address>,
+pub(crate) struct Dependencies {
+    pub(crate) references: BTreeSet<Address>,
+    pub(crate) depends_on: BTreeSet<Address>,
 }
 
 /// The address that a `resource` or `data` block declares.
-pub(super) fn address(module: &ModulePath, block: &Block) -> Option<Address> {
+pub(crate) fn address(module: &ModulePath, block: &Block) -> Option<Address> {
     match (&*block.kind, &block.labels[..]) {
         (kind @ ("resource" | "data"), [resource_type, name]) => {
             Some(Address::new(module.clone(), kind == "data", resource_type, name))
@@ -57,7 +57,7 @@ pub(super) fn address(module: &ModulePath, block: &Block) -> Option<Address> {
 }
 
 impl<'a> Graph<'a> {
-    pub(super) fn new(modules: &'a Modules) -> Self {
+    pub(crate) fn new(modules: &'a Modules) -> Self {
         let mut nodes = HashMap::new();
         for (scope, module) in modules {
             let mut define = |node, attributes, for_each| {
@@ -104,14 +104,14 @@ impl<'a> Graph<'a> {
         Self { modules, nodes, behind: OnceCell::new() }
     }
 
-    pub(super) fn dependencies(&self, address: &Address) -> Dependencies {
+    pub(crate) fn dependencies(&self, address: &Address) -> Dependencies {
         let mut start = self.edges(&Node::Resource(address.clone()));
         start.push((Node::Call(address.module().clone()), false));
         self.resources_behind(start)
     }
 
     /// The resources that a block of the module `scope` refers to.
-    pub(super) fn references_in(&self, scope: &ModulePath, block: &Block) -> BTreeSet<Address> {
+    pub(crate) fn references_in(&self, scope: &ModulePath, block: &Block) -> BTreeSet<Address> {
         let attributes = block.all_attributes().into_iter();
         self.behind_paths(
             scope,
@@ -120,14 +120,14 @@ impl<'a> Graph<'a> {
     }
 
     /// The resources from which `attribute` may take its value, through a module's `each` too.
-    pub(super) fn sources(&self, scope: &ModulePath, attribute: &Attribute) -> BTreeSet<Address> {
+    pub(crate) fn sources(&self, scope: &ModulePath, attribute: &Attribute) -> BTreeSet<Address> {
         let paths = expression::paths(&attribute.expression);
         let nodes = paths.iter().flat_map(|path| self.resolve(scope, path));
         let call = (!paths.is_empty()).then(|| Node::Call(scope.clone()));
         self.resources_behind(nodes.chain(call).map(|node| (node, false)).collect()).references
     }
 
-    pub(super) fn behind_paths(
+    pub(crate) fn behind_paths(
         &self,
         scope: &ModulePath,
         paths: impl IntoIterator<Item = Path>,
@@ -162,7 +162,7 @@ impl<'a> Graph<'a> {
     }
 
     /// What `node` names directly, and for each whether it does so in a `depends_on`.
-    pub(super) fn edges(&self, node: &Node) -> Vec<(Node, bool)> {
+    pub(crate) fn edges(&self, node: &Node) -> Vec<(Node, bool)> {
         let Some(Definition { scope, attributes, .. }) = self.nodes.get(node) else {
             return Vec::new();
         };
@@ -187,7 +187,7 @@ impl<'a> Graph<'a> {
         edges
     }
 
-    pub(super) fn resolve(&self, scope: &ModulePath, path: &[String]) -> Vec<Node> {
+    pub(crate) fn resolve(&self, scope: &ModulePath, path: &[String]) -> Vec<Node> {
         let steps: Vec<&str> = path.iter().map(String::as_str).collect();
         let mut nodes = match steps[..] {
             ["local", name, ..] => vec![Node::Local(scope.clone(), name.into())],

@@ -7,11 +7,11 @@ use std::{fs, io};
 
 use preapply_core::unstable::Insertion;
 
-use super::syntax::Block;
 use crate::error::Error;
+use crate::syntax::Block;
 
 /// The edit that makes `line` the last of `block`, if one more line is all that it takes.
-pub(super) fn line_in(block: &Block, line: &str) -> Option<Insertion> {
+pub(crate) fn line_in(block: &Block, line: &str) -> Option<Insertion> {
     let file = &block.file;
     let brace = block.span.end.checked_sub(1)?;
     let offset = file.line_start(brace);

@@ -12,7 +12,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 /// take quadratic space.
 const MAX_COPIED: usize = 32;
 
-pub(super) struct Reach<V> {
+pub(crate) struct Reach<V> {
     vertices: IndexSet<V>,
     /// What each vertex leads to: ends, and vertices that stand for a long list of their own.
     /// All are positions in `vertices`.
@@ -21,7 +21,7 @@ pub(super) struct Reach<V> {
 
 impl<V: Hash + Eq> Reach<V> {
     /// Explores from `starts`. `next` gives `None` for an end, which leads to itself alone.
-    pub(super) fn new(
+    pub(crate) fn new(
         starts: impl IntoIterator<Item = V>,
         next: impl Fn(&V) -> Option<Vec<V>>,
     ) -> Self {
@@ -49,7 +49,7 @@ impl<V: Hash + Eq> Reach<V> {
         Self { vertices, leads_to }
     }
 
-    pub(super) fn ends<'a>(&'a self, from: &V) -> impl Iterator<Item = &'a V> + use<'a, V> {
+    pub(crate) fn ends<'a>(&'a self, from: &V) -> impl Iterator<Item = &'a V> + use<'a, V> {
         let (mut seen, mut queue) =
             (BTreeSet::new(), Vec::from_iter(self.vertices.get_index_of(from)));
         while let Some(at) = queue.pop() {

@@ -8,32 +8,31 @@ use preapply_providers::unstable::Arguments;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::*;
+use crate::unstable::*;
 
 /// A root module, initialised as if each folder beside its files were a call of the same name.
-struct Project(TempDir);
+struct Project(TempDir, Vec<InstalledModule>);
 
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let folders = files.iter().filter_map(|(name, _)| name.rsplit_once('/'));
-        let calls: Vec<_> =
-            folders.map(|(dir, _)| json!({"Key": dir.replace('/', "."), "Dir": dir})).collect();
-        let manifest = json!({"Modules": calls}).to_string();
-        for (name, text) in files.iter().chain(&[(".terraform/modules/modules.json", &*manifest)]) {
+        for (name, text) in files {
             let path = dir.path().join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        Self(dir)
+        let calls = files.iter().filter_map(|(name, _)| name.rsplit_once('/')).map(|(dir, _)| {
+            InstalledModule { key: dir.replace('/', "."), dir: dir.into(), ..Default::default() }
+        });
+        Self(dir, calls.collect())
     }
 
-    fn load_as(&self, engine: &str) -> Result<Configuration, Error> {
-        Configuration::load(self.0.path(), &Engine::parse(engine).unwrap())
+    fn try_load(&self, reads_tofu_files: bool) -> Result<Configuration, Error> {
+        Configuration::load(self.0.path(), &self.1, reads_tofu_files)
     }
 
     fn load(&self) -> Configuration {
-        self.load_as("Terraform v1.15.5").unwrap()
+        self.try_load(false).unwrap()
     }
 
     fn block(&self, address: &str) -> ResourceConfig {
@@ -231,11 +230,19 @@ fn override_and_tofu_files_count_as_they_do_for_the_engine() {
     );
 
     let twins = Project::new(&[("main.tf", &on), ("main.tofu", &off)]);
-    let automount = |engine| {
-        twins.load_as(engine).unwrap().config.resources.into_values().next().unwrap().automount
+    let automount = |reads_tofu_files| {
+        twins
+            .try_load(reads_tofu_files)
+            .unwrap()
+            .config
+            .resources
+            .into_values()
+            .next()
+            .unwrap()
+            .automount
     };
-    assert_eq!(automount("Terraform v1.15.5"), Automount::Literal(true));
-    assert_eq!(automount("OpenTofu v1.8.0"), Automount::Literal(false));
+    assert_eq!(automount(false), Automount::Literal(true));
+    assert_eq!(automount(true), Automount::Literal(false));
 }
 
 #[test]

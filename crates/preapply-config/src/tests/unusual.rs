@@ -98,9 +98,9 @@ fn nesting_and_chains_are_read_up_to_the_limit_and_refused_past_it() {
 
 #[track_caller]
 fn assert_limit(name: &str, text: &str, limit: Option<&str>) {
-    match (Project::new(&[(name, text)]).load_as("Terraform v1.15.5"), limit) {
+    match (Project::new(&[(name, text)]).try_load(false), limit) {
         (Ok(loaded), None) => assert_eq!(loaded.config.unread, []),
-        (Err(Error::Setup(message)), Some(limit)) => {
+        (Err(Error(message)), Some(limit)) => {
             assert!(message.starts_with(name) && message.contains(limit), "{message}");
         }
         (loaded, _) => panic!("{:?} for {:.60}", loaded.err(), text),
