@@ -306,3 +306,6 @@ fn created_twice(writes: &[ChartWrite]) -> Option<&ObjectId> {
         !seen.insert((object.group(), &object.kind, &object.namespace, &object.name))
     })
 }
+
+#[cfg(test)]
+mod tests;

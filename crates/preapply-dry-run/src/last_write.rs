@@ -65,3 +65,6 @@ fn is_about(exchange: &Exchange, own: &Target) -> bool {
             && it.name.clone().or_else(name) == own.name
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -23,6 +23,8 @@ mod provider_process;
 mod secrets;
 mod server;
 mod stand_ins;
+#[cfg(test)]
+mod tests;
 mod uninstall;
 mod values;
 mod writes;
