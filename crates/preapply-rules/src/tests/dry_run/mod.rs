@@ -2,6 +2,12 @@
 
 mod charts;
 mod earlier_changes;
+mod field_conflict;
+mod inconsistent_result;
+mod left_behind;
+mod missing_dependency;
+mod stale_crd;
+mod unhealthy;
 mod verdicts;
 mod would_hang;
 
@@ -54,4 +60,35 @@ impl Scene {
         let said = self.foretold(at, trial);
         assert!(said.starts_with(&format!("{outcome}: ")) && said.contains(words), "{said}");
     }
+}
+
+/// The server would store `object`.
+fn storing(object: Value) -> Trial {
+    Tried::Replied(reply("create", "others", 201, object)).into()
+}
+
+/// `object` as a manifest, with `fields` besides its name.
+fn whole(object: &ObjectId, fields: Value) -> Value {
+    let metadata = json!({"name": object.name, "namespace": object.namespace});
+    json!({"apiVersion": object.api_version, "kind": object.kind, "metadata": metadata})
+        .with(fields)
+}
+
+fn validator() -> ObjectId {
+    ObjectId::new(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        None,
+        "guard",
+    )
+}
+
+/// The fields of a [`validator`] that asks the Service `guard` about each new ConfigMap.
+fn guarding(patch: Value) -> Value {
+    let webhook = json!({
+        "name": "guard.example.com",
+        "clientConfig": {"service": {"namespace": "team", "name": "guard"}},
+        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "resources": ["configmaps"]}],
+    });
+    json!({"webhooks": [webhook.with(patch)]})
 }
