@@ -27,6 +27,7 @@ mod layouts;
 mod logins;
 mod permissions;
 mod pipelines;
+mod platform;
 mod promises;
 mod provider_blocks;
 mod renames;

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::prelude::*;
 
 const DEPLOYMENT: &str = "kubernetes_deployment.web";
@@ -91,4 +93,97 @@ fn every_rule_has_an_explanation_and_an_id_that_parses() {
         let text = rule.explanation();
         assert!(text.lines().count() >= 10 && !text.starts_with('#'), "{rule}");
     }
+}
+
+#[test]
+fn the_recorded_platform_raises_no_alarm_and_leaves_nothing_unchecked() {
+    for (stage, writes, outcome) in [
+        ("install", 12, &SILENT[..]),
+        ("rerun", 0, &SILENT),
+        ("upgrade", 6, &SILENT),
+        // The claim, and the namespace with the database's claim.
+        ("destroy", 12, &["destroys-data warning"; 2]),
+    ] {
+        let scene = Scene::platform(stage).adopt("*").create_tokens().fix_config();
+        assert_eq!(scene.outcome(), outcome, "{stage}: {:#?}", scene.proposals());
+        let coverage = scene.foreseen().1;
+        assert_eq!((coverage.checked, coverage.unchecked), (writes, Vec::new()), "{stage}");
+    }
+}
+
+#[test]
+fn the_platforms_upgrade_lists_what_really_changed() {
+    let line = |it: Change| {
+        let restart = if it.restarts_pods { " and restart" } else { "" };
+        format!("{} {}{restart} {}", it.action, it.object, it.fields.join(" ")).trim().to_owned()
+    };
+    let mut lines =
+        Vec::from_iter(Scene::platform("upgrade").listed_changes().into_iter().map(line));
+    lines.sort();
+    let expected = [
+        "create Backup team/shop-db",
+        "update ConfigMap team/gateway data.TIMEOUT",
+        "update DaemonSet backups/agent and restart spec.template.spec.containers[agent].image",
+        "update Deployment backups/controller and restart spec.template.spec.containers[controller].image",
+        "update Deployment team/gateway and restart spec.template.spec.containers[gateway].image",
+        "update Deployment team/shop-web and restart metadata.labels[\"app.kubernetes.io/version\"] \
+         spec.replicas spec.template.spec.containers[web].image",
+        "update NetworkPolicy team/database-access spec.ingress",
+        "update PodDisruptionBudget team/shop-web spec.minAvailable",
+    ];
+    assert_eq!(lines, expected);
+}
+
+#[test]
+fn the_platforms_destroy_deletes_what_it_created_but_for_what_helm_leaves() {
+    let objects = |stage, action| {
+        let changes = Scene::platform(stage).listed_changes().into_iter();
+        BTreeSet::from_iter(
+            changes.filter(|it| it.action == action).map(|it| it.object.to_string()),
+        )
+    };
+    let created =
+        &objects("install", ChangeAction::Create) | &objects("upgrade", ChangeAction::Create);
+    let left = &created - &objects("destroy", ChangeAction::Delete);
+    assert_eq!(created.len(), 23, "{created:#?}");
+    assert_eq!(
+        Vec::from_iter(left),
+        ["CustomResourceDefinition backups.storage.example.com", "Namespace backups"]
+    );
+    assert_eq!(Scene::platform("rerun").listed_changes(), []);
+}
+
+#[test]
+fn no_diff_of_the_platform_shows_its_password() {
+    for stage in ["install", "upgrade", "destroy"] {
+        let mut scene = Scene::platform(stage);
+        scene.policy.diff = true;
+        let shown = String::from_iter(scene.listed_changes().into_iter().filter_map(|it| it.diff));
+        assert!(shown.contains("image"), "{stage}: {shown}");
+        assert!(
+            !shown.contains("not-a-real") && !shown.contains("bm90LWEtcmVhbC"),
+            "{stage}: {shown}"
+        );
+    }
+}
+
+#[test]
+fn one_fault_in_the_platform_raises_its_alarm() {
+    let as_root = json!({"containers": [{"securityContext": {"runAsUser": 0}}]});
+    Scene::platform("install")
+        .storing(
+            "kubernetes_deployment_v1.gateway",
+            json!({"spec": {"template": {"spec": as_root}}}),
+        )
+        .finds("would-hang blocked", "runAsUser");
+
+    Scene::platform("rerun")
+        .absent(in_team("Service", "shop-web"))
+        .finds("drifted warning", "Service team/shop-web");
+
+    // The third replica brings the pods to 1200m.
+    let tight = json!({"hard": {"requests.cpu": "1150m"}});
+    Scene::platform("upgrade")
+        .live(in_team("ResourceQuota", "budget"), json!({"spec": tight, "status": tight}))
+        .finds("would-hang warning", "that would be 1200m");
 }

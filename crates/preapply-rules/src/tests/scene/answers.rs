@@ -38,6 +38,7 @@ impl Scene {
             }
             Query::Rendering(at, variant) => {
                 let rendering = self.chart.map(|render| render(&variant));
+                let rendering = rendering.or_else(|| self.renderings.get(&at).cloned());
                 cluster.renderings.insert((at, variant), rendering);
             }
             Query::Selection(selection) => {
@@ -67,7 +68,10 @@ impl Scene {
                 let trial = self.pod.clone().unwrap_or_else(admit);
                 cluster.pods.insert(pod, trial);
             }
-            Query::Chart(folder) => drop(cluster.charts.insert(folder, None)),
+            Query::Chart(folder) => {
+                let files = self.folders.get(&folder).cloned();
+                cluster.charts.insert(folder, files);
+            }
             Query::Release(release) => {
                 let history = self.releases.get(&release).cloned().unwrap_or(History::Absent);
                 cluster.releases.insert(release, allowed.map(|()| history));

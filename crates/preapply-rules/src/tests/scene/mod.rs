@@ -2,6 +2,7 @@
 
 mod answers;
 mod outcome;
+mod recorded;
 mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +12,9 @@ use preapply_core::unstable::{
     ResourceConfig, Trial, Unknown,
 };
 use preapply_core::{Address, Location, ObjectId, Rule};
-use preapply_helm::unstable::{History, Manifest, Revision, marked_release, ownership_marks};
+use preapply_helm::unstable::{
+    ChartFiles, History, Manifest, Revision, marked_release, ownership_marks,
+};
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 use preapply_providers::unstable::{PROVIDERS, provider_of};
 use semver::Version;
@@ -50,6 +53,10 @@ pub(super) struct Scene {
     pub(super) pod: Option<Trial>,
     /// What any chart renders beside its dry run.
     pub(super) chart: Option<fn(&Variant) -> Rendering>,
+    /// What one release renders, in any variant.
+    renderings: BTreeMap<Address, Rendering>,
+    /// The local charts.
+    folders: BTreeMap<String, ChartFiles>,
 }
 
 impl Scene {
@@ -76,6 +83,8 @@ impl Scene {
             is_overridden: false,
             is_foretold: false,
             chart: None,
+            renderings: BTreeMap::new(),
+            folders: BTreeMap::new(),
             pod: None,
         }
         .via(ProviderRef::default_of(KUBERNETES), Ok("https://main"))
