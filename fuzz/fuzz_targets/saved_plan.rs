@@ -3,7 +3,7 @@
 
 use std::io::{Cursor, Write};
 
-use preapply_terraform::unstable::{Planned, SavedPlan};
+use preapply_terraform::unstable::SavedPlan;
 use zip::write::{SimpleFileOptions, ZipWriter};
 
 const MEMBERS: [&str; 4] =
@@ -20,6 +20,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for contents in [bytes, &archive.finish().unwrap().into_inner()] {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, contents).unwrap();
-        let _ = (SavedPlan::open(file.path()), Planned::state_in(file.path()));
+        let _ = (SavedPlan::open(file.path()), SavedPlan::member(file.path(), "tfstate"));
     }
 });

@@ -6,7 +6,7 @@ use preapply_core::unstable::Proposal;
 use crate::error::Stop;
 use crate::inquiry::Inquiry;
 use crate::ledger::Ledger;
-use crate::observe::Observation;
+use crate::observation::Observation;
 use crate::ports::{Clusters, Terraform};
 use crate::rehearse::find_work;
 use crate::run::Run;

@@ -17,7 +17,7 @@ use preapply_rules::unstable::{
 };
 
 use crate::error::{Error, Stop};
-use crate::observe::Observation;
+use crate::observation::Observation;
 use crate::ports::Clusters;
 
 /// What the clusters have answered about one real state and the drafts made from it. It must not

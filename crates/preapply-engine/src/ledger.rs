@@ -12,11 +12,12 @@ use crate::journal::Journal;
 use crate::secrets::Secrets;
 
 /// What a run has written and found so far.
+#[derive(Default)]
 pub struct Ledger {
     /// The part that lasts: backups, and the record for `undo` and for the next run.
     pub journal: Journal,
-    /// Every write that was sent, with whether it is known to have arrived. A refused one is `None`.
-    writes: Vec<Option<(Written, bool)>>,
+    /// Every write that was sent.
+    writes: Vec<(Written, Delivery)>,
     /// Work that is done for good.
     repaired: Vec<Finding>,
     /// Edits that are pushed, and that no plan has confirmed yet.
@@ -27,8 +28,10 @@ pub struct Ledger {
     pub(crate) coverage: Coverage,
     /// What it does to each object.
     pub(crate) changes: Vec<Change>,
-    /// The last plan, and whether the run has ended with it.
-    plan: Option<(Plan, bool)>,
+    /// The last plan.
+    plan: Option<Plan>,
+    /// Whether that would change anything, if the run got to its end with it.
+    has_changes: Option<bool>,
     /// Sentences for the end of the report.
     pub notes: Vec<String>,
     /// Findings that `--skip RULE=PATTERN` has kept quiet.
@@ -82,38 +85,30 @@ pub enum Written {
     File(String),
 }
 
+enum Delivery {
+    InDoubt,
+    Arrived,
+    Refused,
+}
+
 /// A write that is under way. Left unsettled, it is reported as one that may have arrived.
 pub struct Attempt(usize);
 
 impl Ledger {
     /// An empty one for the root module `dir`.
     pub fn new(dir: &Path) -> Self {
-        Self {
-            journal: Journal::new(dir),
-            writes: Vec::new(),
-            repaired: Vec::new(),
-            unverified: Vec::new(),
-            open: Vec::new(),
-            coverage: Coverage::default(),
-            changes: Vec::new(),
-            plan: None,
-            notes: Vec::new(),
-            skipped: Vec::new(),
-            denied: Vec::new(),
-            is_opentofu: false,
-        }
+        Self { journal: Journal::new(dir), ..Self::default() }
     }
 
     /// Enters a write before it is sent.
     pub fn attempt(&mut self, written: Written) -> Attempt {
-        self.writes.push(Some((written, false)));
+        self.writes.push((written, Delivery::InDoubt));
         Attempt(self.writes.len() - 1)
     }
 
     /// Says what is now certain of a write.
     pub fn settle(&mut self, Attempt(position): Attempt, has_arrived: bool) {
-        let write = self.writes[position].take();
-        self.writes[position] = write.filter(|_| has_arrived).map(|(written, _)| (written, true));
+        self.writes[position].1 = if has_arrived { Delivery::Arrived } else { Delivery::Refused };
     }
 
     /// The same from a cluster's answer. An error that is no refusal leaves the write in doubt.
@@ -163,12 +158,13 @@ impl Ledger {
 
     /// Notes the plan at which the run is blocked.
     pub(crate) fn stop_at(&mut self, plan: &Plan) {
-        self.plan = Some((plan.clone(), false));
+        self.plan = Some(plan.clone());
     }
 
     /// Notes the plan that the apply is to follow.
     pub fn end_with(&mut self, plan: &Plan) {
-        self.plan = Some((plan.clone(), true));
+        self.plan = Some(plan.clone());
+        self.has_changes = plan.failure.is_none().then_some(plan.has_changes);
     }
 
     /// What there is to say of a run that ended so.
@@ -188,12 +184,15 @@ impl Ledger {
         }
         findings.iter_mut().for_each(|finding| secrets.names().hide_in(finding));
 
-        let describe = |(written, has_arrived): &(Written, bool)| {
-            let doubt = if *has_arrived { "" } else { "May have " };
-            let sentence = secrets.hide(&format!("{doubt}{written}."));
-            sentence[..1].to_uppercase() + &sentence[1..]
+        let describe = |(written, delivery): &(Written, Delivery)| {
+            let sentence = secrets.hide(&match delivery {
+                Delivery::InDoubt => format!("May have {written}."),
+                Delivery::Arrived => format!("{written}."),
+                Delivery::Refused => return None,
+            });
+            Some(sentence[..1].to_uppercase() + &sentence[1..])
         };
-        let writes = self.writes.iter().flatten().map(describe).collect();
+        let writes = self.writes.iter().filter_map(describe).collect();
         let (mut notes, mut changes) = (self.notes, self.changes);
         changes.iter_mut().for_each(|change| secrets.names().hide_in_change(change));
         if self.journal.has_edits_in_effect()
@@ -201,18 +200,14 @@ impl Ledger {
         {
             notes.insert(0, format!("`preapply undo` takes back the state edits, from {folder}."));
         }
-        let last =
-            self.plan.as_ref().filter(|(plan, has_ended)| *has_ended && plan.failure.is_none());
-        let has_changes = last.map(|(plan, _)| plan.has_changes);
-        let plan = self.plan.map(|(plan, _)| plan);
         RunSummary {
             findings,
             writes,
             notes,
             coverage: self.coverage,
             changes,
-            plan,
-            has_changes,
+            plan: self.plan,
+            has_changes: self.has_changes,
             skipped: self.skipped,
             denied: self.denied,
             is_opentofu: self.is_opentofu,

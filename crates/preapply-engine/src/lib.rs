@@ -18,6 +18,7 @@ mod examine;
 mod inquiry;
 mod journal;
 mod ledger;
+mod observation;
 mod observe;
 mod pending_moves;
 mod perform;
@@ -44,10 +45,10 @@ pub mod unstable {
     pub use crate::inquiry::Inquiry;
     pub use crate::journal::{Journal, write_private};
     pub use crate::ledger::{Ledger, RunSummary, Written};
-    pub use crate::observe::{Observation, Source, observe, observe_at_once, summarize};
+    pub use crate::observation::{Observation, PlanFile, Source, summarize};
+    pub use crate::observe::{observe, observe_at_once};
     pub use crate::ports::{
-        Accounts, Clusters, Installation, Lookup, PlanFile, Rehearsal, RehearsalScope, Sources,
-        Terraform,
+        Accounts, Clusters, Installation, Lookup, Rehearsal, RehearsalScope, Sources, Terraform,
     };
     pub use crate::rounds::repair;
     pub use crate::run::Run;

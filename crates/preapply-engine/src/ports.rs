@@ -21,7 +21,7 @@ use preapply_tfstate::{Entry, State};
 use serde_json::Value;
 
 use crate::error::Stop;
-use crate::observe::Observation;
+use crate::observation::{Observation, PlanFile};
 
 /// Terraform in one root module and workspace.
 pub trait Terraform {
@@ -50,9 +50,6 @@ pub trait Terraform {
     /// Adds lines to `.tf` files.
     fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop>;
 }
-
-/// Where a plan is saved, for as long as this is kept.
-pub type PlanFile = Arc<dyn AsRef<Path> + Send + Sync>;
 
 /// What a rehearsal plans. The default is all that the user would.
 #[derive(Clone, Copy, Default)]

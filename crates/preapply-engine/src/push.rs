@@ -42,7 +42,7 @@ pub(super) async fn update<T>(
             return Ok(result);
         }
     }
-    Err(outrun())
+    Err(too_many_races())
 }
 
 /// Reverses the `selected` writes of the ledger's own run, then those of the `earlier` ones, in one
@@ -118,7 +118,7 @@ async fn send(
     pushed
 }
 
-pub(super) fn outrun() -> Stop {
+pub(super) fn too_many_races() -> Stop {
     let message = format!(
         "Someone else wrote the state first, {MAX_RACES} times in a row. Their writes are kept."
     );

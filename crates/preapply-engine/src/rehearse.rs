@@ -11,7 +11,7 @@ use preapply_rules::unstable::{add_rehearsed_effects, explained, unapproved_work
 use crate::draft::{Draft, Imported};
 use crate::error::{Error, Stop};
 use crate::inquiry::Inquiry;
-use crate::observe::{Observation, Source};
+use crate::observation::{Observation, Source};
 use crate::ports::{Clusters, RehearsalScope, Terraform};
 use crate::run::{MAX_ROUNDS, Run, unsettled};
 use crate::worklist::Worklist;
@@ -80,7 +80,7 @@ async fn explore<T: Terraform, C: Clusters>(
         work.draft.apply(&repairs, &imported, &real.config, &installation.sources)?;
         let can_skip = work.expected.is_none()
             && (run.approved.is_none() || real.source == Source::SavedAndSelfContained)
-            && unrehearsed::suffices(&repairs, &rest, real);
+            && unrehearsed::suffices(&repairs, real);
         let was_working = seen.plan.failure.is_none();
         work.proposals.extend(edits);
         if can_skip {
@@ -157,7 +157,7 @@ async fn conclude<T: Terraform, C>(
         }
         // An edit that was drafted without consent may be the cause.
         Some(_) if work.proposals.iter().any(Proposal::is_blocked) => {}
-        _ => verify::sustain(
+        _ => verify::block_objected(
             &ruling,
             after,
             run.secrets,

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use preapply_core::unstable::SensitiveNames;
 use preapply_providers::unstable::sensitive_names;
 
-use crate::observe::Observation;
+use crate::observation::Observation;
 
 /// The sensitive names that the run has come across.
 #[derive(Default)]

@@ -13,7 +13,8 @@ use preapply_terraform::unstable::Planned;
 
 use crate::error::{Error, Stop};
 use crate::ledger::{Ledger, Written};
-use crate::observe::{Observation, observe};
+use crate::observation::Observation;
+use crate::observe::observe;
 use crate::ports::{Clusters, Terraform};
 use crate::run::Run;
 use crate::worklist::Worklist;

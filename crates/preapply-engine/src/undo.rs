@@ -10,9 +10,9 @@ use crate::error::Stop;
 use crate::inquiry::Inquiry;
 use crate::journal::{Edit, Journal, Standing};
 use crate::ledger::Ledger;
-use crate::observe::Observation;
+use crate::observation::Observation;
 use crate::ports::{Clusters, Terraform};
-use crate::push::{MAX_RACES, commit, mark_undone, outrun, reverse};
+use crate::push::{MAX_RACES, commit, mark_undone, reverse, too_many_races};
 use crate::run::Run;
 
 /// Reverses the writes in the ledger's own journal, then those of the `earlier` ones, in one push.
@@ -36,7 +36,7 @@ pub async fn undo<T: Terraform, C: Clusters>(
             return mark_undone(ledger, earlier, &changed, Standing::is_in_effect);
         }
     }
-    Err(outrun())
+    Err(too_many_races())
 }
 
 /// Blocks if the object of a `restored` entry has another holder by now.

@@ -1,14 +1,13 @@
 //! The edits that need no rehearsal, which would cost a whole plan.
 
-use preapply_core::Rule;
 use preapply_core::unstable::{Action, NewEntry, Origin, Proposal, ResourceChange, StateEdit};
 use serde_json::{Value, json};
 
-use crate::observe::Observation;
+use crate::observation::Observation;
 
 /// Whether the plan after the push, which can roll back, is check enough. So it is for entries that
 /// are whole as they are, if nothing in the configuration can react to them.
-pub(crate) fn suffices(edits: &[&StateEdit], rest: &[Proposal], real: &Observation) -> bool {
+pub(crate) fn suffices(edits: &[&StateEdit], real: &Observation) -> bool {
     let Observation { config, plan, objects, .. } = real;
     let is_whole = |edit: &&StateEdit| match edit {
         StateEdit::Adopt(entry) => entry.origin == Origin::Mapped,
@@ -19,6 +18,10 @@ pub(crate) fn suffices(edits: &[&StateEdit], rest: &[Proposal], real: &Observati
         }
         StateEdit::Move { .. } | StateEdit::Withdraw { .. } | StateEdit::Drop { .. } => false,
     };
+    let may_reveal_a_cluster = || {
+        let affected = config.with_dependents(edits.iter().map(|edit| edit.address().block()));
+        config.provider_sources.values().flatten().any(|source| affected.contains(source))
+    };
     edits.iter().all(is_whole)
         && plan.failure.is_none()
         && real.stage.is_empty()
@@ -28,7 +31,7 @@ pub(crate) fn suffices(edits: &[&StateEdit], rest: &[Proposal], real: &Observati
             .resources
             .values()
             .all(|block| !block.has_condition && block.replace_triggers.is_empty())
-        && rest.iter().all(|proposal| proposal.finding.rule != Rule::ClusterUnknown)
+        && !may_reveal_a_cluster()
 }
 
 /// The plan as it will be after the adoptions among `proposals`, if there are any.

@@ -11,7 +11,7 @@ use crate::draft::Draft;
 use crate::error::Stop;
 use crate::journal::{Edit, Journal, Standing};
 use crate::ledger::Ledger;
-use crate::observe::Observation;
+use crate::observation::Observation;
 use crate::ports::{RehearsalScope, Terraform};
 use crate::push::take_back;
 use crate::run::Run;
@@ -52,10 +52,16 @@ pub(super) async fn verify<T: Terraform, C>(
     let rollback = take_back(run.terraform, ledger, &mut [], Standing::is_unverified).await;
     let mut fallen = std::mem::take(&mut ledger.unverified);
     if rollback.is_ok() {
-        sustain(&ruling, &after.plan, run.secrets, &mut fallen, "The state is left as it was.");
+        block_objected(
+            &ruling,
+            &after.plan,
+            run.secrets,
+            &mut fallen,
+            "The state is left as it was.",
+        );
         ledger.notes.push(ROLLED_BACK.into());
     } else {
-        sustain(&ruling, &after.plan, run.secrets, &mut fallen, "");
+        block_objected(&ruling, &after.plan, run.secrets, &mut fallen, "");
         for proposal in &mut fallen {
             proposal.block(
                 "The repair is still in the state, because taking it back failed.",
@@ -123,7 +129,7 @@ pub(super) async fn recover<T: Terraform, C>(
 }
 
 /// Blocks the proposals that the judge objects to, and says what is the `result`.
-pub(super) fn sustain(
+pub(super) fn block_objected(
     ruling: &Ruling,
     after: &Plan,
     secrets: &Secrets,

@@ -4,7 +4,7 @@ use preapply_core::Status;
 use preapply_core::unstable::Proposal;
 
 use crate::draft::Draft;
-use crate::observe::Observation;
+use crate::observation::Observation;
 
 /// All the work that can be known without writing anything.
 pub struct Worklist {

@@ -9,12 +9,8 @@ use crate::values::{Leeway, first_difference};
 
 const HELP: &str = "Plan again, and have the new plan approved.";
 
-pub(super) fn excess(
-    approved: &Plan,
-    plan: &Plan,
-    config: &Config,
-    policy: &Policy,
-) -> Vec<Finding> {
+/// A finding for each change of `plan` that `approved` does not cover.
+pub fn excess(approved: &Plan, plan: &Plan, config: &Config, policy: &Policy) -> Vec<Finding> {
     let timestamps = approved.timestamp.as_deref().zip(plan.timestamp.as_deref());
     let changes = plan.changes().filter_map(|(address, change)| {
         let comparison = comparison(address);

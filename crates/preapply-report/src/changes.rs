@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use preapply_core::{Address, Change, ChangeAction};
 
+use crate::inert::one_line;
 use crate::report::Report;
-use crate::text::one_line;
 
 /// How many lines of one action a release gets. All that is deleted or replaced is listed.
 const LISTED: usize = 15;

@@ -3,24 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use preapply_core::unstable::Coverage;
-
 use crate::report::Report;
 
 const REASONS_SHOWN: usize = 3;
 
 impl Report {
-    pub(crate) fn cover(&mut self, coverage: Coverage) {
-        (self.checked, self.unchecked) = (coverage.checked, coverage.unchecked);
-    }
-
-    /// For the headline. `None` if every write was checked.
-    pub(crate) fn unchecked_share(&self) -> Option<String> {
-        let (unchecked, all) = (self.unchecked.len(), self.checked + self.unchecked.len());
-        let writes = if all == 1 { "write" } else { "writes" };
-        (unchecked > 0).then(|| format!("{unchecked} of {all} {writes} unchecked"))
-    }
-
     /// `None` if there is no write to speak of.
     pub(crate) fn coverage_line(&self) -> Option<String> {
         let all = self.checked + self.unchecked.len();
@@ -59,7 +46,7 @@ mod tests {
             let findings = statuses.iter().map(|&it| Finding::new(Rule::Refused, it, "a", "b"));
             let mut report = Report::new(findings.collect());
             let unchecked = vec![Unchecked::new("a.b".parse().unwrap(), "why"); unchecked];
-            report.cover(Coverage { checked: 2, unchecked });
+            (report.checked, report.unchecked) = (2, unchecked);
             let headline = report.verdict().0;
             assert!(report.to_markdown().starts_with(&format!("**{headline}:** ")));
             assert!(report.to_text().contains(&format!("{headline}: ")));
@@ -82,7 +69,7 @@ mod tests {
         let reasons = ["w", "x", "y", "z", "z"].into_iter().enumerate();
         let unchecked =
             reasons.map(|(at, why)| Unchecked::new(format!("a.b[{at}]").parse().unwrap(), why));
-        report.cover(Coverage { checked: 2, unchecked: unchecked.collect() });
+        (report.checked, report.unchecked) = (2, unchecked.collect());
         report.notes.push("A note.".into());
         let line = "The server checked 2 of 7 planned writes. Unchecked: a.b[3] and 1 more (z); \
                     a.b[0] (w); a.b[1] (x); 1 for other reasons, in the JSON report.";

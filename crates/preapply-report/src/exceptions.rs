@@ -3,8 +3,6 @@
 use preapply_core::Location;
 use preapply_core::unstable::listing;
 
-use crate::report::Report;
-
 const LISTED: usize = 10;
 
 /// One `adopt`, `reconcile`, `skip`, `deny` or `strict`.
@@ -31,22 +29,21 @@ impl Exception {
     }
 }
 
-impl Report {
-    pub(crate) fn exception_lines(&self) -> impl Iterator<Item = String> {
-        let line = |lead: &str, is_meant: fn(&&Exception) -> bool| {
-            let all = Vec::from_iter(self.exceptions.iter().filter(is_meant));
-            let named = all.iter().take(LISTED).map(|it| {
-                let source = it.location.as_ref().map_or("a flag".into(), ToString::to_string);
-                format!("{} ({source})", format!("{} {}", it.option, it.value).trim_end())
-            });
-            let more = (all.len() > LISTED).then(|| format!("{} more", all.len() - LISTED));
-            (!all.is_empty()).then(|| format!("{lead}: {}.", listing(named.chain(more))))
-        };
-        [
-            line("Exceptions used", |it| it.is_used),
-            line("Patterns that match no address", |it| it.matches_nothing),
-        ]
-        .into_iter()
-        .flatten()
-    }
+/// Those that were used, and those that match nothing.
+pub(crate) fn lines(exceptions: &[Exception]) -> impl Iterator<Item = String> {
+    let line = |lead: &str, is_meant: fn(&&Exception) -> bool| {
+        let all = Vec::from_iter(exceptions.iter().filter(is_meant));
+        let named = all.iter().take(LISTED).map(|it| {
+            let source = it.location.as_ref().map_or("a flag".into(), ToString::to_string);
+            format!("{} ({source})", format!("{} {}", it.option, it.value).trim_end())
+        });
+        let more = (all.len() > LISTED).then(|| format!("{} more", all.len() - LISTED));
+        (!all.is_empty()).then(|| format!("{lead}: {}.", listing(named.chain(more))))
+    };
+    [
+        line("Exceptions used", |it| it.is_used),
+        line("Patterns that match no address", |it| it.matches_nothing),
+    ]
+    .into_iter()
+    .flatten()
 }

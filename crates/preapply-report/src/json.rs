@@ -3,8 +3,8 @@
 use preapply_core::unstable::is_unprintable;
 use serde::Serialize;
 
+use crate::inert::LOG_COMMAND;
 use crate::report::Report;
-use crate::text::LOG_COMMAND;
 
 /// The report of one run of preapply. Later releases may add fields, rules, statuses and outcomes.
 #[derive(Serialize)]

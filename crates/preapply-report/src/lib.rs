@@ -7,11 +7,13 @@
 mod annotations;
 mod caller;
 mod changes;
+mod checkout;
 mod coverage;
 mod exceptions;
 mod format;
 mod gitlab;
 mod groups;
+mod inert;
 mod json;
 mod markdown;
 mod markup;
@@ -29,9 +31,9 @@ pub mod unstable {
     pub use crate::caller::Caller;
     pub use crate::exceptions::Exception;
     pub use crate::format::{Format, UnknownFormat};
+    pub use crate::inert::inert;
     pub use crate::markup::markdown_text;
     pub use crate::pieces::{Respell, respell};
-    pub use crate::report::{Contents, Outcome, Report};
-    pub use crate::text::inert;
+    pub use crate::report::{Outcome, Report};
     pub use crate::totals::PlanTotals;
 }

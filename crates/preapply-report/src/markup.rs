@@ -1,7 +1,7 @@
 //! Users' text as Markdown that does nothing, and that is the same text when it is copied.
 
+use crate::inert::{inert, one_line};
 use crate::pieces::{Piece, pieces};
-use crate::text::{inert, one_line};
 
 /// `text` as Markdown that shows just that: no formatting, HTML, link, mention or emoji. A word
 /// that GitHub would act on is set as code.

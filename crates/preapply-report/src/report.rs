@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use encoding_rs::UTF_8;
-use preapply_core::unstable::{Coverage, Plan};
 use preapply_core::{Change, Finding, Location, Status, Unchecked};
 
-use crate::annotations::Checkout;
 use crate::caller::Caller;
-use crate::exceptions::Exception;
+use crate::checkout::Checkout;
+use crate::exceptions::{self, Exception};
 use crate::pieces::{Respell, respell};
 use crate::totals::PlanTotals;
 
@@ -42,61 +41,15 @@ pub struct Report {
     /// What `preapply.toml` and the flags allow or forbid, and which of that was used.
     pub exceptions: Vec<Exception>,
     /// What to say when nothing is wrong, if not the usual.
-    pub(crate) all_clear: Option<String>,
+    #[doc(hidden)]
+    pub all_clear: Option<String>,
+    /// Sentences for its end.
+    #[doc(hidden)]
+    pub notes: Vec<String>,
     pub(crate) caller: Caller,
     pub(crate) checkout: Checkout,
-    pub(crate) notes: Vec<String>,
     pub(crate) source_lines: BTreeMap<Location, String>,
     pub(crate) spelling: Option<Respell>,
-}
-
-/// What a [`Report`] is made from.
-#[derive(Default)]
-pub struct Contents {
-    /// As in the report.
-    pub findings: Vec<Finding>,
-    /// Likewise.
-    pub writes: Vec<String>,
-    /// Sentences for its end.
-    pub notes: Vec<String>,
-    /// How much of the last plan the servers judged.
-    pub coverage: Coverage,
-    /// What it does to each object.
-    pub changes: Vec<Change>,
-    /// The last plan.
-    pub plan: Option<Plan>,
-    /// What to say when nothing is wrong, if not the usual.
-    pub all_clear: Option<String>,
-    /// As in the report.
-    pub exceptions: Vec<Exception>,
-    /// Likewise.
-    pub error: Option<String>,
-    /// What the suggested commands are completed from.
-    pub caller: Caller,
-}
-
-impl Contents {
-    /// The report, which quotes the blocks in the root module `dir`.
-    pub fn into_report(mut self, dir: &Path) -> Report {
-        for text in self.findings.iter_mut().map(|it| &mut it.help).chain(&mut self.notes) {
-            *text = self.caller.complete(text);
-        }
-        let mut report = Report {
-            findings: self.findings,
-            writes: self.writes,
-            notes: self.notes,
-            changes: self.changes,
-            plan: self.plan.as_ref().and_then(PlanTotals::of),
-            all_clear: self.all_clear,
-            exceptions: self.exceptions,
-            error: self.error.map(|it| self.caller.complete_advice(&it)),
-            caller: self.caller,
-            checkout: Checkout::around(dir),
-            ..Report::default()
-        };
-        report.cover(self.coverage);
-        report.with_source_lines(dir)
-    }
 }
 
 /// A report in one word.
@@ -150,6 +103,16 @@ impl Report {
         Self { spelling: Some(spelling), ..self }
     }
 
+    /// Quotes the blocks in the root module `dir`, and completes each suggested command. Not public API.
+    #[doc(hidden)]
+    pub fn for_caller(mut self, caller: Caller, dir: &Path) -> Self {
+        for text in self.findings.iter_mut().map(|it| &mut it.help).chain(&mut self.notes) {
+            *text = caller.complete(text);
+        }
+        let error = self.error.take().map(|it| caller.complete_advice(&it));
+        Self { error, caller, checkout: Checkout::around(dir), ..self }.with_source_lines(dir)
+    }
+
     #[cfg(test)]
     pub(crate) fn new(findings: Vec<Finding>) -> Self {
         Self { findings, ..Self::default() }
@@ -195,7 +158,7 @@ impl Report {
             .cloned()
             .chain(more)
             .chain(self.notes.iter().cloned())
-            .chain(self.exception_lines())
+            .chain(exceptions::lines(&self.exceptions))
             .collect()
     }
 
@@ -207,7 +170,10 @@ impl Report {
             1 => Some("1 warning".into()),
             count => Some(format!("{count} warnings")),
         };
-        let limits: Vec<String> = warnings.into_iter().chain(self.unchecked_share()).collect();
+        let (unchecked, all) = (self.unchecked.len(), self.checked + self.unchecked.len());
+        let writes = if all == 1 { "write" } else { "writes" };
+        let share = (unchecked > 0).then(|| format!("{unchecked} of {all} {writes} unchecked"));
+        let limits: Vec<String> = warnings.into_iter().chain(share).collect();
         if limits.is_empty() {
             "Ready".into()
         } else {

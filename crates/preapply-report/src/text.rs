@@ -1,15 +1,13 @@
 //! The report for a terminal or a log.
 
 use std::cmp::Reverse;
-use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 use preapply_core::Status;
-use preapply_core::unstable::{is_unprintable, pattern};
-use regex::Regex;
 
 use crate::changes::Section;
 use crate::groups::{Group, Other, groups};
+use crate::inert::{inert, one_line};
 use crate::pieces::{Piece, pieces};
 use crate::report::{Outcome, Report, subject, urgency};
 
@@ -18,9 +16,6 @@ use crate::report::{Outcome, Report, subject, urgency};
 struct Brush {
     is_coloured: bool,
 }
-
-/// How a command to GitHub's, Azure's or TeamCity's runner begins, anywhere in a line.
-pub(crate) static LOG_COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"(##[a-zA-Z]*)\["));
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -147,24 +142,4 @@ fn paragraph(label: &str, indent: usize, text: &str, width: Option<usize>) -> St
     let wrapped =
         inert(&(textwrap::fill(&glued.collect::<String>(), options).replace('\0', " ") + block));
     format!("{label}{}\n", wrapped.replace('\n', &format!("\n{:indent$}", "")))
-}
-
-pub(crate) fn one_line(text: &str) -> String {
-    inert(&text.replace('\n', " "))
-}
-
-/// `text` without what a terminal or a CI host would act on.
-pub fn inert(text: &str) -> String {
-    let lines = text.split('\n').map(|line| {
-        let line: String =
-            line.chars().map(|c| if is_unprintable(c) && c != '\t' { ' ' } else { c }).collect();
-        let line = LOG_COMMAND.replace_all(&line, "$1 [").into_owned();
-        // Atlantis puts a step's output into a fenced block.
-        if ["::", "```"].iter().any(|it| line.trim_start().starts_with(it)) {
-            format!("| {line}")
-        } else {
-            line
-        }
-    });
-    lines.collect::<Vec<_>>().join("\n")
 }

@@ -19,7 +19,8 @@ pub struct PlanTotals {
 
 impl PlanTotals {
     /// `None` if the plan failed.
-    pub(crate) fn of(plan: &Plan) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn of(plan: &Plan) -> Option<Self> {
         let count = |is_counted: fn(Action) -> bool| {
             plan.changes().filter(|(at, change)| !at.is_data() && is_counted(change.action)).count()
         };

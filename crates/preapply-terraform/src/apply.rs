@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-
 use std::time::Duration;
 
 use preapply_core::Address;
+use tokio::process::Command;
 
 use crate::error::Error;
 use crate::process::Streams;
+use crate::saved_plan::FileType;
 use crate::terraform::Terraform;
 
+/// No key is longer, and the system limits the size of the environment.
+const MAX_VARIABLE_BYTES: usize = 16 << 10;
 const COMPLETE: [&str; 2] = ["Creation complete", "Modifications complete"];
 const UNDER_WAY: [&str; 6] = [
     "Creating...",
@@ -53,6 +56,21 @@ impl Terraform {
                 return end.map(drop);
             }
         }
+    }
+
+    /// The `apply` of the saved `plan`, without its arguments.
+    async fn apply_command(&self, plan: &Path) -> Result<Command, Error> {
+        let mut command = self.command("apply");
+        // The key of an encrypted plan may be in a variable, and only the environment can bring it.
+        if !self.engine.takes_variables("apply") && FileType::of(plan)? == FileType::Encrypted {
+            for (name, value) in self.show(plan).await?.variables {
+                let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+                if !value.is_null() && text.len() <= MAX_VARIABLE_BYTES {
+                    command.env(format!("TF_VAR_{name}"), text);
+                }
+            }
+        }
+        Ok(command)
     }
 }
 

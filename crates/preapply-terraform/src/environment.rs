@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
 use crate::layout;
-use crate::terraform::remove_variables;
 
 const LOG_PATH: &str = "TF_LOG_PATH";
 
@@ -62,4 +61,10 @@ fn takes_log(path: &Path) -> bool {
     !layout::names_descriptor(path)
         && fs::metadata(path).ok().is_none_or(|found| found.is_file())
         && options.read(true).append(true).create(true).open(path).is_ok()
+}
+
+pub(crate) fn remove_variables(command: &mut Command, prefix: &str) {
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(prefix)) {
+        command.env_remove(name);
+    }
 }

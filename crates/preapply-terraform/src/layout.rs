@@ -9,6 +9,8 @@ use sha2::{Digest, Sha256};
 
 use crate::error::Error;
 
+/// The name of a local state, and of the backend's record too.
+pub(crate) const STATE: &str = "terraform.tfstate";
 pub(crate) const DEFAULT_WORKSPACE: &str = "default";
 
 /// The workspace that Terraform would use in `dir`.

@@ -6,7 +6,6 @@
 
 mod apply;
 mod arguments;
-mod basis;
 mod binary;
 mod diagnostics;
 mod environment;
@@ -18,6 +17,7 @@ mod plan;
 mod plan_json;
 mod probe;
 mod process;
+mod saved_plan;
 mod scratch;
 mod shadow;
 mod state;
@@ -29,11 +29,11 @@ mod version;
 pub mod unstable {
     pub use crate::arguments::PlanArgs;
     pub use crate::arguments::words::{join as join_cli_args, split as split_cli_args};
-    pub use crate::basis::{Difference, SavedPlan};
     pub use crate::error::Error;
     pub use crate::interrupt::Interrupt;
     pub use crate::layout::workspace;
     pub use crate::plan::Planned;
+    pub use crate::saved_plan::{Difference, FileType, SavedPlan};
     pub use crate::state::Pushed;
     pub use crate::terraform::{Setup, Terraform};
     pub use crate::version::{Engine, Provider};

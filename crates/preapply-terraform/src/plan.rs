@@ -1,7 +1,5 @@
 //! Makes plans: of the real state, or as a rehearsal of one that is not pushed yet.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use preapply_config::unstable::Configuration;
@@ -10,18 +8,14 @@ use preapply_core::unstable::Plan;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::basis::FileType;
-use crate::basis::Mode;
-use crate::basis::SavedPlan;
 use crate::error::Error;
 use crate::process::Streams;
+use crate::saved_plan::{FileType, Mode, SavedPlan};
 use crate::shadow::Shadow;
 use crate::terraform::Terraform;
 use crate::{diagnostics, plan_json};
 
 const FILE: &str = "plan";
-/// No larger state is read anyway.
-const MAX_STATE_BYTES: u64 = 1 << 30;
 
 /// A plan, and the file that it is saved in until this is dropped.
 pub struct Planned {
@@ -41,19 +35,6 @@ impl Planned {
     /// Whether `plan` failed because `-target` left out a pending move, declared or implied.
     pub fn failed_for_targeting(plan: &Plan) -> bool {
         plan.failure.as_deref().is_some_and(diagnostics::is_about_targeting)
-    }
-
-    /// The state as this plan refreshed it, unless the plan is encrypted.
-    pub fn refreshed_state(&self) -> Option<Vec<u8>> {
-        Self::state_in(&self.file)
-    }
-
-    /// The same of any saved plan. It has the lineage and serial that an apply will insist on.
-    pub fn state_in(file: &Path) -> Option<Vec<u8>> {
-        let mut archive = zip::ZipArchive::new(File::open(file).ok()?).ok()?;
-        let mut state = Vec::new();
-        archive.by_name("tfstate").ok()?.take(MAX_STATE_BYTES).read_to_end(&mut state).ok()?;
-        Some(state)
     }
 }
 

@@ -16,12 +16,14 @@ use preapply_providers::unstable::{Arguments, ProbeRequest, Provider, provider_f
 use serde_json::{Map, Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::process::Command;
 
 use crate::diagnostics;
+use crate::environment::remove_variables;
 use crate::error::Error;
 use crate::process::Streams;
 use crate::shadow::{Mirror, Shadow, write};
-use crate::terraform::{Terraform, remove_variables};
+use crate::terraform::Terraform;
 
 const NAME: &str = "preapply_probe";
 /// The path that the provider falls back on when its `host` is not known yet.
@@ -45,21 +47,28 @@ impl Terraform {
         };
         tracing::info!("evaluating the block of provider {provider}");
         let shadow = Shadow::new(self, configuration, &state()).await?;
-        let mirror = Mirror::new(self, &shadow)?;
+        let mirror = Mirror::new(self, shadow.data_dir())?;
         let listener = Listener::bind()
             .await
             .map_err(|cause| Error::Io { action: "listen on loopback".into(), cause })?;
-        let request = self.plant(&mirror, provider_for(provider), &probe, &listener.url)?;
+        let request = self.write_probe(&mirror, provider_for(provider), &probe, &listener.url)?;
 
         let target = Address::new(provider.module.clone(), true, request.data_type, NAME);
         let mut answers = BTreeSet::new();
-        let mut flags = Vec::from(shadow.state_flags());
-        flags.push(format!("-target={target}"));
-        let errors =
-            self.listen(&mirror, request.withheld, &listener, &flags, &mut answers).await?;
+        let plan = |targets: Vec<String>| {
+            let mut command = shadow.enter(self.plan_command());
+            command.current_dir(mirror.dir()).args(shadow.state_flags());
+            self.args.pass_variables(command.arg(format!("-target={target}")).args(targets));
+            // The values must reach neither a log nor a proxy. Nor is the plan's output ever shown.
+            ["TF_LOG", "KUBE_PROXY_URL"].iter().for_each(|it| remove_variables(&mut command, it));
+            for name in request.withheld {
+                command.env_remove(name);
+            }
+            command
+        };
+        let errors = self.listen(plan(Vec::new()), &listener, &mut answers).await?;
         if answers.is_empty() && diagnostics::is_about_targeting(&errors) {
-            flags.extend(demanded_targets(&errors));
-            self.listen(&mirror, request.withheld, &listener, &flags, &mut answers).await?;
+            self.listen(plan(demanded_targets(&errors).collect()), &listener, &mut answers).await?;
         }
         let decode = |answer: &str| {
             let json = String::from_utf8(BASE64_URL_SAFE.decode(answer).ok()?).ok()?;
@@ -77,9 +86,9 @@ impl Terraform {
     }
 
     /// Returns how it has the provider send the values.
-    fn plant(
+    fn write_probe(
         &self,
-        mirror: &Mirror<'_>,
+        mirror: &Mirror,
         provider: &dyn Provider,
         probe: &Probe,
         url: &str,
@@ -128,23 +137,12 @@ data "{source}" "{NAME}" {{
     /// Plans, and collects what the listener is told meanwhile. Returns errors that hold the values.
     async fn listen(
         &self,
-        mirror: &Mirror<'_>,
-        withheld: &[&str],
+        plan: Command,
         listener: &Listener,
-        flags: &[String],
         answers: &mut BTreeSet<String>,
     ) -> Result<String, Error> {
-        let mut command = mirror.enter(self.plan_command());
-        self.args.pass_variables(command.args(flags));
-        // The values must reach neither a log nor a proxy. Nor is the plan's output ever shown.
-        for prefix in ["TF_LOG", "KUBE_PROXY_URL"] {
-            remove_variables(&mut command, prefix);
-        }
-        for name in withheld {
-            command.env_remove(name);
-        }
         tokio::select! {
-            exit = self.run(command, Streams::Quiet) => Ok(exit?.stderr),
+            exit = self.run(plan, Streams::Quiet) => Ok(exit?.stderr),
             () = listener.collect(answers) => Ok(String::new()),
         }
     }

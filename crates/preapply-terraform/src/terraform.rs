@@ -11,7 +11,6 @@ use preapply_providers::unstable::PROVIDERS;
 use tokio::process::Command;
 
 use crate::arguments::PlanArgs;
-use crate::basis::FileType;
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::interrupt::Interrupt;
@@ -19,9 +18,6 @@ use crate::process::{self, Exit, Streams};
 use crate::scratch::Scratch;
 use crate::version::{Engine, Provider};
 use crate::{binary, diagnostics, layout};
-
-/// No key is longer, and the system limits the size of the environment.
-const MAX_VARIABLE_BYTES: usize = 16 << 10;
 
 /// What the user has chosen.
 pub struct Setup<'a> {
@@ -49,7 +45,6 @@ pub struct Terraform {
     pub providers: BTreeMap<ProviderName, Provider>,
     /// What goes to every plan.
     pub args: PlanArgs,
-
     pub(crate) lock_timeout: Option<Duration>,
     pub(crate) scratch: Scratch,
     pub(crate) binary: PathBuf,
@@ -102,7 +97,6 @@ impl Terraform {
             engine,
             providers,
             args,
-
             lock_timeout,
             scratch,
             binary,
@@ -151,25 +145,10 @@ impl Terraform {
     /// A command other than `plan`.
     pub(crate) fn command(&self, subcommand: &str) -> Command {
         let mut command = self.bare_command(subcommand);
-        if takes_variables(&self.engine, subcommand) {
+        if self.engine.takes_variables(subcommand) {
             self.args.pass_variables(&mut command);
         }
         command
-    }
-
-    /// The `apply` of the saved `plan`, without its arguments.
-    pub(crate) async fn apply_command(&self, plan: &Path) -> Result<Command, Error> {
-        let mut command = self.command("apply");
-        // The key of an encrypted plan may be in a variable, and only the environment can bring it.
-        if !takes_variables(&self.engine, "apply") && FileType::of(plan)? == FileType::Encrypted {
-            for (name, value) in self.show(plan).await?.variables {
-                let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
-                if !value.is_null() && text.len() <= MAX_VARIABLE_BYTES {
-                    command.env(format!("TF_VAR_{name}"), text);
-                }
-            }
-        }
-        Ok(command)
     }
 
     pub(crate) fn bare_command(&self, subcommand: &str) -> Command {
@@ -215,29 +194,8 @@ impl Terraform {
     }
 }
 
-/// Whether `subcommand`, which is not `plan`, accepts `-var` and may need it.
-fn takes_variables(engine: &Engine, subcommand: &str) -> bool {
-    match (engine.is_opentofu, subcommand) {
-        // Until then any variable is refused beside a saved plan.
-        (true, "apply") => engine.is_at_least(1, 11),
-        // They may be in the backend and in the encryption key.
-        (true, _) => engine.is_at_least(1, 8),
-        // No plan keeps an ephemeral variable. Beside a saved plan, 1.9 refuses every `-var`, and
-        // 1.10.0 a list.
-        (false, "apply") => engine.version >= semver::Version::new(1, 10, 2),
-        // A `const` variable may be in the source of a module.
-        (false, _) => engine.is_at_least(1, 15) && subcommand != "workspace list",
-    }
-}
-
 fn command(binary: &Path, dir: &Path, environment: &Environment, subcommand: &str) -> Command {
     let mut command = Command::new(binary);
     environment.apply_to(command.current_dir(dir).args(subcommand.split(' ')));
     command
-}
-
-pub(crate) fn remove_variables(command: &mut Command, prefix: &str) {
-    for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(prefix)) {
-        command.env_remove(name);
-    }
 }

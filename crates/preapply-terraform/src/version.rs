@@ -35,6 +35,21 @@ impl Engine {
         if self.is_opentofu { "tofu" } else { "terraform" }
     }
 
+    /// Whether `subcommand`, which is not `plan`, accepts `-var` and may need it.
+    pub(crate) fn takes_variables(&self, subcommand: &str) -> bool {
+        match (self.is_opentofu, subcommand) {
+            // Until then any variable is refused beside a saved plan.
+            (true, "apply") => self.is_at_least(1, 11),
+            // They may be in the backend and in the encryption key.
+            (true, _) => self.is_at_least(1, 8),
+            // No plan keeps an ephemeral variable. Beside a saved plan, 1.9 refuses every `-var`, and
+            // 1.10.0 a list.
+            (false, "apply") => self.version >= semver::Version::new(1, 10, 2),
+            // A `const` variable may be in the source of a module.
+            (false, _) => self.is_at_least(1, 15) && subcommand != "workspace list",
+        }
+    }
+
     pub(crate) fn reads_tofu_files(&self) -> bool {
         self.is_opentofu && self.is_at_least(1, 8)
     }

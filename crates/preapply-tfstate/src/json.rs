@@ -33,7 +33,7 @@ impl Json {
     }
 
     pub(crate) fn array(items: &[Self], depth: usize) -> Self {
-        enclose('[', items.iter().map(Self::as_str), ']', depth)
+        enclose('[', items.iter().map(|it| it.as_str().into()), ']', depth)
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -73,19 +73,8 @@ pub(crate) fn line_break(depth: usize) -> String {
     format!("\n{}", "  ".repeat(depth))
 }
 
-fn enclose(
-    open: char,
-    items: impl Iterator<Item = impl AsRef<str>>,
-    close: char,
-    depth: usize,
-) -> Json {
-    let (mut text, indent) = (String::from(open), line_break(depth + 1));
-    for item in items {
-        text.extend([if text.len() > 1 { "," } else { "" }, &indent, item.as_ref()]);
-    }
-    if text.len() > 1 {
-        text += &line_break(depth);
-    }
-    text.push(close);
-    text.into()
+fn enclose(open: char, items: impl Iterator<Item = String>, close: char, depth: usize) -> Json {
+    let lines = Vec::from_iter(items.map(|item| line_break(depth + 1) + &item));
+    let end = if lines.is_empty() { String::new() } else { line_break(depth) };
+    format!("{open}{}{end}{close}", lines.join(",")).into()
 }

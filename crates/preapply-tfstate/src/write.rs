@@ -15,7 +15,7 @@ impl State {
                 .resources
                 .values()
                 .filter(|resource| !(resource.edited && resource.is_empty()));
-            list(out, kept.map(Arc::as_ref), 1, resource)
+            enclose(out, *b"[]", kept.map(Arc::as_ref), 1, resource)
         })?;
         out.write_all(b"\n")?;
         out.flush()
@@ -37,7 +37,7 @@ fn resource<W: Write>(out: &mut W, resource: &Resource) -> io::Result<()> {
     let mut fields = resource.json.fields().map_err(io::Error::other)?;
     fields.entry("instances".into()).or_insert_with(|| Json::array(&[], 3));
     object(out, &fields, 2, "instances", |out| {
-        list(out, resource.slots.values().flatten(), 3, |out, slot| {
+        enclose(out, *b"[]", resource.slots.values().flatten(), 3, |out, slot| {
             out.write_all(slot.entry.as_json().as_bytes())
         })
     })
@@ -55,15 +55,6 @@ fn object<W: Write>(
         write!(out, "{}: ", Json::of(key, 0).as_str())?;
         if key == streamed { stream(out) } else { out.write_all(value.as_str().as_bytes()) }
     })
-}
-
-fn list<W: Write, T>(
-    out: &mut W,
-    items: impl Iterator<Item = T>,
-    depth: usize,
-    item: impl Fn(&mut W, T) -> io::Result<()>,
-) -> io::Result<()> {
-    enclose(out, *b"[]", items, depth, item)
 }
 
 fn enclose<W: Write, T>(

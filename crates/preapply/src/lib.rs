@@ -36,6 +36,7 @@ mod exceptions;
 mod interrupt;
 mod options;
 mod policy_file;
+mod saved_plan;
 mod system;
 
 pub use commands::{Command, Wait, adopt, adopt_into_file, check, repair, run, undo, wait};

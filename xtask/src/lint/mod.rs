@@ -1,6 +1,7 @@
 //! Every check that runs no test.
 
 mod boundaries;
+mod cycles;
 mod features;
 pub(crate) mod platforms;
 mod workflows;
@@ -15,6 +16,7 @@ pub(crate) fn run() -> Result<()> {
     shell::run(&mut cargo("fmt --all --check"))?;
     docs::check()?;
     workflows::check()?;
+    cycles::check()?;
 
     // The next two read the dependencies of every platform.
     shell::run(&mut cargo("fetch --locked --quiet"))?;

@@ -25,6 +25,7 @@ const FOLDER: &str = ".preapply";
 const RECORD: &str = "record.json";
 
 /// The writes of one run.
+#[derive(Default)]
 pub struct Journal {
     root: PathBuf,
     /// `None` until the first write.
@@ -37,12 +38,7 @@ pub struct Journal {
 impl Journal {
     /// A journal for a new run in the root module `dir`. It makes no file yet.
     pub fn new(dir: &Path) -> Self {
-        Self {
-            root: dir.join(FOLDER),
-            number: None,
-            record: Record::new(),
-            originals: HashMap::new(),
-        }
+        Self { root: dir.join(FOLDER), ..Self::default() }
     }
 
     /// Where the backups are, relative to the root module.

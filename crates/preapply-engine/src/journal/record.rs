@@ -69,8 +69,8 @@ impl Standing {
     }
 }
 
-impl Record {
-    pub(super) fn new() -> Self {
+impl Default for Record {
+    fn default() -> Self {
         Self {
             format_version: FORMAT_VERSION,
             started: String::new(),
@@ -81,7 +81,9 @@ impl Record {
             writes: Vec::new(),
         }
     }
+}
 
+impl Record {
     pub(super) fn parse(bytes: &[u8], path: &Path) -> Result<Self, Error> {
         let unreadable =
             |why: String| Error::State(format!("cannot read {}: {why}", path.display()));

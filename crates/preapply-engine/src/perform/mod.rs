@@ -15,21 +15,14 @@ use preapply_terraform::unstable::Pushed;
 use crate::draft::Draft;
 use crate::error::Stop;
 use crate::ledger::{Ledger, Written};
-use crate::observe::Observation;
+use crate::observation::Observation;
 use crate::ports::{Clusters, Terraform};
 use crate::push::commit;
 use crate::run::Run;
 use crate::worklist::Worklist;
 use ahead::Ahead;
+pub(crate) use tasks::Round;
 use tasks::Tasks;
-
-/// How a round went.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Round {
-    Done,
-    /// The state or an object is no longer as it was seen, and nothing was written.
-    Overtaken,
-}
 
 /// Whether the worklist takes back a stopped run's entry, which is due whatever else is blocked.
 pub(super) fn withdraws(work: &Worklist) -> bool {

@@ -2,7 +2,7 @@
 
 use preapply_core::unstable::{ClusterWrite, Proposal, ProviderRef};
 
-use super::Round;
+use super::tasks::Round;
 use crate::error::Stop;
 use crate::ledger::{Ledger, Written};
 use crate::ports::Clusters;

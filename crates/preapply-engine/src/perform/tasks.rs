@@ -9,6 +9,14 @@ use preapply_core::{Address, ObjectId};
 
 use serde_json::Value;
 
+/// How a round went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Round {
+    Done,
+    /// The state or an object is no longer as it was seen, and nothing was written.
+    Overtaken,
+}
+
 /// Every repair of some proposals, but those that a draft has made already.
 #[derive(Default)]
 pub(super) struct Tasks<'a> {

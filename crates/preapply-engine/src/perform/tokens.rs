@@ -7,7 +7,7 @@ use preapply_core::ObjectId;
 use preapply_core::unstable::{ProviderRef, token_name, token_secret};
 use preapply_kube::unstable::{CONCURRENCY, Creation};
 
-use super::Tasks;
+use super::tasks::Tasks;
 use crate::error::Stop;
 use crate::ledger::{Ledger, Written};
 use crate::ports::Clusters;

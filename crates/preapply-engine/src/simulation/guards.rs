@@ -7,7 +7,7 @@ use super::folder;
 use super::ports::Simulated;
 use super::project::{Project, harmful};
 use super::situations::{TYPES, config_map};
-use crate::ports::PlanFile;
+use crate::observation::PlanFile;
 use crate::undo::undo;
 
 /// `blocked`, `safe`, or the harm that follows Ready.

@@ -2,11 +2,12 @@
 //! memory, and then applies its plan. `under_faults` strikes at every step of a run. `guards` takes
 //! a rule out, and so shows that the simulation sees the harm which that rule prevents.
 
-mod faults;
+mod fault;
 mod guards;
 mod ports;
 mod project;
 mod situations;
+mod steps;
 mod terraform;
 mod under_faults;
 mod world;
@@ -23,8 +24,8 @@ use preapply_core::{Finding, ObjectId, Rule, Status};
 
 use crate::error::{Error, Stop};
 use crate::ledger::{Ledger, RunSummary};
+use crate::observation::PlanFile;
 use crate::observe::observe;
-use crate::ports::PlanFile;
 use crate::run::Run;
 use crate::secrets::Secrets;
 

@@ -19,13 +19,14 @@ use preapply_tfstate::{Entry, State};
 use semver::Version;
 use serde_json::{Value, json};
 
-use super::faults::{Fault, Kind};
+use super::fault::Fault;
 use super::project::Project;
+use super::steps::Kind;
 use super::world::World;
 use crate::error::{Error, Stop};
-use crate::observe::Observation;
+use crate::observation::{Observation, PlanFile};
 use crate::ports::{
-    Accounts, Clusters, Installation, Lookup, PlanFile, Rehearsal, RehearsalScope, Terraform,
+    Accounts, Clusters, Installation, Lookup, Rehearsal, RehearsalScope, Terraform,
 };
 
 pub(super) struct Simulated {

@@ -7,7 +7,7 @@ use std::thread;
 use preapply_core::Status;
 use preapply_tfstate::State;
 
-use super::faults::Fault;
+use super::fault::Fault;
 use super::ports::Simulated;
 use super::project::{Project, bystander, harmful};
 use super::{Ended, folder};

@@ -10,7 +10,7 @@ use preapply_terraform::unstable::Pushed;
 use preapply_tfstate::State;
 use serde_json::Value;
 
-use super::faults::Fault;
+use super::fault::Fault;
 use super::project::{Project, live};
 
 pub(super) struct World {

@@ -1,7 +1,7 @@
 //! The user's arguments to `plan`.
 
-mod approved;
 mod once;
+mod saved;
 pub(crate) mod words;
 
 use std::env;

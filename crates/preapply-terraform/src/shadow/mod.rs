@@ -6,27 +6,27 @@
 //! it always is, and can reach neither the real state nor its lock.
 
 mod links;
+mod mirror;
 
-use std::ffi::OsStr;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use preapply_config::unstable::Configuration;
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-pub(crate) use links::Mirror;
+use links::link;
+pub(crate) use links::write;
+pub(crate) use mirror::Mirror;
 
 use crate::error::Error;
-use crate::layout;
+use crate::layout::{self, STATE};
 use crate::process::Streams;
 use crate::terraform::Terraform;
 
 /// What `init` has installed. The rest of the data folder selects the backend.
 const INSTALLED: [&str; 4] = ["modules", "providers", "plugins", "plugin_path"];
-/// The name of a local state, and of the backend's record too.
-const STATE: &str = "terraform.tfstate";
 const WORKSPACES: &str = "terraform.tfstate.d";
 
 /// Removed on drop.
@@ -58,9 +58,9 @@ impl Shadow {
 
         // Only OpenTofu can encrypt it. With no backend it writes to the working folder, so that
         // must not be the user's.
-        let mirror = Mirror::new(terraform, &shadow)?;
-        let mut push = mirror.enter(terraform.command("state push"));
-        push.args(["-lock=false", "-"]);
+        let mirror = Mirror::new(terraform, shadow.data_dir())?;
+        let mut push = shadow.enter(terraform.command("state push"));
+        push.current_dir(mirror.dir()).args(["-lock=false", "-"]);
         terraform.succeed(push, Streams::Feed(state)).await?;
         if hash.is_null() {
             fs::rename(shadow.state_in(mirror.dir()), &file).map_err(Error::io("write", &file))?;
@@ -98,7 +98,7 @@ impl Shadow {
         self.state_in(self.folder.path())
     }
 
-    fn data_dir(&self) -> PathBuf {
+    pub(crate) fn data_dir(&self) -> PathBuf {
         self.folder.path().join("data")
     }
 
@@ -108,32 +108,4 @@ impl Shadow {
             name => dir.join(WORKSPACES).join(name).join(STATE),
         }
     }
-}
-
-/// Puts a file in the place of a link. Writing through the link would change the user's file.
-pub(crate) fn write(path: &Path, contents: &[u8]) -> Result<(), Error> {
-    let write = || {
-        if path.is_symlink() {
-            unlink(path)?;
-        }
-        io::Write::write_all(&mut fs::File::create_new(path)?, contents)
-    };
-    write().map_err(Error::io("write", path))
-}
-
-fn link(target: &Path, into: &Path) -> io::Result<()> {
-    let link = into.join(target.file_name().unwrap_or(OsStr::new("")));
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, link);
-    #[cfg(windows)]
-    if target.is_dir() {
-        std::os::windows::fs::symlink_dir(target, link)
-    } else {
-        std::os::windows::fs::symlink_file(target, link)
-    }
-}
-
-/// Windows removes a link to a folder as it does a folder.
-fn unlink(link: &Path) -> io::Result<()> {
-    fs::remove_file(link).or_else(|_| fs::remove_dir(link))
 }

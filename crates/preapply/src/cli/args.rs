@@ -202,38 +202,23 @@ impl Common {
 
 impl Rules {
     pub(super) fn over(self, options: Options) -> Options {
-        let Self {
-            adopt,
-            create_tokens,
-            fix_config,
-            reconcile,
-            diff,
-            apply_first,
-            unstick_after,
-            no_dry_run,
-            expect,
-            skip,
-            deny,
-            strict,
-            plan_args,
-        } = self;
-        let ((skip, skip_at), (deny, deny_at)) = (split_scopes(skip), split_scopes(deny));
+        let ((skip, skip_at), (deny, deny_at)) = (split_scopes(self.skip), split_scopes(self.deny));
         Options {
-            skip_at,
-            deny_at,
-            adopt,
-            create_tokens,
-            fix_config,
-            reconcile,
-            diff,
-            apply_first,
-            unstick_after,
-            no_dry_run,
-            expect,
+            adopt: self.adopt,
+            create_tokens: self.create_tokens,
+            fix_config: self.fix_config,
+            reconcile: self.reconcile,
+            diff: self.diff,
+            apply_first: self.apply_first,
+            unstick_after: self.unstick_after,
+            no_dry_run: self.no_dry_run,
+            expect: self.expect,
+            strict: self.strict,
+            plan_args: self.plan_args,
             skip,
+            skip_at,
             deny,
-            strict,
-            plan_args,
+            deny_at,
             ..options
         }
     }

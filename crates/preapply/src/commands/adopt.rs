@@ -5,17 +5,9 @@ use preapply_helm::unstable::History;
 use preapply_providers::unstable::{Provider, provider_of};
 use preapply_terraform::unstable::Planned;
 
-use super::{Command, Ending, run_or_fail};
-use crate::system::Connections;
-use crate::{Error, Options, Report};
-
-/// Puts one live object or Helm release into state at `address`, where `terraform import` fails.
-///
-/// `id` is as for `terraform import`. Naming the address is consent, even for an object that has
-/// another owner. The configuration must declare that object at that address.
-pub async fn adopt(options: &Options, address: &Address, id: &str) -> Result<Report, Error> {
-    run_or_fail(options, Command::Adopt(address.clone(), id.into())).await
-}
+use super::ending::Ending;
+use crate::system::{Connections, RootModule};
+use crate::{Error, Options};
 
 pub(super) async fn run(
     options: &Options,
@@ -26,7 +18,7 @@ pub(super) async fn run(
 ) -> Result<Ending, Stop> {
     let object = &identify(address, id)?;
     let policy = &restrict(options.policy()?, address);
-    let mut module = super::open(options, ledger, Some(options.lock_timeout)).await?;
+    let mut module = RootModule::open(options, ledger, Some(options.lock_timeout)).await?;
     if module.binary.args.is_destroy() {
         return Err(Error::Input(
             "-destroy is refused for adopt: nothing is adopted for a destroy".into(),
@@ -53,7 +45,7 @@ pub(super) async fn run(
     require_live(clusters, &provider, &seen, object).await?;
     let run = clusters.run_with(&module, policy, None);
     preapply_engine::unstable::repair(&run, ledger, seen).await?;
-    if ledger.has_repaired() { Ok(Ending::default()) } else { Err(not_adopted(object).into()) }
+    if ledger.has_repaired() { Ok(Ending::Usual) } else { Err(not_adopted(object).into()) }
 }
 
 /// Says that an object does not exist only after the cluster has said so.
@@ -144,7 +136,7 @@ pub(super) fn restrict(policy: Policy, address: &Address) -> Policy {
 }
 
 pub(super) fn already_held(address: &Address, object: &ObjectId) -> Ending {
-    Ending { all_clear: Some(format!("{address} already holds {object}.")), ..Ending::default() }
+    Ending::AllClear(format!("{address} already holds {object}."))
 }
 
 pub(super) fn not_adopted(object: &ObjectId) -> Error {

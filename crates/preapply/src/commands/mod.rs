@@ -1,37 +1,25 @@
 //! The commands, one file each, and the one way in which they all end.
 
 mod adopt;
-mod approved;
 mod check;
-mod given_plan;
+mod ending;
 mod import_blocks;
 mod local_state;
 mod outputs;
 mod repair;
-mod saved;
 mod state_file;
 mod undo;
 mod wait;
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use preapply_core::Address;
-use preapply_engine::unstable::{Ledger, RunSummary, Secrets, Stop};
-use preapply_report::unstable::{Contents, Exception};
+use preapply_engine::unstable::{Ledger, Secrets, Stop};
 
-use crate::system::RootModule;
-use crate::{Error, Options, Report};
-
-pub use adopt::adopt;
-pub use check::check;
+use crate::{Error, Options, PlanTotals, Report, exceptions};
+use ending::Ending;
 pub use outputs::{remove_plan, write_reports};
-pub use repair::repair;
-pub use state_file::adopt_into_file;
-pub use undo::undo;
-pub use wait::{Wait, wait};
-
-use crate::exceptions;
+pub use wait::Wait;
 
 /// What [`run`] is to do. Each is the function of the same name.
 #[derive(Clone, Debug)]
@@ -51,63 +39,104 @@ pub enum Command {
     Undo(Option<u64>),
 }
 
-/// What a command that has come to its end adds to the ledger's account.
-#[derive(Default)]
-struct Ending {
-    /// What to say when nothing is wrong, if not the usual.
-    all_clear: Option<String>,
-    plan_file: Option<PathBuf>,
-    exceptions: Vec<Exception>,
+/// Reports what [`repair`] would do. It writes to neither the state nor the
+/// cluster, where it makes only dry runs, and asks for no lock.
+pub async fn check(options: &Options) -> Result<Report, Error> {
+    run_or_fail(options, Command::Check).await
+}
+
+/// Waits, repairs and verifies, so that the next apply works. A second run writes nothing.
+///
+/// It is part of the apply, and belongs after any approval: if the change were abandoned, the old
+/// configuration would destroy what this has adopted or renamed.
+///
+/// An error may come after a write. [`run`] reports both.
+pub async fn repair(options: &Options) -> Result<Report, Error> {
+    run_or_fail(options, Command::Repair).await
+}
+
+/// Waits until each namespace is Active and has its account. It runs no Terraform, and finds the
+/// cluster as kubectl does.
+pub async fn wait(options: &Options, wait: &Wait) -> Result<Report, Error> {
+    run_or_fail(options, Command::Wait(wait.clone())).await
+}
+
+/// Puts one live object or Helm release into state at `address`, where `terraform import` fails.
+///
+/// `id` is as for `terraform import`. Naming the address is consent, even for an object that has
+/// another owner. The configuration must declare that object at that address.
+pub async fn adopt(options: &Options, address: &Address, id: &str) -> Result<Report, Error> {
+    run_or_fail(options, Command::Adopt(address.clone(), id.into())).await
+}
+
+/// Puts the service account `id` (`namespace/name`) into the state in `file`, at `address`.
+///
+/// It runs no Terraform. The cluster is the one that an empty provider block would use, unless
+/// the options name another. `file` is relative to [`Options::dir`], and is left as UTF-8.
+pub async fn adopt_into_file(
+    options: &Options,
+    file: &Path,
+    address: &Address,
+    id: &str,
+) -> Result<Report, Error> {
+    run_or_fail(options, Command::AdoptIntoFile(file.into(), address.clone(), id.into())).await
+}
+
+/// Takes back the last repair's edits to this state, with those of any stopped runs that it
+/// finished, and keeps whatever else has been written since.
+///
+/// It is blocked if one of the edited entries has changed or moved, or if an entry that it would
+/// restore names an object that another holds by now. Entries of objects that were
+/// created ahead stay, because the objects do. [`Command::Undo`] reaches earlier repairs.
+pub async fn undo(options: &Options) -> Result<Report, Error> {
+    run_or_fail(options, Command::Undo(None)).await
 }
 
 /// Runs a command, and reports however it ends. After an error the report has
 /// [`error`](Report::error), and all that was written by then.
 pub async fn run(options: &Options, command: &Command) -> Report {
-    let (ending, summary) = attempt(options, command).await;
-    ending.report(summary, options).0
+    attempt(options, command).await.0
 }
 
 /// Runs a command for a caller who wants its error typed. What was written before that is logged.
 async fn run_or_fail(options: &Options, command: Command) -> Result<Report, Error> {
-    let (ending, summary) = attempt(options, &command).await;
-    if summary.error.is_some() {
-        summary.writes.iter().chain(&summary.notes).for_each(|line| tracing::warn!("{line}"));
+    let (report, error) = attempt(options, &command).await;
+    if error.is_some() {
+        report.writes.iter().chain(&report.notes).for_each(|line| tracing::warn!("{line}"));
     }
-    let (report, error) = ending.report(summary, options);
     error.map_or(Ok(report), Err)
 }
 
-/// With no `lock_timeout`, nothing takes the state lock.
-async fn open(
-    options: &Options,
-    ledger: &mut Ledger,
-    lock_timeout: Option<Duration>,
-) -> Result<RootModule, Stop> {
-    let module = RootModule::open(options, lock_timeout).await?;
-    ledger.is_opentofu = module.binary.engine.is_opentofu;
-    Ok(module)
-}
-
-async fn attempt(options: &Options, command: &Command) -> (Ending, RunSummary) {
+/// Runs a command to whichever end, and writes the files of its report.
+async fn attempt(options: &Options, command: &Command) -> (Report, Option<Error>) {
     let (mut ledger, secrets) = (Ledger::new(&options.dir), &Secrets::default());
     let mut exceptions = Vec::new();
     let end = async {
         outputs::prepare(options)?;
-        let joined;
-        let options = match command {
-            Command::Check | Command::Repair => {
-                (joined, exceptions) = exceptions::gather(options)?;
-                &joined
-            }
-            _ => options,
-        };
-        dispatch(options, command, &mut ledger, secrets).await
+        let mut options = options.clone();
+        if matches!(command, Command::Check | Command::Repair) {
+            (options, exceptions) = exceptions::gather(&options)?;
+        }
+        dispatch(&options, command, &mut ledger, secrets).await
     };
-    let (ending, end) = match end.await {
-        Ok(ending) => (ending, Ok(())),
-        Err(stop) => (Ending::default(), Err(stop)),
-    };
-    (Ending { exceptions, ..ending }, ledger.close(end, secrets))
+    let mut report = Report::default();
+    let end = end.await.map(|ending| match ending {
+        Ending::Usual => {}
+        Ending::Saved(file) => report.plan_file = Some(file),
+        Ending::AllClear(sentence) => report.all_clear = Some(sentence),
+    });
+    let summary = ledger.close(end, secrets);
+    exceptions.iter_mut().for_each(|it| exceptions::weigh(it, &summary));
+
+    (report.findings, report.changes) = (summary.findings, summary.changes);
+    (report.writes, report.notes, report.exceptions) = (summary.writes, summary.notes, exceptions);
+    (report.checked, report.unchecked) = (summary.coverage.checked, summary.coverage.unchecked);
+    report.plan = summary.plan.as_ref().and_then(PlanTotals::of);
+    report.has_changes = summary.has_changes;
+    report.error = summary.error.as_ref().map(Error::to_string);
+    let mut report = report.for_caller(options.caller(summary.is_opentofu), &options.dir);
+    let unwritten = write_reports(options, &mut report);
+    (report, summary.error.or(unwritten))
 }
 
 async fn dispatch(
@@ -125,29 +154,6 @@ async fn dispatch(
             state_file::run(options, ledger, secrets, file, address, id).await
         }
         Command::Undo(number) => undo::run(options, ledger, secrets, *number).await,
-    }
-}
-
-impl Ending {
-    fn report(self, summary: RunSummary, options: &Options) -> (Report, Option<Error>) {
-        let Self { all_clear, plan_file, mut exceptions } = self;
-        exceptions.iter_mut().for_each(|it| exceptions::weigh(it, &summary));
-        let contents = Contents {
-            findings: summary.findings,
-            writes: summary.writes,
-            notes: summary.notes,
-            coverage: summary.coverage,
-            changes: summary.changes,
-            plan: summary.plan,
-            all_clear,
-            exceptions,
-            error: summary.error.as_ref().map(Error::to_string),
-            caller: options.caller(summary.is_opentofu),
-        };
-        let mut report = contents.into_report(&options.dir);
-        (report.plan_file, report.has_changes) = (plan_file, summary.has_changes);
-        let unwritten = write_reports(options, &mut report);
-        (report, summary.error.or(unwritten))
     }
 }
 

@@ -7,6 +7,7 @@ use preapply_core::unstable::shell_word;
 use preapply_engine::unstable::{Error, Ledger, PlanFile, write_private};
 use preapply_report::unstable::{Format, Report};
 
+use super::ending::Ending;
 use crate::Options;
 
 /// Removes the `--out` file, unless it is a plan that was given: after a failure, a pipeline must
@@ -49,8 +50,8 @@ pub(super) fn save_plan(
     options: &Options,
     ledger: &mut Ledger,
     plan: Option<PlanFile>,
-) -> Result<Option<PathBuf>, Error> {
-    let Some((name, plan)) = options.out.as_ref().zip(plan) else { return Ok(None) };
+) -> Result<Ending, Error> {
+    let Some((name, plan)) = options.out.as_ref().zip(plan) else { return Ok(Ending::Usual) };
     let out = dunce::canonicalize(&options.dir).map_err(Error::io("use", &options.dir))?.join(name);
     let copy = |to: &mut dyn io::Write| io::copy(&mut fs::File::open(&*plan)?, to).map(drop);
     write_private(&out, copy).map_err(Error::io("save the plan as", &out))?;
@@ -59,7 +60,7 @@ pub(super) fn save_plan(
         "The plan to apply is saved as {name}. `terraform show {}` prints it.",
         shell_word(&name)
     ));
-    Ok(Some(out))
+    Ok(Ending::Saved(out))
 }
 
 fn report_path(options: &Options, file: &Path) -> Result<PathBuf, Error> {

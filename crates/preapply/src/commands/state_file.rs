@@ -19,10 +19,11 @@ use preapply_tfstate::{Instance, State};
 use semver::Version;
 use serde_json::json;
 
+use super::adopt;
+use super::ending::Ending;
 use super::local_state::{lock, read, save};
-use super::{Command, Ending, adopt, run_or_fail};
 use crate::system::Connections;
-use crate::{Error, Options, Report};
+use crate::{Error, Options};
 
 /// The provider's version is not known. This one hides the most keys, and a key that is missing
 /// from an entry comes back with the next refresh, where one too many would be deleted.
@@ -30,19 +31,6 @@ const MOST_RESERVED_PROVIDER: Version = Version::new(1, 11, 0);
 
 /// How many unrelated entries are enough to tell whether this is the state's cluster.
 const WITNESSES: usize = 256;
-
-/// Puts the service account `id` (`namespace/name`) into the state in `file`, at `address`.
-///
-/// It runs no Terraform. The cluster is the one that an empty provider block would use, unless
-/// the options name another. `file` is relative to [`Options::dir`], and is left as UTF-8.
-pub async fn adopt_into_file(
-    options: &Options,
-    file: &Path,
-    address: &Address,
-    id: &str,
-) -> Result<Report, Error> {
-    run_or_fail(options, Command::AdoptIntoFile(file.into(), address.clone(), id.into())).await
-}
 
 pub(super) async fn run(
     options: &Options,
@@ -91,7 +79,7 @@ pub(super) async fn run(
         return Err(adopt::not_adopted(object).into());
     } else if proposals.iter().any(Proposal::is_blocked) {
         ledger.leave_open(proposals);
-        return Ok(Ending::default());
+        return Ok(Ending::Usual);
     }
     let edits: Vec<_> = proposals.iter().flat_map(Proposal::edits).collect();
     let mut draft = Draft::new({ seen }.state);
@@ -99,7 +87,7 @@ pub(super) async fn run(
     draft.apply(&edits, &Default::default(), &Config::default(), &sources)?;
     save(&mut file, name, draft, ledger)?;
     ledger.add_repaired(proposals);
-    Ok(Ending::default())
+    Ok(Ending::Usual)
 }
 
 /// The entries that can bear on this adoption, so that a huge state costs no more than its text.

@@ -1,19 +1,9 @@
 use preapply_core::unstable::Policy;
 use preapply_engine::unstable::{Journal, Ledger, Secrets, Stop, Terraform};
 
-use super::{Command, Ending, run_or_fail};
-use crate::system::Connections;
-use crate::{Error, Options, Report};
-
-/// Takes back the last repair's edits to this state, with those of any stopped runs that it
-/// finished, and keeps whatever else has been written since.
-///
-/// It is blocked if one of the edited entries has changed or moved, or if an entry that it would
-/// restore names an object that another holds by now. Entries of objects that were
-/// created ahead stay, because the objects do. [`Command::Undo`] reaches earlier repairs.
-pub async fn undo(options: &Options) -> Result<Report, Error> {
-    run_or_fail(options, Command::Undo(None)).await
-}
+use super::ending::Ending;
+use crate::system::{Connections, RootModule};
+use crate::{Error, Options};
 
 pub(super) async fn run(
     options: &Options,
@@ -21,7 +11,7 @@ pub(super) async fn run(
     secrets: &Secrets,
     number: Option<u64>,
 ) -> Result<Ending, Stop> {
-    let module = super::open(options, ledger, Some(options.lock_timeout)).await?;
+    let module = RootModule::open(options, ledger, Some(options.lock_timeout)).await?;
     let (state, workspace) = (module.pull().await?, &module.installation().workspace);
     let mut chain = ledger.journal.chain(state.lineage(), workspace, number)?;
     if chain.is_empty() {
@@ -42,10 +32,10 @@ pub(super) async fn run(
     let changed = taken_back?;
 
     let run = number.map_or("The last repair".into(), |number| format!("Run {number}"));
-    let all_clear = Some(match changed.len() {
+    let all_clear = match changed.len() {
         0 => format!("{run} has no state edit left to take back."),
         _ => format!("{run}'s state edits are taken back."),
-    });
+    };
     ledger.notes.extend(changed.iter().map(|address| format!("Undone: {address}")));
     let others = journal.earlier_runs(state.lineage(), workspace).map_while(Result::ok);
     for other in
@@ -57,5 +47,5 @@ pub(super) async fn run(
             "The repair of {started} still stands: `preapply undo --run {number}` takes it back."
         ));
     }
-    Ok(Ending { all_clear, ..Ending::default() })
+    Ok(Ending::AllClear(all_clear))
 }

@@ -4,11 +4,11 @@ use preapply_core::unstable::{Config, Settings};
 use preapply_engine::unstable::{Ledger, Stop};
 use preapply_kube::unstable::{Connection, current_environment};
 
-use super::{Command, Ending, run_or_fail};
+use super::ending::Ending;
 use crate::system::{Contexts, ambient_settings, not_ready};
-use crate::{Error, Options, Report};
+use crate::{Error, Options};
 
-/// What [`wait`] waits for. With none of `namespaces`, `selector` and `all`, it is the namespace
+/// What [`wait`](crate::wait) waits for. With none of `namespaces`, `selector` and `all`, it is the namespace
 /// of the kubeconfig's context.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -35,12 +35,6 @@ impl Default for Wait {
             with_token: false,
         }
     }
-}
-
-/// Waits until each namespace is Active and has its account. It runs no Terraform, and finds the
-/// cluster as kubectl does.
-pub async fn wait(options: &Options, wait: &Wait) -> Result<Report, Error> {
-    run_or_fail(options, Command::Wait(wait.clone())).await
 }
 
 pub(super) async fn run(
@@ -82,6 +76,5 @@ pub(super) async fn run(
     let late = options.interrupt.guard(work).await?.map_err(Error::Cluster)?;
     ledger.open =
         late.iter().map(|late| not_ready(late, &wait.service_account, options.timeout)).collect();
-    let all_clear = Some(format!("Each namespace has its {} account.", wait.service_account));
-    Ok(Ending { all_clear, ..Ending::default() })
+    Ok(Ending::AllClear(format!("Each namespace has its {} account.", wait.service_account)))
 }

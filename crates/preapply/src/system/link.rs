@@ -12,7 +12,8 @@ use preapply_tfstate::State;
 use semver::Version;
 use serde_json::{Map, Value};
 
-use super::{Contexts, RootModule};
+use super::contexts::Contexts;
+use super::root_module::RootModule;
 use crate::{Error, Options};
 
 /// The way to one block's cluster.

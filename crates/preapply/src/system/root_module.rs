@@ -9,11 +9,11 @@ use preapply_config::unstable::{Configuration, insert};
 use preapply_core::unstable::{Config, Insertion, Plan, Versions};
 use preapply_core::{Address, Rule};
 use preapply_engine::unstable::{
-    Installation, PlanFile, Rehearsal, RehearsalScope, Stop, Terraform,
+    Installation, Ledger, PlanFile, Rehearsal, RehearsalScope, Stop, Terraform,
 };
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 use preapply_providers::unstable::{connection_of, provider_of};
-use preapply_terraform::unstable::{self as binary, PlanArgs, Pushed, Setup};
+use preapply_terraform::unstable::{self as binary, PlanArgs, Pushed, SavedPlan, Setup};
 use preapply_tfstate::State;
 
 use super::errored;
@@ -31,6 +31,7 @@ impl RootModule {
     /// With no `lock_timeout`, nothing takes the state lock.
     pub(crate) async fn open(
         options: &Options,
+        ledger: &mut Ledger,
         lock_timeout: Option<Duration>,
     ) -> Result<Self, Stop> {
         let binary = binary::Terraform::open(Setup {
@@ -41,6 +42,7 @@ impl RootModule {
             interrupt: options.interrupt.0.clone(),
         })
         .await?;
+        ledger.is_opentofu = binary.engine.is_opentofu;
         let files = read_files(&binary)?;
 
         let installation = Installation {
@@ -129,7 +131,9 @@ impl Terraform for RootModule {
             .binary
             .rehearse(&self.configuration(), &state.to_bytes(), stage, seeds, only)
             .await?;
-        let refreshed = seeds.first().and_then(|_| State::parse(planned.refreshed_state()?).ok());
+        let refreshed = seeds
+            .first()
+            .and_then(|_| State::parse(SavedPlan::member(planned.as_ref(), "tfstate")?).ok());
         Ok(Rehearsal { plan: planned.plan, refreshed })
     }
 

@@ -27,11 +27,8 @@ const CREDENTIALS: [&str; 16] = [
     "username",
 ];
 
-pub(super) struct Backend {
-    kind: String,
-    /// Without credentials, and without what is unset.
-    settings: BTreeMap<String, Value>,
-}
+/// Its settings, without credentials and without what is unset. `its type` is one of them.
+pub(super) struct Backend(pub(super) BTreeMap<String, Value>);
 
 impl Backend {
     /// `settings` is MessagePack.
@@ -45,21 +42,12 @@ impl Backend {
         Self::new(kind.into(), &record["config"])
     }
 
-    /// The names of the settings that differ.
-    pub(super) fn differences(&self, other: &Self) -> Vec<String> {
-        if self.kind == other.kind {
-            super::changed(&self.settings, &other.settings)
-        } else {
-            vec!["its type".into()]
-        }
-    }
-
     fn new(kind: String, settings: &Value) -> Self {
         let settings = settings.as_object().into_iter().flatten();
         let settings = settings
             .filter(|(name, value)| !CREDENTIALS.contains(&name.as_str()) && !is_unset(value))
             .map(|(name, value)| (name.clone(), value.clone()));
-        Self { kind, settings: settings.collect() }
+        Self(settings.chain([("its type".into(), kind.into())]).collect())
     }
 }
 
@@ -90,11 +78,10 @@ mod tests {
 
     #[test]
     fn a_backend_is_its_type_and_place_but_not_its_credentials() {
-        let backend = |kind: &str, settings| Backend::new(kind.into(), &settings);
+        let backend = |kind: &str, settings| Backend::new(kind.into(), &settings).0;
         let approved = backend("s3", json!({"key": "a", "token": "old", "region": null}));
-        let differences = |kind, settings| approved.differences(&backend(kind, settings));
-        assert_eq!(differences("s3", json!({"key": "a", "token": "new"})), [""; 0]);
-        assert_eq!(differences("s3", json!({"key": "b", "region": "r"})), ["key", "region"]);
-        assert_eq!(differences("gcs", json!({"key": "a"})), ["its type"]);
+        assert_eq!(approved, backend("s3", json!({"key": "a", "token": "new"})));
+        assert_ne!(approved, backend("s3", json!({"key": "b"})));
+        assert_ne!(approved, backend("gcs", json!({"key": "a"})));
     }
 }

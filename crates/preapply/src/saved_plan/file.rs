@@ -6,7 +6,7 @@ use std::sync::Arc;
 use preapply_core::Address;
 use preapply_core::unstable::{Plan, ResourceConfig};
 use preapply_engine::unstable::{Error, Observation, Source, Stop, Terraform};
-use preapply_terraform::unstable::{Planned, SavedPlan};
+use preapply_terraform::unstable::SavedPlan;
 use preapply_tfstate::State;
 
 use crate::system::RootModule;
@@ -30,7 +30,7 @@ impl Saved {
             );
             return Err(Error::Input(message).into());
         }
-        let state = Planned::state_in(&file).and_then(|state| State::parse(state).ok());
+        let state = SavedPlan::member(&file, "tfstate").and_then(|state| State::parse(state).ok());
         let state = state.map(|state| (state.lineage().to_owned(), state.serial()));
         Ok(Self { plan, basis: SavedPlan::open(&file)?, file, state })
     }

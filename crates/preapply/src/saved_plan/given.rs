@@ -2,17 +2,19 @@
 
 use std::path::Path;
 
-use preapply_core::unstable::{listing, shell_word};
+use preapply_core::unstable::{Policy, listing, shell_word};
 use preapply_core::{Finding, Rule, Status};
 use preapply_engine::unstable::{Error, Ledger, Observation, Stop, Terraform};
 use preapply_terraform::unstable::Difference;
 
-use super::saved::Saved;
+use super::file::Saved;
 use crate::system::RootModule;
 
 /// The plan in the file `name`, as if this run had made it. Any later plan gets its arguments.
-pub(super) async fn observe_saved(
+/// It comes with what must be said of the file.
+pub(crate) async fn observe_given(
     name: &Path,
+    policy: &Policy,
     module: &mut RootModule,
     ledger: &mut Ledger,
 ) -> Result<(Observation, Option<Finding>), Stop> {
@@ -43,9 +45,17 @@ pub(super) async fn observe_saved(
         let message = "The saved plan is stale: the state has changed since it was made, so Terraform would refuse to apply it.";
         return Err(Stop::blocked(Rule::PlanChanged, message, "Plan again."));
     }
-    let edited = module.binary.edited_since(&saved.basis).filter(|files| !files.is_empty()).map(|files| {
-        let message = format!("{} changed after the plan was made. The plan is judged, but its order and its provider blocks are read from today's files.", listing(files));
-        Finding::new(Rule::PlanChanged, Status::Warning, message, "Check out the commit that was planned, or plan again.")
+    let files = module.binary.edited_since(&saved.basis).unwrap_or_default();
+    let edited = (!files.is_empty() && policy.runs(Rule::PlanChanged)).then(|| {
+        let message = format!(
+            "{} changed after the plan was made. The plan is judged, but its order and its \
+             provider blocks are read from today's files.",
+            listing(files)
+        );
+        let help = "Check out the commit that was planned, or plan again.";
+        let mut finding = Finding::new(Rule::PlanChanged, Status::Warning, message, help);
+        ledger.deny(policy, &mut finding);
+        finding
     });
     Ok((saved.observation(module, state)?, edited))
 }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use preapply_core::unstable::{Plan, mentions};
+use preapply_core::unstable::Plan;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Difference;
 use crate::error::Error;
 use crate::process::Streams;
 use crate::terraform::Terraform;
@@ -26,24 +25,6 @@ impl Terraform {
         serde_json::from_slice(&self.succeed(show, Streams::Capture).await?).map_err(|_| {
             Error::Setup(format!("cannot read the configuration in {}; plan again", file.display()))
         })
-    }
-
-    /// `graph -plan` makes the checks that an apply begins with, and writes nothing.
-    pub(super) async fn objections_to(&self, file: &Path) -> Result<Vec<Difference>, Error> {
-        let mut graph = self.command("graph");
-        graph.arg("-no-color").arg("-plan").arg(file);
-        let errors = self.run(graph, Streams::Quiet).await?.stderr;
-        let known = [
-            ("does not match the given state", Difference::Lineage),
-            ("saved plan is stale", Difference::Serial),
-            (
-                "inconsistent dependency lock file",
-                Difference::Providers(vec!["the lock file".into()]),
-            ),
-        ];
-        let errors = errors.to_lowercase();
-        let found = known.into_iter().filter(|(phrase, _)| mentions(&errors, &[phrase]));
-        Ok(found.map(|(_, difference)| difference).collect())
     }
 }
 

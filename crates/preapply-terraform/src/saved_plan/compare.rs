@@ -1,34 +1,19 @@
-//! What a saved plan was made from, and how today's root module differs from that.
-
-mod archive;
-mod backend;
-mod file_type;
-mod on_disk;
-mod shown;
+//! How today's root module differs from what a saved plan was made from.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 
-use preapply_core::unstable::{Plan, listing};
+use preapply_config::unstable::{InstalledModule, source_files};
+use preapply_core::unstable::{Plan, mentions};
 use serde_json::Value;
 
+use super::archive::{SavedPlan, digest, locked_versions, module_call, source_name};
+use super::backend::Backend;
 use crate::error::Error;
+use crate::layout;
+use crate::process::Streams;
 use crate::terraform::Terraform;
-use archive::Basis;
-use backend::Backend;
-
-pub(crate) use archive::Mode;
-pub(crate) use file_type::FileType;
-
-const NAMES_SHOWN: usize = 5;
-
-/// A plan file, and what can be read of its basis.
-pub struct SavedPlan {
-    file: PathBuf,
-    /// `None` if it is encrypted.
-    basis: Option<Basis>,
-}
 
 /// What is not as it was for a saved plan. It holds names, and never a value: one may be secret.
 #[derive(Debug, PartialEq, Eq)]
@@ -56,30 +41,6 @@ pub enum Difference {
     Provisioners(Vec<String>),
 }
 
-impl SavedPlan {
-    /// Reads `file`.
-    pub fn open(file: &Path) -> Result<Self, Error> {
-        let basis =
-            (FileType::of(file)? != FileType::Encrypted).then(|| Basis::read(file)).transpose()?;
-        Ok(Self { file: file.into(), basis })
-    }
-
-    /// Whether only what OpenTofu shows of it can be compared.
-    pub fn is_encrypted(&self) -> bool {
-        self.basis.is_none()
-    }
-
-    /// Whether no expression of its configuration reads a file.
-    pub fn reads_no_file(&self) -> bool {
-        self.basis.as_ref().is_some_and(|it| !it.reads_files)
-    }
-
-    /// How it was asked for, unless it is encrypted.
-    pub(crate) fn mode(&self) -> Option<&Mode> {
-        self.basis.as_ref().map(|it| &it.mode)
-    }
-}
-
 impl Terraform {
     /// How the workspace and the backend differ from those that `saved` would be applied to.
     pub async fn destination_differences(
@@ -91,7 +52,7 @@ impl Terraform {
             then: basis.workspace.clone(),
             now: self.workspace.clone(),
         });
-        let backend = basis.backend.differences(&Backend::initialized_in(&self.dir));
+        let backend = changed(&basis.backend.0, &Backend::initialized_in(&self.dir).0);
         Ok(workspace.into_iter().chain(any(backend).map(Difference::Backend)).collect())
     }
 
@@ -128,36 +89,54 @@ impl Terraform {
         found.extend(any(variables).map(Difference::Variables));
         Ok(found)
     }
-}
 
-impl fmt::Display for Difference {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (what, names) = match self {
-            Self::Workspace { then, now } => {
-                return write!(
-                    f,
-                    "The approved plan is for workspace {then}, and this run is in {now}."
-                );
+    /// The files, module calls and providers that are not as `saved` has them. `None` if it is encrypted.
+    pub fn edited_since(&self, saved: &SavedPlan) -> Option<Vec<String>> {
+        let (basis, mut today) = (saved.basis.as_ref()?, BTreeMap::new());
+        let mut modules = layout::installed_modules(&self.dir);
+        // `init` keeps the calls that have been removed in its list.
+        modules.retain(|it| {
+            module_call(it).is_some_and(|(name, _)| basis.sources.contains_key(&name))
+        });
+        for module in modules.iter().chain([&InstalledModule::default()]) {
+            today.extend(module_call(module));
+            let folder = self.dir.join(&module.dir);
+            for name in source_files(&folder, self.engine.reads_tofu_files()).unwrap_or_default() {
+                let contents = fs::read(folder.join(&name)).unwrap_or_default();
+                if !contents.trim_ascii().is_empty() {
+                    today.insert(source_name(&module.key, &name), digest(&contents));
+                }
             }
-            Self::Lineage => {
-                return f.write_str("The approved plan is for a state of another lineage.");
-            }
-            Self::Serial => return f.write_str("The approved plan is stale."),
-            Self::Backend(names) => ("The backend differs from the approved plan's in", names),
-            Self::Configuration(names) => {
-                ("The configuration differs from the approved plan's in", names)
-            }
-            Self::Providers(names) => ("The providers differ from the approved plan's in", names),
-            Self::Variables(names) => ("The variables differ from the approved plan's in", names),
-            Self::Provisioners(names) => (
-                "The plan is encrypted, so nothing proves that the approved provisioners are those of",
-                names,
+        }
+        let mut edited = changed(&basis.sources, &today);
+        if let Some(locked) = fs::read_to_string(self.dir.join(".terraform.lock.hcl"))
+            .ok()
+            .and_then(|it| locked_versions(&it))
+        {
+            edited.extend(
+                (self.engine.is_at_least(1, 1) && locked != basis.providers)
+                    .then(|| ".terraform.lock.hcl".into()),
+            );
+        }
+        Some(edited)
+    }
+
+    /// `graph -plan` makes the checks that an apply begins with, and writes nothing.
+    async fn objections_to(&self, file: &Path) -> Result<Vec<Difference>, Error> {
+        let mut graph = self.command("graph");
+        graph.arg("-no-color").arg("-plan").arg(file);
+        let errors = self.run(graph, Streams::Quiet).await?.stderr;
+        let known = [
+            ("does not match the given state", Difference::Lineage),
+            ("saved plan is stale", Difference::Serial),
+            (
+                "inconsistent dependency lock file",
+                Difference::Providers(vec!["the lock file".into()]),
             ),
-        };
-        let more = names.len().checked_sub(NAMES_SHOWN).filter(|more| *more > 0);
-        let shown = names.iter().take(NAMES_SHOWN).cloned();
-        let shown: Vec<_> = shown.chain(more.map(|more| format!("{more} more"))).collect();
-        write!(f, "{what} {}.", listing(shown))
+        ];
+        let errors = errors.to_lowercase();
+        let found = known.into_iter().filter(|(phrase, _)| mentions(&errors, &[phrase]));
+        Ok(found.map(|(_, difference)| difference).collect())
     }
 }
 

@@ -11,15 +11,20 @@ const HEAD: u64 = 64 << 10;
 
 /// What a file that is given as a plan is, by how it begins.
 #[derive(PartialEq, Eq)]
-pub(crate) enum FileType {
+pub enum FileType {
+    /// A plan, or any other zip file.
     Archive,
+    /// A plan that OpenTofu has encrypted.
     Encrypted,
+    /// Any other JSON object.
     Json,
+    /// None of those.
     Other,
 }
 
 impl FileType {
-    pub(crate) fn of(file: &Path) -> Result<Self, Error> {
+    /// That of `file`.
+    pub fn of(file: &Path) -> Result<Self, Error> {
         let mut head = Vec::new();
         File::open(file)
             .and_then(|it| it.take(HEAD).read_to_end(&mut head))

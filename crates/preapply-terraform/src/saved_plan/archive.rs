@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use preapply_config::unstable::InstalledModule;
@@ -14,12 +14,50 @@ use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
 use super::backend::Backend;
+use super::file_type::FileType;
 use crate::error::Error;
 
 const MODULES: &str = "tfconfig/modules.json";
 const MODULE_PREFIX: &str = "tfconfig/m-";
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 const MAX_MEMBER_BYTES: u64 = 1 << 30;
+
+/// A plan file, and what can be read of its basis.
+pub struct SavedPlan {
+    pub(super) file: PathBuf,
+    /// `None` if it is encrypted.
+    pub(super) basis: Option<Basis>,
+}
+
+impl SavedPlan {
+    /// Reads `file`.
+    pub fn open(file: &Path) -> Result<Self, Error> {
+        let basis =
+            (FileType::of(file)? != FileType::Encrypted).then(|| Basis::read(file)).transpose()?;
+        Ok(Self { file: file.into(), basis })
+    }
+
+    /// The member `name` of the plan in `file`, unless that is encrypted. `tfstate` is the state as
+    /// it was refreshed, with the lineage and serial that an apply will insist on.
+    pub fn member(file: &Path, name: &str) -> Option<Vec<u8>> {
+        member(&mut ZipArchive::new(File::open(file).ok()?).ok()?, name)
+    }
+
+    /// Whether only what OpenTofu shows of it can be compared.
+    pub fn is_encrypted(&self) -> bool {
+        self.basis.is_none()
+    }
+
+    /// Whether no expression of its configuration reads a file.
+    pub fn reads_no_file(&self) -> bool {
+        self.basis.as_ref().is_some_and(|it| !it.reads_files)
+    }
+
+    /// How it was asked for, unless it is encrypted.
+    pub(crate) fn mode(&self) -> Option<&Mode> {
+        self.basis.as_ref().map(|it| &it.mode)
+    }
+}
 
 pub(super) struct Basis {
     pub(super) mode: Mode,

@@ -4,10 +4,9 @@ use preapply_config::unstable::Configuration;
 use preapply_core::unstable::Plan;
 use serde_json::Value;
 
-use super::SCOPE;
-use super::{Flag, PlanArgs};
-use crate::basis::SavedPlan;
+use super::{Flag, PlanArgs, SCOPE};
 use crate::error::Error;
+use crate::saved_plan::SavedPlan;
 use crate::terraform::Terraform;
 
 impl Terraform {

@@ -1,0 +1,10 @@
+//! All that follows from a saved plan that the user names: when it may be applied as it is, when a
+//! new one may stand in for it, and what is said if neither. Whether one plan's changes lie within
+//! another's is the judge's question.
+
+mod approved;
+mod file;
+mod given;
+
+pub(crate) use approved::{Approved, Start};
+pub(crate) use given::observe_given;
