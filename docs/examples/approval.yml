@@ -20,11 +20,13 @@ jobs:
       - uses: hashicorp/setup-terraform@v4
       # Sign in to the backend and the cluster here, as for a plan.
       - run: terraform -chdir=infra init -input=false
+      - run: terraform -chdir=infra plan -input=false -out=approved.tfplan
       # The approver reads this step's summary beside the plan.
       - uses: OWNER/preapply@v0.3.0
         with:
           working-directory: infra
-      - run: terraform -chdir=infra plan -input=false -out=approved.tfplan
+          plan: approved.tfplan
+          out: approved.tfplan # records the local charts and preapply.toml in it
       # A saved plan holds secrets, and whoever can read the repository can download it.
       - name: Encrypt the plan
         run: openssl enc -aes-256-cbc -pbkdf2 -pass env:PLAN_KEY -in infra/approved.tfplan -out plan.enc

@@ -7,7 +7,7 @@ workflows:
         - plan
         # Exit code 2 means that the apply will repair something, and must not fail the plan.
         - run: >-
-            TF_WORKSPACE="$WORKSPACE" preapply check --plan "$PLANFILE"
+            TF_WORKSPACE="$WORKSPACE" preapply check --plan "$PLANFILE" --out "$PLANFILE"
             --terraform "$ATLANTIS_TERRAFORM_DISTRIBUTION$ATLANTIS_TERRAFORM_VERSION"
             || [ $? -eq 2 ]
     apply:

@@ -12,7 +12,7 @@ const GATED: [&str; 5] = ["repair", "--expect", "approved", "--out", "final"];
 /// Asserts a block with this cause, no write, and that an older `--out` file is gone.
 #[track_caller]
 fn is_blocked(project: &Project<'_>, more: &[&str], cause: &str) {
-    project.write("final", "an older plan");
+    fs::copy(project.dir.join("approved"), project.dir.join("final")).unwrap();
     let run = project.report(&[&GATED, more].concat()).exits(3);
     let found = run.matching("plan-changed", "blocked");
     assert!(found.iter().any(|it| it.message.contains(cause)), "expected {cause:?} from {run}");
@@ -51,7 +51,7 @@ fn what_no_planned_value_shows_must_be_as_approved_wherever_the_checkout_is() {
         .exits(1)
         .says("--adopt");
     assert_eq!(fs::read(project.dir.join("approved")).unwrap(), approved);
-    project.write("final", "an older plan");
+    fs::copy(project.dir.join("approved"), project.dir.join("final")).unwrap();
     project.report(&["repair", "--expect", "absent", "--out", "final"]).exits(1).says("absent");
     assert!(!project.dir.join("final").exists());
 

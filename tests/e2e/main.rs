@@ -4,6 +4,7 @@
 
 mod action;
 mod adoption;
+mod adoption_marks;
 mod approvals;
 mod automount;
 mod backends;

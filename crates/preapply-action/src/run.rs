@@ -4,9 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use preapply::unstable::write_reports;
-use preapply::unstable::{remove_plan, respell};
+use anyhow::{Context, Result, anyhow, bail};
+use preapply::unstable::{prepare_outputs, remove_plan, respell, write_reports};
 use preapply::{Interrupt, Outcome, Report, markdown_text};
 use serde_json::json;
 
@@ -47,6 +46,8 @@ async fn run() -> Result<ExitCode> {
         Command::Wait(wait) => preapply::Command::Wait(wait.clone()),
     };
     let (name, workspace) = (module.name(), preapply::workspace(&inputs.options.dir));
+    prepare_outputs(&inputs.options)
+        .map_err(|error| anyhow!(respell(&error.to_string(), as_inputs)))?;
     // The report's files are written once its advice is spelled as inputs.
     let mut quiet = inputs.options.clone();
     quiet.reports.clear();

@@ -19,6 +19,8 @@ pub struct Plan {
     pub is_destroy: bool,
     /// Whether `-target` or `-exclude` left resources out.
     pub is_targeted: bool,
+    /// Whether an earlier run made it, so that objects may have changed since.
+    pub is_saved: bool,
     /// What `plantimestamp()` gives in it.
     pub timestamp: Option<String>,
     /// The root module's variables, as they were given.

@@ -76,6 +76,8 @@ pub struct Subject {
     pub uid: Option<String>,
     /// What a create does where the object is there already.
     pub on_existing: OnExisting,
+    /// Whether an update creates the object if it has gone.
+    pub update_creates: bool,
     /// Whether the resource only writes some fields.
     pub is_patch: bool,
     /// Whether those fields are the object's data.

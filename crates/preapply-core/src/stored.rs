@@ -118,6 +118,12 @@ impl Stored {
     /// Stored states hold it, so a later release must go on reading this version.
     pub const ADOPTION_MARK: &str = "preapply_adoption_v1.unapplied";
 
+    /// In place of that, if the object was as configured, so that a pipeline may skip the apply.
+    pub const IDLE_ADOPTION_MARK: &str = "preapply_adoption_v1.needed_no_update";
+
+    /// What `--reconcile` puts into one attribute, so that the plan sends the resource again.
+    pub const DRIFT_MARK: &str = "(drifted)";
+
     /// An entry of which nothing is known but where it is.
     pub fn new(address: Address, provider: ProviderRef) -> Self {
         Self {
@@ -152,7 +158,12 @@ impl Stored {
 
     /// Whether preapply adopted it, and no apply has followed.
     pub fn is_unapplied_adoption(&self) -> bool {
-        self.dependencies.contains(Self::ADOPTION_MARK)
+        self.dependencies.contains(Self::ADOPTION_MARK) || self.needed_no_update()
+    }
+
+    /// Whether it is such an adoption, and left nothing for an apply to do.
+    pub fn needed_no_update(&self) -> bool {
+        self.dependencies.contains(Self::IDLE_ADOPTION_MARK)
     }
 
     /// Whether it depended on `block` when it was last applied.

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use preapply_core::Address;
-use preapply_core::unstable::{Action, Config, Field, NewEntry, Origin, StateEdit};
+use preapply_core::unstable::{Action, Config, Field, NewEntry, Origin, Plan, StateEdit, Stored};
 use preapply_judge::unstable::Edited;
 use preapply_tfstate::{Entry, State};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::error::Error;
 use crate::journal::{Edit, Irreversible, Journal, Move, SavedField, Standing};
 use crate::pending_moves;
 use crate::ports::{Rehearsal, Sources};
 
+const DEPENDENCIES: &str = "dependencies";
 const SENSITIVE: &str = "sensitive_attributes";
 
 /// A state with edits that are not pushed yet.
@@ -147,6 +148,22 @@ impl Draft {
         Ok(())
     }
 
+    /// Gives the other mark to each adopted entry that `plan`, which has them, leaves alone.
+    pub(super) fn mark_idle_adoptions(&mut self, plan: &Plan) -> Result<(), Error> {
+        for edit in self.edited() {
+            let Edited::Adopted(address) = edit else { continue };
+            let listed = self.state.get(&address).and_then(|it| it.entry.get(&[DEPENDENCIES]));
+            if plan.change(&address).is_some_and(|it| it.action == Action::Nothing)
+                && let Some(Value::Array(mut listed)) = listed
+                && let Some(mark) = listed.iter_mut().find(|it| *it == Stored::ADOPTION_MARK)
+            {
+                *mark = Stored::IDLE_ADOPTION_MARK.into();
+                self.set(&address, &[(vec![DEPENDENCIES.into()], Some(listed.into()))])?;
+            }
+        }
+        Ok(())
+    }
+
     /// Puts in an entry that `undo` leaves alone, and returns the one that was there.
     pub(super) fn put(
         &mut self,
@@ -162,7 +179,7 @@ impl Draft {
         let mut entry =
             imported.get(&new.address).cloned().map_or_else(mapped, Ok).map_err(Error::editing)?;
         let dependencies = Some(json!(new.dependencies)).filter(|_| !new.dependencies.is_empty());
-        entry.set(&["dependencies"], dependencies.as_ref()).map_err(Error::editing)?;
+        entry.set(&[DEPENDENCIES], dependencies.as_ref()).map_err(Error::editing)?;
         if let Origin::Planned { sensitive } = &new.origin {
             let paths = sensitive.iter().map(|name| json!([{"type": "get_attr", "value": name}]));
             entry.set(&[SENSITIVE], Some(&paths.collect())).map_err(Error::editing)?;

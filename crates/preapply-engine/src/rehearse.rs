@@ -1,12 +1,14 @@
 //! The third step: tries the proposed edits on a copy of the state. An edit can make more names
 //! known, so it decides and rehearses again until nothing new turns up. Nothing is written.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use preapply_core::unstable::{Origin, Proposal, StateEdit};
-use preapply_core::{Address, Status};
+use preapply_core::{Address, Rule, Status};
 use preapply_judge::unstable::{Evidence, Objection, judge};
-use preapply_rules::unstable::{add_rehearsed_effects, explained, unapproved_work};
+use preapply_rules::unstable::{
+    World, add_rehearsed_effects, declined_resends, explained, unapproved_work,
+};
 
 use crate::draft::{Draft, Imported};
 use crate::error::{Error, Stop};
@@ -55,22 +57,19 @@ async fn explore<T: Terraform, C: Clusters>(
     real: &Observation,
 ) -> Result<Worklist, Stop> {
     let installation = run.terraform.installation();
-    let mut work = Worklist {
-        proposals: Vec::new(),
-        draft: Draft::new(real.state.clone()),
-        expected: None,
-        stage: None,
-    };
-    let mut drafted = HashSet::new();
+    let (mut work, mut drafted) = (Worklist::new(real), HashSet::new());
+    // Warnings, in place of edits that a rehearsal has shown to go too far.
+    let mut declined = HashMap::new();
     for _ in 0..MAX_ROUNDS {
         let seen = work.expected.as_ref().unwrap_or(real);
         run.secrets.learn(seen);
         // An adoption that lacks only consent is drafted too: the user must know what it would do.
-        let proposals = inquiry.decide(seen).await?;
-        let (mut edits, rest): (Vec<_>, Vec<_>) =
-            proposals.into_iter().partition(Proposal::edits_only_state);
+        let proposals = inquiry.decide(seen).await?.into_iter();
+        let (mut edits, rest): (Vec<_>, Vec<_>) = proposals
+            .map(|it| declined.get(&key(&it)).cloned().unwrap_or(it))
+            .partition(Proposal::edits_only_state);
         // One that comes up again did not help, and the judge will say why.
-        edits.retain(|edit| drafted.insert((edit.finding.rule, edit.finding.address.clone())));
+        edits.retain(|edit| drafted.insert(key(edit)));
         if edits.is_empty() {
             return conclude(run, real, work, rest).await;
         }
@@ -90,8 +89,20 @@ async fn explore<T: Terraform, C: Clusters>(
         if was_working && expected.plan.failure.is_some() {
             return conclude(run, real, work, rest).await;
         }
+        let decline =
+            |world: &World<'_>| declined_resends(world, &real.plan, run.approved, &work.proposals);
+        let warnings = inquiry.consult(expected, decline).await?;
+        if !warnings.is_empty() {
+            declined.extend(warnings.into_iter().map(|it| (key(&it), it)));
+            (work, drafted) = (Worklist::new(real), HashSet::new());
+        }
     }
     Err(unsettled().into())
+}
+
+/// What tells one finding from another, from round to round.
+fn key(proposal: &Proposal) -> (Rule, Option<Address>) {
+    (proposal.finding.rule, proposal.finding.address.clone())
 }
 
 /// Plans what the draft's edits can affect, and takes the rest from the real plan.
@@ -132,6 +143,9 @@ async fn conclude<T: Terraform, C>(
     mut rest: Vec<Proposal>,
 ) -> Result<Worklist, Stop> {
     let Observation { plan: after, objects, .. } = work.expected.as_ref().unwrap_or(real);
+    let assumed =
+        work.expected.is_none().then(|| unrehearsed::assume(real, &work.proposals)).flatten();
+    work.draft.mark_idle_adoptions(assumed.as_ref().map_or(after, |it| &it.plan))?;
     // Edits that were not rehearsed are judged after their push.
     let edits = if work.expected.is_some() { work.draft.edited() } else { Vec::new() };
     let mut ruling = judge(Evidence {
@@ -168,7 +182,7 @@ async fn conclude<T: Terraform, C>(
     pending_moves::block_creates(&mut rest, work.draft.state(), &real.config);
     work.proposals.extend(rest);
     let unapproved =
-        run.approved.map(|approved| unapproved_work(approved, &work.proposals, run.policy));
+        run.approved.map(|approved| unapproved_work(&approved.plan, &work.proposals, run.policy));
     work.proposals
         .extend(ruling.excess.into_iter().map(Into::into).chain(unapproved.into_iter().flatten()));
     Ok(work)

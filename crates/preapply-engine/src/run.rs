@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use preapply_core::unstable::{Plan, Policy};
+use preapply_core::unstable::Policy;
+use preapply_judge::unstable::Approval;
 
 use crate::error::Error;
 use crate::secrets::Secrets;
@@ -19,7 +20,7 @@ pub struct Run<'a, T, C> {
     /// What the user has allowed.
     pub policy: &'a Policy,
     /// The plan of `--expect`.
-    pub approved: Option<&'a Plan>,
+    pub approved: Option<&'a Approval>,
     /// The limit for each wait.
     pub timeout: Duration,
     /// The names that must not be printed.

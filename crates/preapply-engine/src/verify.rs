@@ -103,12 +103,11 @@ pub(super) async fn recover<T: Terraform, C>(
     tracing::info!("verifying what a stopped run left");
     let before = run.terraform.rehearse(without.state(), RehearsalScope::default()).await?.plan;
     let edits = unverified_edits(&*stopped);
-    // What today's plan asks for beyond an approved one is for the worklist to report.
     let ruling = judge(Evidence {
         before: &before,
         after: &seen.plan,
         edits: &edits,
-        approved: None,
+        approved: run.approved,
         config: &seen.config,
         policy: run.policy,
     });

@@ -19,6 +19,11 @@ pub struct Worklist {
 }
 
 impl Worklist {
+    pub(crate) fn new(real: &Observation) -> Self {
+        let draft = Draft::new(real.state.clone());
+        Self { proposals: Vec::new(), draft, expected: None, stage: None }
+    }
+
     /// Whether any finding has `status`.
     pub fn has(&self, status: Status) -> bool {
         self.proposals.iter().any(|proposal| proposal.finding.status == status)

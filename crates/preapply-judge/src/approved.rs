@@ -1,6 +1,10 @@
 //! What a plan asks for beyond the one that was approved.
 
-use preapply_core::unstable::{Action, Config, Invocation, Plan, Policy, ResourceChange};
+use std::collections::BTreeMap;
+
+use preapply_core::unstable::{
+    Action, Config, Invocation, Plan, Policy, ResourceChange, Stored, is_marked,
+};
 use preapply_core::{Address, Finding, ObjectId, Rule, Status};
 use preapply_providers::unstable::{Comparison, comparison, provider_of};
 use serde_json::Value;
@@ -9,8 +13,18 @@ use crate::values::{Leeway, first_difference};
 
 const HELP: &str = "Plan again, and have the new plan approved.";
 
-/// A finding for each change of `plan` that `approved` does not cover.
-pub fn excess(approved: &Plan, plan: &Plan, config: &Config, policy: &Policy) -> Vec<Finding> {
+/// A plan that a person has approved.
+#[derive(Default)]
+pub struct Approval {
+    /// The plan.
+    pub plan: Plan,
+    /// For each release whose local chart it has a record of, the files that have changed since.
+    pub chart_edits: BTreeMap<Address, Vec<String>>,
+}
+
+/// A finding for each change of `plan` that `approval` does not cover.
+pub fn excess(approval: &Approval, plan: &Plan, config: &Config, policy: &Policy) -> Vec<Finding> {
+    let approved = &approval.plan;
     let timestamps = approved.timestamp.as_deref().zip(plan.timestamp.as_deref());
     let changes = plan.changes().filter_map(|(address, change)| {
         let comparison = comparison(address);
@@ -18,7 +32,11 @@ pub fn excess(approved: &Plan, plan: &Plan, config: &Config, policy: &Policy) ->
         let renewed = comparison.renewed.iter().map(|&name| vec![name.into()]);
         let timestamped: &Vec<_> = &timestamped.iter().cloned().chain(renewed).collect();
         let leeway = Leeway { timestamps, timestamped, ..Leeway::default() };
-        Some((Some(address), beyond(approved.change(address), change, comparison, leeway)?))
+        let was = approved.change(address);
+        let is_reconciled = policy.reconcile.iter().any(|it| it.matches(address))
+            && was.is_some_and(|was| is_sent_again(was, change, comparison));
+        let why = beyond(was, change, comparison, leeway).filter(|_| !is_reconciled);
+        Some((Some(address), why.or_else(|| edited_chart(approval, address, change))?))
     });
     // A rename takes deposed objects along, so only their keys are compared.
     let deposed = plan
@@ -50,6 +68,33 @@ pub fn excess(approved: &Plan, plan: &Plan, config: &Config, policy: &Policy) ->
     };
     let all = changes.chain(deposed).chain(invocations);
     all.filter(|(address, _)| !policy.skips(Rule::PlanChanged, *address)).map(finding).collect()
+}
+
+fn edited_chart(approval: &Approval, address: &Address, change: &ResourceChange) -> Option<String> {
+    let is_rendered = change.action.creates() || change.action == Action::Update;
+    let (first, rest) = approval.chart_edits.get(address).filter(|_| is_rendered)?.split_first()?;
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    Some(format!("Its local chart has changed since the plan was made, in {first}{more}."))
+}
+
+/// Whether `today` updates what the approved plan left alone only because `--reconcile` has marked
+/// its entry. One that undoes someone's later apply has other values before than after.
+fn is_sent_again(
+    approved: &ResourceChange,
+    today: &ResourceChange,
+    comparison: Comparison,
+) -> bool {
+    let mut before = today.before.as_object().into_iter().flatten();
+    let is_as_approved = |(name, was): (&String, &Value)| {
+        comparison.renewed.contains(&&**name)
+            || is_marked(&today.unknown[name])
+            || (today.after[name] == approved.after[name]
+                && (*was == today.after[name] || *was == Stored::DRIFT_MARK))
+    };
+    (approved.action, today.action) == (Action::Nothing, Action::Update)
+        && before.clone().any(|(_, was)| *was == Stored::DRIFT_MARK)
+        && before.all(is_as_approved)
+        && is_same_object(approved, today, comparison)
 }
 
 fn object_of(address: &Address, change: &ResourceChange) -> Option<ObjectId> {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use preapply_core::unstable::{Action, Config, Graph, Plan, Policy};
 use preapply_core::{Address, Finding};
 
-use crate::approved;
+use crate::approved::{self, Approval};
 
 /// Edits, and the plans on either side of them.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub struct Evidence<'a> {
     /// The edits.
     pub edits: &'a [Edited],
     /// The plan of `--expect`.
-    pub approved: Option<&'a Plan>,
+    pub approved: Option<&'a Approval>,
     /// The configuration that all were planned from.
     pub config: &'a Config,
     /// What the user has allowed.

@@ -15,7 +15,7 @@ mod values;
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::approved::excess;
+    pub use crate::approved::{Approval, excess};
     pub use crate::edits::{Edited, Evidence, Objection, Ruling, judge};
     pub use crate::stage::judge_stage;
 }

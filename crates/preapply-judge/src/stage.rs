@@ -2,13 +2,13 @@
 
 use preapply_core::unstable::{Action, Config, Plan, Policy, listing};
 
-use crate::approved;
+use crate::approved::{self, Approval};
 
 /// What speaks against applying `stage`, which is part of `whole`, and the way out.
 pub fn judge_stage(
     stage: &Plan,
     whole: &Plan,
-    approved: Option<&Plan>,
+    approved: Option<&Approval>,
     config: &Config,
     policy: &Policy,
 ) -> Option<(String, &'static str)> {

@@ -37,6 +37,7 @@ impl Provider for Kubectl {
             awaits_namespace: unknown["override_namespace"] == true,
             uid: read("live_uid"),
             on_existing: OnExisting::Overwrites,
+            update_creates: true,
             is_kept: attributes["apply_only"] == true,
             ..Subject::default()
         }

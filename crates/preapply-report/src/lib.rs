@@ -30,7 +30,7 @@ mod totals;
 pub mod unstable {
     pub use crate::caller::Caller;
     pub use crate::exceptions::Exception;
-    pub use crate::format::{Format, UnknownFormat};
+    pub use crate::format::{Format, UnknownFormat, is_report};
     pub use crate::inert::inert;
     pub use crate::markup::markdown_text;
     pub use crate::pieces::{Respell, respell};

@@ -22,7 +22,8 @@ pub mod unstable {
     pub use crate::facts::{World, cluster_makers};
     pub use crate::remedies::add_rehearsed_effects;
     pub use crate::rules::{
-        Decision, Undecided, decide, explained, foretell, refuse_second_holders, unapproved_work,
+        Decision, Undecided, decide, declined_resends, explained, foretell, refuse_second_holders,
+        unapproved_work,
     };
     pub use crate::snapshot::{Cluster, Query, Snapshot, StandIn, Trials, Variant};
 }

@@ -33,7 +33,7 @@ pub mod unstable {
     pub use crate::interrupt::Interrupt;
     pub use crate::layout::workspace;
     pub use crate::plan::Planned;
-    pub use crate::saved_plan::{Difference, FileType, SavedPlan};
+    pub use crate::saved_plan::{Difference, SavedPlan};
     pub use crate::state::Pushed;
     pub use crate::terraform::{Setup, Terraform};
     pub use crate::version::{Engine, Provider};

@@ -123,6 +123,7 @@ impl Terraform {
             }
             read => read?,
         };
+        plan.is_saved = true;
         plan.is_destroy = mode.map_or(self.args.is_destroy(), Mode::is_destroy);
         plan.is_targeted = mode.map_or(self.args.is_targeted(), |it| {
             !it.targets.is_empty() || !it.exclusions.is_empty()

@@ -59,7 +59,7 @@ pub use preapply_report::unstable::{
 pub mod unstable {
     pub use preapply_core::unstable::RuleScope;
 
-    pub use crate::commands::{remove_plan, write_reports};
+    pub use crate::commands::{prepare_outputs, remove_plan, write_reports};
     pub use crate::options::{parse_report, split_scopes};
     pub use crate::policy_file::parse as parse_policy_file;
     pub use preapply_report::unstable::{Respell, respell};

@@ -13,7 +13,7 @@ use preapply_report::unstable::Exception;
 use serde::Deserialize;
 use toml::Spanned;
 
-const NAME: &str = "preapply.toml";
+pub(crate) const NAME: &str = "preapply.toml";
 const LARGEST_MIB: u64 = 1;
 
 type List = Vec<Spanned<String>>;
@@ -31,8 +31,13 @@ struct PolicyFile {
 /// The exceptions in the file of the root module `dir`, if it has one.
 pub(crate) fn read(dir: &Path) -> Result<Vec<Exception>, Error> {
     let (path, mut bytes) = (dir.join(NAME), Vec::new());
-    if !path.is_file() {
+    if !path.exists() && !path.is_symlink() {
         return Ok(Vec::new());
+    } else if !path.is_file() {
+        // To pass over it would drop its `deny` and `strict`.
+        return Err(Error::Input(format!(
+            "{NAME} is a broken link, or no regular file; check out what it leads to, or remove it"
+        )));
     }
     let limit = LARGEST_MIB << 20;
     let read = File::open(&path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
@@ -100,6 +105,19 @@ mod tests {
             Vec::from_iter(shown),
             ["skip refused=a.b[\"k\"] 3", "skip drifted 4", "strict  6"]
         );
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_link_is_followed_or_is_an_error() {
+        let dir = tempfile::tempdir().unwrap();
+        assert_eq!(read(dir.path()).unwrap(), []);
+        std::os::unix::fs::symlink("shared.toml", dir.path().join(NAME)).unwrap();
+        assert!(
+            read(dir.path()).unwrap_err().to_string().contains("preapply.toml is a broken link")
+        );
+        std::fs::write(dir.path().join("shared.toml"), "strict = true").unwrap();
+        assert_eq!(read(dir.path()).unwrap()[0].option, "strict");
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Pipelines that plan for themselves, keep their policy in a file, or read another format.
 
+mod outputs;
 mod recipes;
 mod reports;
 mod saved_plans;

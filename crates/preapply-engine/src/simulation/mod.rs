@@ -1,7 +1,9 @@
 //! Runs the engine on seeded projects of all three providers, with Terraform and the cluster in
 //! memory, and then applies its plan. `under_faults` strikes at every step of a run. `guards` takes
 //! a rule out, and so shows that the simulation sees the harm which that rule prevents.
+//! `approvals` runs with `--expect`.
 
+mod approvals;
 mod fault;
 mod guards;
 mod ports;
@@ -60,7 +62,7 @@ impl Simulated {
             terraform: self,
             clusters: self,
             policy,
-            approved: None,
+            approved: self.approved.as_ref(),
             timeout: Duration::ZERO,
             secrets,
         };

@@ -11,6 +11,7 @@ use preapply_core::unstable::{
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History};
+use preapply_judge::unstable::Approval;
 use preapply_kube::unstable::Creation;
 use preapply_providers::unstable::PROVIDERS;
 use preapply_rules::unstable::{Cluster, Trials};
@@ -31,6 +32,8 @@ use crate::ports::{
 
 pub(super) struct Simulated {
     installation: Installation,
+    /// The plan of `--expect`.
+    pub(super) approved: Option<Approval>,
     world: Mutex<World>,
 }
 
@@ -40,6 +43,7 @@ impl Simulated {
         let versions = PROVIDERS.iter().map(|it| (it.name(), Version::new(3, 1, 0))).collect();
         Self {
             installation: Installation { versions, ..Installation::default() },
+            approved: None,
             world: Mutex::new(world),
         }
     }

@@ -131,7 +131,7 @@ impl Project {
         }
     }
 
-    fn default_account(&mut self) {
+    pub(super) fn default_account(&mut self) {
         self.declare("kubernetes_service_account_v1.old", &ObjectId::account("old", "default"));
     }
 

@@ -17,7 +17,7 @@ fn excess(approved: &Plan, today: &Plan, config: &Config) -> Vec<String> {
 }
 
 fn findings(approved: &Plan, today: &Plan, config: &Config, policy: &Policy) -> Vec<Finding> {
-    let found = approved::excess(approved, today, config, policy);
+    let found = approved::excess(&approval(approved), today, config, policy);
     assert!(found.iter().all(|one| (one.rule, one.status) == (Rule::PlanChanged, Status::Blocked)));
     found
 }
@@ -269,4 +269,45 @@ fn an_import_is_of_the_object_that_was_approved() {
     let [one, other] = ["a", "b"].map(|id| importing(Action::Nothing, json!({"id": id})));
     assert_eq!(messages(&one, &one), SILENT);
     assert_eq!(messages(&one, &other), ["The plan would import another object than was approved."]);
+}
+
+#[test]
+fn an_edited_chart_counts_only_where_it_is_rendered() {
+    let release = "helm_release.r";
+    for (action, is_rendered) in [
+        (Action::Create, true),
+        (Action::Update, true),
+        (REPLACE, true),
+        (Action::Nothing, false),
+        (Action::Delete, false),
+    ] {
+        for edited in [vec![], vec!["values.yaml".to_owned()]] {
+            let (plan, is_blocked) = (doing(release, action), is_rendered && !edited.is_empty());
+            let approval = Approval { plan, chart_edits: [(address(release), edited)].into() };
+            let found =
+                approved::excess(&approval, &approval.plan, &Config::default(), &Policy::default());
+            assert_eq!(found.iter().any(|it| it.message.ends_with("in values.yaml.")), is_blocked);
+        }
+    }
+}
+
+#[test]
+fn reconcile_may_send_the_approved_values_again_and_no_others() {
+    let release = "helm_release.r";
+    let entry = |chart, colour| json!({"name": "r", "chart": chart, "values": [colour]});
+    let (blue, green) = (entry("./app", "blue"), entry("./app", "green"));
+    let approved = plan_of(release, change(Action::Nothing, blue.clone(), blue.clone()));
+    let passes = |pattern: &str, before: &Value, after: &Value| {
+        let policy = Policy { reconcile: vec![pattern.parse().unwrap()], ..Policy::default() };
+        let today = plan_of(release, change(Action::Update, before.clone(), after.clone()));
+        findings(&approved, &today, &Config::default(), &policy).is_empty()
+    };
+    let [marked_blue, marked_green] = ["blue", "green"].map(|it| entry("(drifted)", it));
+    assert!(passes("*", &marked_blue, &blue));
+    assert!(!passes("helm_release.other", &marked_blue, &blue));
+    assert!(!passes("*", &marked_green, &green), "other values than were approved");
+    assert!(
+        !passes("*", &green, &blue) && !passes("*", &marked_green, &blue),
+        "a later apply is undone"
+    );
 }

@@ -6,6 +6,8 @@ use preapply_core::Address;
 use preapply_core::unstable::{Action, Config, Plan, Policy, ResourceChange, ResourceConfig};
 use serde_json::{Value, json};
 
+use crate::approved::Approval;
+
 const ACCOUNT: &str = "kubernetes_service_account.a";
 const SECRET: &str = "kubernetes_secret.s";
 const CONFIG_MAP: &str = "kubernetes_config_map.c";
@@ -30,6 +32,10 @@ fn doing(at: &str, action: Action) -> Plan {
     let values = |is_there: bool| if is_there { json!({"size": 1}) } else { Value::Null };
     let stays = !matches!(action, Action::Delete | Action::Forget);
     plan_of(at, change(action, values(action != Action::Create), values(stays)))
+}
+
+fn approval(plan: &Plan) -> Approval {
+    Approval { plan: plan.clone(), ..Approval::default() }
 }
 
 fn config_with(at: &str, block: ResourceConfig) -> Config {

@@ -9,7 +9,13 @@ fn plan(action: Action) -> Plan {
 
 /// Empty if the stage may be applied.
 fn objection(stage: &Plan, whole: &Plan, approved: Option<&Plan>) -> String {
-    let found = judge_stage(stage, whole, approved, &Config::default(), &Policy::default());
+    let found = judge_stage(
+        stage,
+        whole,
+        approved.map(approval).as_ref(),
+        &Config::default(),
+        &Policy::default(),
+    );
     found.map(|(why, _)| why).unwrap_or_default()
 }
 

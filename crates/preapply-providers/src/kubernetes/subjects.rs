@@ -42,7 +42,7 @@ pub(super) fn subject(resource_type: &str, attributes: &Value, unknown: &Value) 
         |api_version, kind| Subject { name: None, is_kept: true, ..named(api_version, kind) };
     match (whole.map(ResourceType::built_in), resource_type) {
         (Some(Some(kind)), _) => named(kind.api_version, kind.kind),
-        (Some(None), _) => as_given("apiVersion"),
+        (Some(None), _) => Subject { update_creates: true, ..as_given("apiVersion") },
         (None, "kubernetes_annotations" | "kubernetes_env" | "kubernetes_labels") => {
             patch(as_given("api_version"), false)
         }

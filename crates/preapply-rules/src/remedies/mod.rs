@@ -18,3 +18,4 @@ pub(crate) mod stage;
 pub(crate) use diagnosis::{Diagnosis, Examined};
 pub(crate) use obstacle::Foreseen;
 pub use rehearsed::add_rehearsed_effects;
+pub(crate) use rehearsed::{other_version, resent_step};

@@ -37,15 +37,17 @@ mod unreadable_entry;
 mod would_hang;
 mod wrong_cluster;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use preapply_core::unstable::{Coverage, Denied, Plan, Proposal, ProviderRef};
 use preapply_core::{Address, Finding, Rule, Status, Unchecked};
+use preapply_judge::unstable::{Approval, excess};
 
 use crate::facts::World;
 use crate::facts::forecast::intended::Forecast;
 use crate::facts::verdict::Verdicts;
-use crate::remedies::{Examined, Foreseen};
+use crate::remedies::{Diagnosis, Examined, Foreseen, other_version, resent_step};
 use crate::snapshot::{Query, Unread};
 
 pub use plan_changed::unapproved_work;
@@ -129,6 +131,7 @@ impl Logic {
             Rule::MissingDependency => missing_dependency::LOGIC,
             Rule::MissingNamespace => missing_namespace::LOGIC,
             Rule::NullIdentity => null_identity::LOGIC,
+            Rule::PlanChanged => plan_changed::LOGIC,
             Rule::Refused => refused::LOGIC,
             Rule::ReleaseStuck => release_stuck::LOGIC,
             Rule::RemovedApi => removed_api::LOGIC,
@@ -196,6 +199,29 @@ pub fn foretell(world: &World<'_>) -> Result<(Decision, Coverage), Undecided> {
     let decision = settle(world, examined)?;
     rules().for_each(|logic| coverage.doubt((logic.unchecked)(world, &verdicts)));
     Ok((decision, coverage))
+}
+
+/// A warning in place of each of `proposals` that has the apply send an entry again, and would do
+/// more than that. `world` has the plan with their edits, and `before` is the one without.
+pub fn declined_resends(
+    world: &World<'_>,
+    before: &Plan,
+    approval: Option<&Approval>,
+    proposals: &[Proposal],
+) -> Result<Vec<Proposal>, Undecided> {
+    let excess =
+        LazyCell::new(|| approval.map(|it| excess(it, world.plan, world.config, world.policy)));
+    let examine = |proposal: &Proposal| {
+        let Some(step) = resent_step(world, before, proposal) else { return Ok(None) };
+        let why = match (other_version(step), approval.zip(excess.as_ref())) {
+            (None, Some((approval, excess))) => {
+                plan_changed::unapproved_resend(world, step, approval, excess)?
+            }
+            (why, _) => why,
+        };
+        Ok(why.map(|help| Diagnosis(proposal.finding.clone()).warning(help)))
+    };
+    settle(world, proposals.iter().map(examine)).map(|it| it.proposals)
 }
 
 /// A finding for each of the `restored` entries whose object another entry holds too.

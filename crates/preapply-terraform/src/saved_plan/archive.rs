@@ -37,6 +37,13 @@ impl SavedPlan {
         Ok(Self { file: file.into(), basis })
     }
 
+    /// Whether `file` is a saved plan, encrypted or not.
+    pub fn is_one(file: &Path) -> bool {
+        file.is_file()
+            && (Self::member(file, "tfplan").is_some()
+                || FileType::of(file).is_ok_and(|it| it == FileType::Encrypted))
+    }
+
     /// The member `name` of the plan in `file`, unless that is encrypted. `tfstate` is the state as
     /// it was refreshed, with the lineage and serial that an apply will insist on.
     pub fn member(file: &Path, name: &str) -> Option<Vec<u8>> {

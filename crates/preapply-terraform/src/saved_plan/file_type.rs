@@ -11,29 +11,26 @@ const HEAD: u64 = 64 << 10;
 
 /// What a file that is given as a plan is, by how it begins.
 #[derive(PartialEq, Eq)]
-pub enum FileType {
-    /// A plan, or any other zip file.
+pub(crate) enum FileType {
     Archive,
-    /// A plan that OpenTofu has encrypted.
     Encrypted,
-    /// Any other JSON object.
     Json,
-    /// None of those.
     Other,
 }
 
 impl FileType {
-    /// That of `file`.
-    pub fn of(file: &Path) -> Result<Self, Error> {
+    pub(crate) fn of(file: &Path) -> Result<Self, Error> {
         let mut head = Vec::new();
         File::open(file)
             .and_then(|it| it.take(HEAD).read_to_end(&mut head))
             .map_err(Error::io("read", file))?;
         let text = encoding_rs::UTF_8.decode(&head).0;
+        let has = |field| text.contains(&format!("\"{field}\""));
         Ok(match () {
             () if head.starts_with(b"PK") => Self::Archive,
             () if !text.trim_start().starts_with('{') => Self::Other,
-            () if text.contains("\"encrypted_data\"") && !text.contains("\"format_version\"") => {
+            // An encrypted state shows its lineage.
+            () if has("encrypted_data") && !has("format_version") && !has("lineage") => {
                 Self::Encrypted
             }
             () => Self::Json,

@@ -10,4 +10,4 @@ mod outline;
 pub(crate) use archive::Mode;
 pub use archive::SavedPlan;
 pub use compare::Difference;
-pub use file_type::FileType;
+pub(crate) use file_type::FileType;

@@ -27,11 +27,11 @@ pub(super) async fn run(
         .map(|file| ImportBlocks::open(file, &module.binary))
         .transpose()?;
     let clusters = &Connections::new(options, Some(&module), secrets)?;
-    let run = clusters.run_with(&module, policy, approved.as_ref().map(Approved::plan));
+    let run = clusters.run_with(&module, policy, approved.as_ref().map(Approved::approval));
 
     let (seen, of_the_file) = match given {
         Some(given) => given,
-        None => (observe_at_once(&module).await?, None),
+        None => (observe_at_once(&module).await?, Vec::new()),
     };
     if let Some(approved) = &approved {
         approved.admit(&run, &seen).await?;
@@ -45,10 +45,14 @@ pub(super) async fn run(
     if let Some(blocks) = blocks {
         ledger.notes.push(blocks.write(&proposals, &seen.config, secrets)?);
     }
-    let is_ready = ledger.open.iter().all(|it| it.status == Status::Warning);
-    if let Some(name) = options.out.as_ref().filter(|_| !is_ready) {
+    if ledger.open.iter().all(|it| it.status == Status::Warning) {
+        return Ok(outputs::save_plan(options, ledger, &seen)?);
+    } else if outputs::is_out(options, &options.plan) {
+        // That file stays in any case, and may be approved, so it needs its record.
+        outputs::write_plan(options, &seen)?;
+    } else if let Some(name) = &options.out {
         let name = name.display();
         ledger.notes.push(format!("No plan is saved as {name}, since it is not ready to apply."));
     }
-    Ok(outputs::save_plan(options, ledger, seen.file.filter(|_| is_ready))?)
+    Ok(Ending::Usual)
 }

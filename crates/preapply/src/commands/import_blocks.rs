@@ -10,10 +10,8 @@ use preapply_engine::unstable::Secrets;
 use preapply_providers::unstable::provider_of;
 use preapply_terraform::unstable::{Engine, Terraform};
 
+use super::outputs::{IMPORT_HEADER, Output};
 use crate::Error;
-
-const HEADER: &str =
-    "# Written by `preapply check --import-blocks`. Delete this file after the apply.";
 
 pub(super) struct ImportBlocks {
     name: PathBuf,
@@ -32,16 +30,11 @@ impl ImportBlocks {
         } else if name.extension().is_some_and(|extension| extension == "json") {
             return refuse("the blocks are written in native syntax; name a .tf file");
         }
-        let path = terraform.dir.join(name);
+        let path = Output::ImportBlocks.path(&terraform.dir, name)?;
         let text = match fs::read_to_string(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             text => text.map_err(Error::io("read", name))?,
         };
-        if !(text.trim().is_empty() || text.contains(HEADER)) {
-            return refuse(
-                "preapply did not write this file, and will not change it; name a new one",
-            );
-        }
         Ok(Self { name: name.into(), path, text, engine: terraform.engine.clone() })
     }
 
@@ -77,7 +70,8 @@ impl ImportBlocks {
         let name = self.name.display();
         let mut note = format!("There is no block to add to {name}.");
         if !blocks.is_empty() {
-            let start = if self.text.trim().is_empty() { HEADER } else { self.text.trim_end() };
+            let start =
+                if self.text.trim().is_empty() { IMPORT_HEADER } else { self.text.trim_end() };
             let text =
                 blocks.iter().fold(format!("{start}\n"), |text, block| text + "\n" + block + "\n");
             fs::write(&self.path, text).map_err(Error::io("write", &self.name))?;

@@ -18,7 +18,7 @@ use preapply_engine::unstable::{Ledger, Secrets, Stop};
 
 use crate::{Error, Options, PlanTotals, Report, exceptions};
 use ending::Ending;
-pub use outputs::{remove_plan, write_reports};
+pub use outputs::{prepare as prepare_outputs, remove_plan, write_reports};
 pub use wait::Wait;
 
 /// What [`run`] is to do. Each is the function of the same name.

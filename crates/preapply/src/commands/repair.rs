@@ -25,7 +25,7 @@ pub(super) async fn run(
     let mut module = RootModule::open(options, ledger, Some(options.lock_timeout)).await?;
     let approved = Approved::follow(options, policy, &mut module).await?;
     let clusters = &Connections::new(options, Some(&module), secrets)?;
-    let run = &clusters.run_with(&module, policy, approved.as_ref().map(Approved::plan));
+    let run = &clusters.run_with(&module, policy, approved.as_ref().map(Approved::approval));
 
     let last = match &approved {
         None => repair(run, ledger, observe(&module, &[]).await?).await?,
@@ -39,5 +39,5 @@ pub(super) async fn run(
             }
         },
     };
-    Ok(save_plan(options, ledger, last.file)?)
+    Ok(save_plan(options, ledger, &last)?)
 }

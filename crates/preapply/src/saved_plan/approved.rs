@@ -3,12 +3,12 @@
 use preapply_core::unstable::{Plan, Policy, listing};
 use preapply_core::{Finding, Rule, Status};
 use preapply_engine::unstable::{Ledger, Observation, Run, Stop, Terraform, examine, observe};
-use preapply_judge::unstable::excess;
+use preapply_judge::unstable::{Approval, excess};
 use preapply_terraform::unstable::{Difference, SavedPlan};
 
 use super::file::Saved;
 use crate::system::{Connections, RootModule};
-use crate::{Error, Options};
+use crate::{Error, Options, policy_file};
 
 const PLAN_AGAIN: &str = "Plan again, and have the new plan approved.";
 const RUN_THERE: &str = "Run where that plan was made, or plan here and have that plan approved.";
@@ -48,7 +48,7 @@ impl Approved {
             is_wanted_back: options.out.is_some(),
             has_own_arguments: module.binary.args.shapes_the_plan(),
         };
-        module.binary.follow(&approved.saved.plan, &module.configuration())?;
+        module.binary.follow(&approved.saved.approval.plan, &module.configuration())?;
         // With no `--out`, the apply plans for itself, and may be given no targets.
         if approved.is_wanted_back {
             module.binary.follow_targets(&approved.saved.basis);
@@ -57,14 +57,17 @@ impl Approved {
         // A new plan stands in for a stale one.
         let differences = differences.iter().filter(|it| **it != Difference::Serial);
         let mut findings: Vec<_> = differences.map(blocked).collect();
+        if approved.saved.has_other_policy {
+            findings.push(blocked(&Difference::Configuration(vec![policy_file::NAME.into()])));
+        }
         if policy.strict || policy.denies(Rule::PlanChanged, None) {
             findings.extend(approved.limit_of_proof(Status::Blocked));
         }
         if findings.is_empty() { Ok(Some(approved)) } else { Err(Stop::Blocked(findings)) }
     }
 
-    pub(crate) fn plan(&self) -> &Plan {
-        &self.saved.plan
+    pub(crate) fn approval(&self) -> &Approval {
+        &self.saved.approval
     }
 
     /// The approved plan itself, if that will do, and else one of today that may stand in for it.
@@ -101,7 +104,8 @@ impl Approved {
         }
         let (state, config) = (module.pull().await?, module.config());
         // The rules read today's files, which must then still declare what the plan has.
-        let mut declared = self.plan().changes().filter(|(_, change)| !change.after.is_null());
+        let mut declared =
+            self.approval().plan.changes().filter(|(_, change)| !change.after.is_null());
         let stopped =
             ledger.journal.stopped_runs(state.lineage(), &module.installation().workspace);
         let is_current = self.saved.is_current(&state)
@@ -124,7 +128,7 @@ impl Approved {
             return Ok(());
         }
         // What comes of the differences helps to find them.
-        let excess = excess(self.plan(), &seen.plan, &seen.config, run.policy);
+        let excess = excess(self.approval(), &seen.plan, &seen.config, run.policy);
         Err(Stop::Blocked(differences.iter().map(blocked).chain(excess).collect()))
     }
 
@@ -174,7 +178,7 @@ impl Approved {
         let today = SavedPlan::open(file)?;
         Ok(module
             .binary
-            .source_differences((&self.saved.basis, &self.saved.plan), (&today, plan))
+            .source_differences((&self.saved.basis, &self.saved.approval.plan), (&today, plan))
             .await?)
     }
 }

@@ -4,15 +4,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use preapply_core::Address;
-use preapply_core::unstable::{Plan, ResourceConfig};
+use preapply_core::unstable::ResourceConfig;
 use preapply_engine::unstable::{Error, Observation, Source, Stop, Terraform};
+use preapply_judge::unstable::Approval;
 use preapply_terraform::unstable::SavedPlan;
 use preapply_tfstate::State;
 
+use super::record::Record;
 use crate::system::RootModule;
 
 pub(super) struct Saved {
-    pub(super) plan: Plan,
+    pub(super) approval: Approval,
+    /// Whether `preapply.toml` is known to have changed since.
+    pub(super) has_other_policy: bool,
     pub(super) basis: SavedPlan,
     file: PathBuf,
     /// The lineage and serial that it was planned from, unless it is encrypted.
@@ -32,7 +36,16 @@ impl Saved {
         }
         let state = SavedPlan::member(&file, "tfstate").and_then(|state| State::parse(state).ok());
         let state = state.map(|state| (state.lineage().to_owned(), state.serial()));
-        Ok(Self { plan, basis: SavedPlan::open(&file)?, file, state })
+        let (record, dir) = (Record::read(&file)?, &module.binary.dir);
+        let chart_edits =
+            record.as_ref().map(|it| it.edits_in(dir)).transpose()?.unwrap_or_default();
+        Ok(Self {
+            approval: Approval { plan, chart_edits },
+            has_other_policy: record.is_some_and(|it| it.has_other_policy_than(dir)),
+            basis: SavedPlan::open(&file)?,
+            file,
+            state,
+        })
     }
 
     /// Whether Terraform would still apply it to `state`. Of an encrypted plan that is not known.
@@ -53,7 +66,7 @@ impl Saved {
         let mut seen = Observation::new(
             module.config(),
             state,
-            self.plan.clone(),
+            self.approval.plan.clone(),
             &module.installation().versions,
         )?;
         // A repair can set off an action, and only a new plan shows that.

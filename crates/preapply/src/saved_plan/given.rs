@@ -5,6 +5,7 @@ use std::path::Path;
 use preapply_core::unstable::{Policy, listing, shell_word};
 use preapply_core::{Finding, Rule, Status};
 use preapply_engine::unstable::{Error, Ledger, Observation, Stop, Terraform};
+use preapply_judge::unstable::excess;
 use preapply_terraform::unstable::Difference;
 
 use super::file::Saved;
@@ -17,9 +18,9 @@ pub(crate) async fn observe_given(
     policy: &Policy,
     module: &mut RootModule,
     ledger: &mut Ledger,
-) -> Result<(Observation, Option<Finding>), Stop> {
+) -> Result<(Observation, Vec<Finding>), Stop> {
     let saved = Saved::open("--plan", name, module).await?;
-    module.binary.repeat(&saved.basis, &saved.plan, &module.configuration())?;
+    module.binary.repeat(&saved.basis, &saved.approval.plan, &module.configuration())?;
     let differences = module.binary.destination_differences(&saved.basis).await?;
     let elsewhere = differences.iter().find_map(|difference| match difference {
         Difference::Workspace { then, now } => Some(format!(
@@ -41,7 +42,7 @@ pub(crate) async fn observe_given(
 
     let state = module.pull().await?;
     if !differences.is_empty() || !(saved.is_current(&state) || saved.basis.is_encrypted()) {
-        ledger.end_with(&saved.plan);
+        ledger.end_with(&saved.approval.plan);
         let message = "The saved plan is stale: the state has changed since it was made, so Terraform would refuse to apply it.";
         return Err(Stop::blocked(Rule::PlanChanged, message, "Plan again."));
     }
@@ -57,5 +58,10 @@ pub(crate) async fn observe_given(
         ledger.deny(policy, &mut finding);
         finding
     });
-    Ok((saved.observation(module, state)?, edited))
+    let seen = saved.observation(module, state)?;
+    // A plan goes beyond itself only by what it does not hold.
+    let mut findings = excess(&saved.approval, &seen.plan, &seen.config, policy);
+    findings.iter_mut().for_each(|finding| finding.help = "Plan again.".into());
+    findings.extend(edited);
+    Ok((seen, findings))
 }

@@ -3,8 +3,11 @@
 //! another's is the judge's question.
 
 mod approved;
+mod chart;
 mod file;
 mod given;
+mod record;
 
 pub(crate) use approved::{Approved, Start};
 pub(crate) use given::observe_given;
+pub(crate) use record::with_record;

@@ -6,8 +6,9 @@ mod port;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use preapply_core::unstable::{Config, Plan, Policy, ProviderRef, Unknown};
+use preapply_core::unstable::{Config, Policy, ProviderRef, Unknown};
 use preapply_engine::unstable::{Observation, Run, Secrets, Stop, Terraform};
+use preapply_judge::unstable::Approval;
 use preapply_kube::Error::Unauthorized;
 use preapply_kube::unstable::Api;
 use preapply_rules::unstable::Cluster;
@@ -48,7 +49,7 @@ impl<'a> Connections<'a> {
         &'a self,
         terraform: &'a RootModule,
         policy: &'a Policy,
-        approved: Option<&'a Plan>,
+        approved: Option<&'a Approval>,
     ) -> Run<'a, RootModule, Self> {
         let (timeout, secrets) = (self.dialler.options.timeout, self.secrets);
         Run { terraform, clusters: self, policy, approved, timeout, secrets }
