@@ -26,6 +26,7 @@ mod interruption;
 mod kubeconfigs;
 mod layouts;
 mod logins;
+mod losses;
 mod permissions;
 mod pipelines;
 mod platform;

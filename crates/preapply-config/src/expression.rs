@@ -22,6 +22,26 @@ pub(crate) fn paths(expression: &Expression) -> Vec<Path> {
     collector.0
 }
 
+/// Every key that an object within `expression` spells out.
+pub(crate) fn literal_keys(expression: &Expression) -> Vec<String> {
+    struct Collector(Vec<String>);
+    impl Visit for Collector {
+        fn visit_object_key(&mut self, key: &ObjectKey) {
+            self.0.extend(spelt_out(key).map(Into::into));
+        }
+    }
+    let mut collector = Collector(Vec::new());
+    collector.visit_expr(expression);
+    collector.0
+}
+
+fn spelt_out(key: &ObjectKey) -> Option<&str> {
+    match key {
+        ObjectKey::Ident(name) => Some(name.as_str()),
+        ObjectKey::Expression(key) => key.as_str(),
+    }
+}
+
 /// The reference that `expression` is, bare or in the quotes of Terraform 0.11.
 pub(crate) fn path(expression: &Expression) -> Option<Path> {
     match expression {
@@ -95,10 +115,7 @@ pub(crate) fn constant(
 
 /// The `name` of each item, if `expression` is a list of objects that spell theirs out.
 pub(crate) fn item_names(expression: &Expression) -> Option<Vec<String>> {
-    let is_name = |key: &ObjectKey| match key {
-        ObjectKey::Ident(name) => name.as_str() == "name",
-        ObjectKey::Expression(key) => key.as_str() == Some("name"),
-    };
+    let is_name = |key: &ObjectKey| spelt_out(key) == Some("name");
     let name = |item: &Expression| {
         Some(item.as_object()?.iter().find(|(key, _)| is_name(key))?.1.expr().as_str()?.to_owned())
     };

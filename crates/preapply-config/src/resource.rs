@@ -16,7 +16,7 @@ use crate::{edit, expression, provider};
 
 pub(crate) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
     let graph = Graph::new(modules);
-    let attributes = PROVIDERS.iter().filter_map(|provider| provider.token_attribute());
+    let attributes = PROVIDERS.iter().filter_map(|provider| provider.accounts()?.token_attribute());
     let secret_name_reads: BTreeMap<_, _> =
         attributes.flat_map(|name| reads::of(&graph, name)).collect();
     let clock = Clock::new(&graph);
@@ -50,7 +50,8 @@ pub(crate) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfi
         if let Some(provider) = provider_of(address.resource_type()) {
             config.provider = provider::used_by(modules, address.module(), block, provider.name());
             note_arguments(block, "", &|it| graph.sources(address.module(), it), &mut config);
-            if let Some(site) = provider.account_site(address.resource_type())
+            if let Some(site) =
+                provider.accounts().and_then(|it| it.account_site(address.resource_type()))
                 && let Some(spec) =
                     site.path.iter().try_fold(block, |block, kind| block.nested(kind))
             {
@@ -82,6 +83,7 @@ fn note_arguments(
         config.item_names.extend(
             expression::item_names(&attribute.expression).map(|names| (path.clone(), names)),
         );
+        config.literal_keys.extend(expression::literal_keys(&attribute.expression));
         config.arguments.insert(path);
     }
     for nested in &block.blocks {

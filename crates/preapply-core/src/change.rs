@@ -22,6 +22,8 @@ pub struct Change {
     pub diff: Option<String>,
     /// Whether the object is a part of a release.
     pub is_in_release: bool,
+    /// Whether it is a hook, which Helm makes before or after the release's other objects.
+    pub is_hook: bool,
 }
 
 /// What happens to an object, the gravest first.
@@ -49,6 +51,7 @@ impl Change {
             restarts_pods: false,
             diff: None,
             is_in_release: false,
+            is_hook: false,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a dry run of a release showed. A chart is many writes, where other resources are one.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
 use std::sync::OnceLock;
 
 use serde_json::Value;
@@ -9,6 +10,7 @@ use crate::ObjectId;
 use crate::compare::differences;
 use crate::field_path::FieldPath;
 use crate::live::Live;
+use crate::plan::Side;
 use crate::reply::Reply;
 use crate::step::{Step, Verb};
 
@@ -38,11 +40,17 @@ pub struct ChartTrial {
 }
 
 impl ChartTrial {
-    /// Its last write to `object`.
+    /// Its last write to `object`. A manifest gives a namespace to a kind that may have none.
     pub fn write_to(&self, object: &ObjectId) -> Option<&ChartWrite> {
         let index =
             || self.writes.iter().enumerate().map(|(at, it)| (it.object.clone(), at)).collect();
-        self.writes.get(*self.positions.get_or_init(index).get(object)?)
+        let positions = self.positions.get_or_init(index);
+        self.writes.get(*positions.get(object).or(positions.get(&object.in_namespace(None)))?)
+    }
+
+    /// Whether `object` is in its way, and not its own.
+    pub fn is_foreign(&self, object: &ObjectId) -> bool {
+        self.foreign_objects.iter().any(|(it, _)| it == object || *it == object.in_namespace(None))
     }
 }
 
@@ -70,6 +78,34 @@ pub struct Rendering {
     pub values: String,
     /// Those of them that neither its defaults nor its templates mention.
     pub unmentioned: Vec<FieldPath>,
+    /// The chart, as JSON.
+    pub source: Box<str>,
+}
+
+/// A rendering, or Helm's error. That is empty if Helm was not run.
+pub type Rendered = Result<Rendering, String>;
+
+/// How a chart is rendered beside its dry run.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Variant {
+    /// As it is configured.
+    Configured,
+    /// With these values, as JSON.
+    With(String),
+    /// From the chart and the inputs on one `side` of the change, with each secret made up.
+    MadeUp {
+        /// The side.
+        side: Side,
+        /// The words of those secrets that stay.
+        kept: BTreeSet<String>,
+    },
+}
+
+/// Values may be secret.
+impl fmt::Debug for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Configured { "as configured" } else { "with other values" })
+    }
 }
 
 /// An object that Helm creates before or after the others.
@@ -122,7 +158,8 @@ impl Rendering {
         found
     }
 
-    fn all(&self) -> BTreeMap<&ObjectId, &Value> {
+    /// Its objects and its hooks.
+    pub fn all(&self) -> BTreeMap<&ObjectId, &Value> {
         self.objects
             .iter()
             .chain(self.hooks.iter().map(|hook| (&hook.object, &hook.content)))

@@ -11,7 +11,7 @@ use crate::quantity::Quantity;
 /// What may name the items of a list. A volume can be mounted twice, so its path comes first.
 const ITEM_KEYS: [&str; 2] = ["mountPath", "name"];
 /// The server keeps these up itself, or they only record a write.
-const BOOKKEEPING: [&[&str]; 8] = [
+const BOOKKEEPING: [&[&str]; 9] = [
     &["apiVersion"],
     &["kind"],
     &["status"],
@@ -20,6 +20,7 @@ const BOOKKEEPING: [&[&str]; 8] = [
     &["metadata", "managedFields"],
     &["metadata", "resourceVersion"],
     &["metadata", "annotations", LAST_APPLIED],
+    &["metadata", "annotations", "deprecated.daemonset.template.generation"],
 ];
 
 /// The annotation in which `kubectl apply` keeps what it last sent.

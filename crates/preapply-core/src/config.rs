@@ -48,7 +48,9 @@ pub struct ResourceConfig {
     pub arguments: BTreeSet<String>,
     /// For each of its arguments that is a list of objects with literal names, those names.
     pub item_names: BTreeMap<String, Vec<String>>,
-    /// Its `dynamic` blocks, likewise.
+    /// The keys of maps that it spells out, and that so are no secret.
+    pub literal_keys: BTreeSet<String>,
+    /// Its `dynamic` blocks, as dotted paths.
     pub dynamic_blocks: BTreeSet<String>,
     /// For each of those that has any, the blocks from which its value may come.
     pub sources: BTreeMap<String, BTreeSet<Address>>,

@@ -4,11 +4,7 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
-use crate::redaction::HIDDEN;
-
-/// The maps whose keys no schema gives.
-const FREE_FORM: [&str; 7] =
-    ["annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "selector"];
+use crate::sensitive::HIDDEN;
 
 /// The way to one field. An item of a list is found by what names it, since positions shift.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,25 +38,33 @@ impl FieldPath {
         &self.0
     }
 
-    /// The same path, without any name, or key of the user's own choosing, that `is_secret`.
+    /// Its keys, and the names of its items.
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        self.0.iter().flat_map(|segment| match segment {
+            Segment::Key(key) => vec![key.clone()],
+            Segment::Item(keys) => keys.values().map(plain).collect(),
+            Segment::Member(member) => vec![plain(member)],
+        })
+    }
+
+    /// The same path, without any of those that `is_secret`.
     #[must_use]
     pub fn hiding(&self, is_secret: impl Fn(&str) -> bool) -> Self {
-        let is_free_form = |parent: Option<&Segment>| matches!(parent, Some(Segment::Key(key)) if FREE_FORM.contains(&&**key));
-        let hidden = |value: &Value| {
-            if is_secret(&value.to_string()) { HIDDEN.into() } else { value.clone() }
-        };
-        let parents = std::iter::once(None).chain(self.0.iter().map(Some));
-        let shown = |(segment, parent): (&Segment, _)| match segment {
-            Segment::Key(key) if is_free_form(parent) && is_secret(key) => {
-                Segment::Key(HIDDEN.into())
+        let hide = |value: &mut Value| {
+            if is_secret(&plain(value)) {
+                *value = HIDDEN.into();
             }
-            Segment::Key(_) => segment.clone(),
-            Segment::Item(keys) => Segment::Item(
-                keys.iter().map(|(key, value)| (key.clone(), hidden(value))).collect(),
-            ),
-            Segment::Member(member) => Segment::Member(hidden(member)),
         };
-        Self(self.0.iter().zip(parents).map(shown).collect())
+        let mut path = self.clone();
+        for segment in &mut path.0 {
+            match segment {
+                Segment::Key(key) if is_secret(key) => *key = HIDDEN.into(),
+                Segment::Key(_) => {}
+                Segment::Item(keys) => keys.values_mut().for_each(hide),
+                Segment::Member(member) => hide(member),
+            }
+        }
+        path
     }
 
     /// Whether it is at or below these keys.
@@ -138,9 +142,12 @@ impl Segment {
     }
 }
 
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}
+
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         let is_word = |key: &str| key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
         for (position, segment) in self.0.iter().enumerate() {
             match segment {

@@ -1,14 +1,20 @@
 //! Whether a live object has got to where its provider waits for it.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Spec {
-    replicas: Option<u32>,
+    pub(super) replicas: Option<u32>,
     pub(super) volume_name: String,
     pub(super) persistent_volume_reclaim_policy: String,
+    pub(super) persistent_volume_claim_retention_policy: BTreeMap<String, String>,
+    pub(super) ordinals: BTreeMap<String, u64>,
+    pub(super) volume_claim_templates: Vec<Value>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

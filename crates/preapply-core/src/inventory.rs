@@ -1,6 +1,7 @@
 //! What a cluster serves, and what it holds beyond the objects that a plan names.
 
 use crate::ObjectId;
+use crate::kinds::BuiltIn;
 use crate::live::Live;
 
 /// One kind, at one version of its API group.
@@ -41,8 +42,10 @@ pub struct Selection {
 pub struct Inventory {
     /// What was listed.
     pub objects: Vec<(ObjectId, Live)>,
-    /// The kinds, or whole API groups, that the server would not list.
+    /// The kinds, or whole API groups, that the identity may not list.
     pub unlisted: Vec<String>,
+    /// The aggregated APIs that are down.
+    pub unavailable: Vec<String>,
 }
 
 impl Served {
@@ -57,10 +60,21 @@ impl Served {
     }
 }
 
+impl From<&BuiltIn> for Served {
+    fn from(&BuiltIn { api_version, kind, plural, is_namespaced }: &BuiltIn) -> Self {
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            plural: plural.into(),
+            is_namespaced,
+        }
+    }
+}
+
 impl Inventory {
     /// Whether nothing is missing from it.
     pub fn is_whole(&self) -> bool {
-        self.unlisted.is_empty()
+        self.unlisted.is_empty() && self.unavailable.is_empty()
     }
 }
 

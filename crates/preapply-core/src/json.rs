@@ -16,3 +16,12 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
 pub fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
+
+/// The strings, numbers and booleans within `document`.
+pub fn leaves(document: Value) -> Vec<Value> {
+    match document {
+        Value::Array(items) => items.into_iter().flat_map(leaves).collect(),
+        Value::Object(fields) => fields.into_values().flat_map(leaves).collect(),
+        leaf => vec![leaf],
+    }
+}

@@ -33,7 +33,7 @@ mod order;
 mod plan;
 mod policy;
 mod quantity;
-mod redaction;
+
 mod repair;
 mod reply;
 mod rule;
@@ -56,14 +56,14 @@ pub use trial::Unchecked;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::address::{ModulePath, Pattern, ProviderName, ProviderRef, Target, Versions};
-    pub use crate::chart::{ChartTrial, ChartWrite, Hook, Rendering};
+    pub use crate::chart::{ChartTrial, ChartWrite, Hook, Rendered, Rendering, Variant};
     pub use crate::compare::{LAST_APPLIED, differences, has_arrived, is_empty};
     pub use crate::config::{Automount, Config, Insertion, ResourceConfig};
     pub use crate::connection::{Denied, Ignored, Unknown};
     pub use crate::environment::Environment;
     pub use crate::field_path::{FieldPath, Segment};
     pub use crate::inventory::{Inventory, Scope, Selection, Served};
-    pub use crate::json::{fields, items, text};
+    pub use crate::json::{fields, items, leaves, text};
     pub use crate::kinds::{BuiltIn, WORKLOADS, is_built_in, plural, removed_in};
     pub use crate::live::{Live, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE};
     pub use crate::managers::{Managed, Writer, written_by_others};
@@ -71,19 +71,20 @@ pub mod unstable {
     pub use crate::objects::Objects;
     pub use crate::openshift::OpenShift;
     pub use crate::order::{Graph, Order};
-    pub use crate::plan::{Action, Invocation, Plan, ResourceChange, is_marked};
+    pub use crate::plan::{Action, Invocation, Plan, ResourceChange, Side, is_marked, marked};
     pub use crate::policy::{Policy, RuleScope, RuleScopeError};
     pub use crate::quantity::Quantity;
-    pub use crate::redaction::{HIDDEN, Redaction, leaves, pattern};
+
     pub use crate::repair::{
         ClusterWrite, Field, NewEntry, Origin, Proposal, Repair, Stage, StateEdit, Token, Waiting,
     };
     pub use crate::reply::{Operation, Reply};
-    pub use crate::sensitive::SensitiveNames;
+    pub use crate::rule::KnownRule;
+    pub use crate::sensitive::{HIDDEN, SensitiveNames, make_up, words};
     pub use crate::settings::{Settings, is_true};
     pub use crate::step::{OnExisting, Step, Subject, Verb};
     pub use crate::stored::{Stored, StoredState, Taint};
-    pub use crate::text::{hcl_string, is_unprintable, listing, mentions, shell_word};
+    pub use crate::text::{hcl_string, is_unprintable, listing, mentions, pattern, shell_word};
     pub use crate::token::{token_name, token_secret};
     pub use crate::trial::{Coverage, Rewrite, Trial, Tried};
 }

@@ -1,6 +1,7 @@
 //! A live object, cut down to what the rules use. No Secret's value is ever kept.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
@@ -57,8 +58,10 @@ pub struct Metadata {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Reference {
+    pub api_version: String,
+    pub uid: String,
     pub kind: String,
     pub name: String,
 }
@@ -153,6 +156,35 @@ impl Live {
     /// Whether the disk of this volume outlives it and its claim.
     pub fn is_retained(&self) -> bool {
         self.spec.persistent_volume_reclaim_policy == "Retain"
+    }
+
+    /// Whether this StatefulSet deletes its claims on `occasion`: `whenDeleted` or `whenScaled`.
+    pub fn deletes_claims(&self, occasion: &str) -> bool {
+        self.spec
+            .persistent_volume_claim_retention_policy
+            .get(occasion)
+            .is_some_and(|it| it == "Delete")
+    }
+
+    /// The ordinals of this StatefulSet's pods.
+    pub fn ordinals(&self) -> Range<u64> {
+        let start = self.spec.ordinals.get("start").copied().unwrap_or_default();
+        start..start.saturating_add(self.spec.replicas.unwrap_or(1).into())
+    }
+
+    /// The claims of those of them that have `ordinals`.
+    pub fn claims_of(&self, ordinals: impl Iterator<Item = u64>) -> Vec<ObjectId> {
+        let Metadata { name, namespace, .. } = &self.metadata;
+        let of_pod = |ordinal| {
+            let templates = self.spec.volume_claim_templates.iter();
+            templates.filter_map(move |it| {
+                Some(format!("{}-{name}-{ordinal}", it["metadata"]["name"].as_str()?))
+            })
+        };
+        let claim = |name: String| {
+            ObjectId::new("v1", "PersistentVolumeClaim", namespace.as_deref(), &name)
+        };
+        ordinals.flat_map(of_pod).map(claim).collect()
     }
 
     /// Whether it has got to where a provider waits for it. `None` for a kind that none waits for.

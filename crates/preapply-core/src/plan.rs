@@ -63,6 +63,14 @@ pub struct ResourceChange {
     pub importing: bool,
 }
 
+/// One end of a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[expect(missing_docs)]
+pub enum Side {
+    Before,
+    After,
+}
+
 /// What the apply does to an instance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs)]
@@ -173,6 +181,16 @@ impl Plan {
     }
 }
 
+impl ResourceChange {
+    /// The attributes on `side`, and their marks of sensitivity.
+    pub fn on(&self, side: Side) -> (&Value, &Value) {
+        match side {
+            Side::Before => (&self.before, &self.before_sensitive),
+            Side::After => (&self.after, &self.after_sensitive),
+        }
+    }
+}
+
 impl Action {
     /// Whether the apply makes a new object, alone or as a replacement.
     pub fn creates(self) -> bool {
@@ -182,6 +200,18 @@ impl Action {
     /// Whether the apply destroys the object, alone or for a replacement.
     pub fn destroys(self) -> bool {
         matches!(self, Self::Delete | Self::Replace { .. })
+    }
+}
+
+/// The parts of `values` that `marks` are on.
+pub fn marked(values: &Value, marks: &Value) -> Vec<Value> {
+    match marks {
+        Value::Bool(true) => vec![values.clone()],
+        Value::Array(all) => {
+            all.iter().enumerate().flat_map(|(at, it)| marked(&values[at], it)).collect()
+        }
+        Value::Object(all) => all.iter().flat_map(|(key, it)| marked(&values[key], it)).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Proposal {
     pub repairs: Vec<Repair>,
     /// The finding's help once the work is done.
     pub done: String,
+    /// The addresses that it would have come first, by creating ahead or in a first stage.
+    pub prerequisites: Vec<Address>,
 }
 
 /// One piece of work.
@@ -217,6 +219,6 @@ impl Proposal {
 
 impl From<Finding> for Proposal {
     fn from(finding: Finding) -> Self {
-        Self { finding, repairs: Vec::new(), done: String::new() }
+        Self { finding, repairs: Vec::new(), done: String::new(), prerequisites: Vec::new() }
     }
 }

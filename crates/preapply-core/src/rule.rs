@@ -11,6 +11,18 @@ macro_rules! rules {
             $(#[doc = $summary] $variant,)*
         }
 
+        /// The same, for a match that must not compile while it lacks a rule.
+        #[derive(Clone, Copy)]
+        pub enum KnownRule {
+            $(#[doc = $summary] $variant,)*
+        }
+
+        impl From<Rule> for KnownRule {
+            fn from(rule: Rule) -> Self {
+                match rule { $(Rule::$variant => Self::$variant,)* }
+            }
+        }
+
         impl Rule {
             /// Every rule.
             pub fn all() -> impl Iterator<Item = Self> {

@@ -1,11 +1,38 @@
-//! Keeps names that are built from sensitive values out of what is printed.
+//! What stands in for a sensitive value: in what is printed, and in what a chart is given.
 
 use std::collections::BTreeSet;
 
-use crate::redaction::HIDDEN;
 use crate::{Change, Finding, ObjectId};
 
-/// The names and namespaces that Terraform marks as sensitive.
+/// What is printed in place of a secret.
+pub const HIDDEN: &str = "(sensitive value)";
+
+/// The runs of letters and digits in `text`.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// A text of the same form as `secret`, so that a chart takes it as it takes that, and with another
+/// letter or digit in every place. The words that are `kept` stay.
+pub fn make_up(secret: &str, kept: &BTreeSet<String>) -> String {
+    let has_words = words(secret).next().is_some();
+    let other = |c: char| match c {
+        '7' => '3',
+        'a' => 'b',
+        'A' => 'B',
+        _ if c.is_ascii_digit() => '7',
+        _ if c.is_uppercase() => 'A',
+        _ if c.is_alphanumeric() || !(has_words || c.is_whitespace()) => 'a',
+        _ => c,
+    };
+    let piece = |piece: &str| match words(piece).all(|word| kept.contains(word)) && has_words {
+        true => piece.to_owned(),
+        false => piece.chars().map(other).collect(),
+    };
+    secret.split_inclusive(|c: char| !c.is_alphanumeric()).map(piece).collect()
+}
+
+/// Names and namespaces that are built from sensitive values.
 #[derive(Clone, Default)]
 pub struct SensitiveNames(BTreeSet<String>);
 
@@ -22,11 +49,18 @@ impl SensitiveNames {
 
     /// `text` without the names, wherever one is not part of a longer word.
     pub fn hide(&self, text: &str) -> String {
+        self.hide_after(text, &[""])
+    }
+
+    /// The same, only where a name follows one of `leads`.
+    pub fn hide_after(&self, text: &str, leads: &[&str]) -> String {
         let (mut shown, mut rest, mut is_in_word) = (String::new(), text, false);
         while let Some(next) = rest.chars().next() {
             let after = |name: &String| {
                 let after = rest.strip_prefix(name.as_str())?;
-                (!is_in_word && !after.starts_with(char::is_alphanumeric)).then_some(after)
+                let is_led = leads.iter().any(|lead| shown.ends_with(lead));
+                (is_led && !is_in_word && !after.starts_with(char::is_alphanumeric))
+                    .then_some(after)
             };
             // Of two names that begin alike, the longer sorts last.
             if let Some(after) = self.0.iter().rev().find_map(after) {
@@ -94,5 +128,17 @@ mod tests {
         names.hide_in(&mut finding);
         assert_eq!((&*finding.message, &*finding.help), (HIDDEN, "--adopt t.acme"));
         assert_eq!(finding.object, Some(ObjectId::account(HIDDEN, "default")));
+    }
+
+    #[test]
+    fn a_made_up_secret_has_the_same_form_and_no_letter_or_digit_in_common() {
+        let made_up =
+            |secret, kept: &[&str]| make_up(secret, &kept.iter().map(|&it| it.into()).collect());
+        assert_eq!(made_up("k9,Aa7=é/Z", &[]), "a7,Bb3=a/A");
+        assert_eq!(made_up("!? #", &[]), "aa a");
+        assert_eq!(
+            made_up("{{ .Release.Name }}-x1", &["Release", "Name"]),
+            "{{ .Release.Name }}-a7"
+        );
     }
 }

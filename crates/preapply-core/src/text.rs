@@ -2,6 +2,17 @@
 
 use std::fmt::Display;
 
+use regex::Regex;
+
+/// Compiles a pattern that is written in the source.
+///
+/// # Panics
+///
+/// If it is not valid.
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is a constant")
+}
+
 /// An HCL string literal with no template in it.
 pub fn hcl_string(text: &str) -> String {
     let mut quoted = String::from('"');

@@ -1,5 +1,7 @@
 //! What the server said when a planned write was put to it as a dry run.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::Address;
@@ -78,13 +80,12 @@ impl Unchecked {
 }
 
 impl Coverage {
-    /// Counts these writes as unchecked after all.
-    pub fn doubt(&mut self, writes: Vec<Unchecked>) {
-        for write in writes {
-            if self.unchecked.iter().all(|other| other.address != write.address) {
-                self.checked = self.checked.saturating_sub(1);
-                self.unchecked.push(write);
-            }
+    /// Counts these writes as unchecked after all. Of several reasons for one address, the first stays.
+    pub fn doubt(&mut self, writes: impl IntoIterator<Item = Unchecked>) {
+        let mut known: HashSet<_> = self.unchecked.iter().map(|it| it.address.clone()).collect();
+        for write in writes.into_iter().filter(|it| known.insert(it.address.clone())) {
+            self.checked = self.checked.saturating_sub(1);
+            self.unchecked.push(write);
         }
     }
 }

@@ -73,7 +73,9 @@ impl Batch<'_> {
         }
         let mut trial = if step.change.action == Action::Delete {
             Trial::default()
-        } else if let Some(homeless) = provider_for(&step.provider).with_any_namespace(step) {
+        } else if let Some(homeless) =
+            provider_for(&step.provider).shortcuts().and_then(|it| it.with_any_namespace(step))
+        {
             let unknown = Tried::Not("its namespace will not be known until the apply".into());
             self.in_stand_in(&homeless, method, unknown).await?
         } else {
@@ -107,6 +109,12 @@ impl Batch<'_> {
                     if reply.lacks_namespace() && reply.operation.verb != "get" =>
                 {
                     reply
+                }
+                // The object that it replaces has its name. Elsewhere the server says what it would store.
+                Trial { result: Tried::Replied(reply), .. }
+                    if reply.code == 409 && key.is_some() && step.keeps_name() =>
+                {
+                    return self.in_stand_in(step, method, Tried::Replied(reply)).await;
                 }
                 trial => return Ok(trial),
             },

@@ -11,8 +11,8 @@ use preapply_core::unstable::{
 };
 use preapply_gate::unstable::{Exchange, ReplyMode, Target};
 use preapply_helm::unstable::{Driver, Revision, read_payload};
-
 use preapply_plugin::unstable::Error;
+use preapply_providers::unstable::Releases;
 use serde_json::Value;
 
 use super::helm_record::release_text;
@@ -27,11 +27,23 @@ use super::{STAND_IN, coming_kinds, values};
 /// Each release takes a provider process, which loads the cluster's whole schema.
 const AT_ONCE: usize = 4;
 
-struct Releases<'a> {
+struct Charts<'a> {
     server: &'a Server,
     launch: &'a Launch,
     config: &'a Config,
+    helm: &'a dyn Releases,
     driver: Driver,
+}
+
+/// Why Helm is run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// For the server's answer to each write.
+    Trial,
+    /// Only for what the chart renders.
+    Rendering,
+    /// For what it renders where `lookup` finds no real secret.
+    Witness,
 }
 
 /// How one install or upgrade ended.
@@ -58,13 +70,13 @@ pub(crate) async fn try_all(
     server: &Server,
     launch: &Launch,
     config: &Config,
+    helm: &dyn Releases,
     driver: Driver,
-    writes: &[&Step],
+    writes: &[(&Step, Purpose)],
 ) -> Result<Vec<Trial>, Error> {
-    tracing::info!("asking the server about the plan's releases");
-    let releases = &Releases { server, launch, config, driver };
+    let charts = &Charts { server, launch, config, helm, driver };
     let trials = (0..writes.len()).map(|at| async move {
-        releases.trial(writes[at]).await.or_else(|untried| match untried {
+        charts.trial(writes[at].0, writes[at].1).await.or_else(|untried| match untried {
             Untried::Provider(failure) if failure.is_crash() => Err(failure),
             Untried::Provider(failure) => Ok(Trial::not(failure.to_string())),
             Untried::Because(reason) => Ok(Trial::not(reason)),
@@ -73,21 +85,23 @@ pub(crate) async fn try_all(
     futures::stream::iter(trials).buffered(AT_ONCE).try_collect().await
 }
 
-impl Releases<'_> {
-    async fn trial(&self, step: &Step) -> Result<Trial, Untried> {
+impl Charts<'_> {
+    async fn trial(&self, step: &Step, purpose: Purpose) -> Result<Trial, Untried> {
         let [Some(first), Some(second)] =
-            STAND_INS.map(|it| self.launch.provider.with_stand_in(step, self.config, it))
+            STAND_INS.map(|it| self.helm.with_stand_in(step, self.config, it))
         else {
-            return self.trial_as_given(step).await;
+            return self.trial_as_given(step, purpose).await;
         };
-        let (first, second) =
-            futures::try_join!(self.trial_as_given(&first), self.trial_as_given(&second))?;
+        let (first, second) = futures::try_join!(
+            self.trial_as_given(&first, purpose),
+            self.trial_as_given(&second, purpose)
+        )?;
         Ok(what_both_show(first, &second))
     }
 
-    async fn trial_as_given(&self, step: &Step) -> Result<Trial, Untried> {
-        let Launch { provider, version, kubernetes, .. } = self.launch;
-        let quicker = provider.without_idle_checks(step, version.as_ref(), kubernetes);
+    async fn trial_as_given(&self, step: &Step, purpose: Purpose) -> Result<Trial, Untried> {
+        let Launch { version, kubernetes, .. } = self.launch;
+        let quicker = self.helm.without_idle_checks(step, version.as_ref(), kubernetes);
         let step = quicker.as_ref().unwrap_or(step);
         let is_uninstalled = step.keeps_name()
             && step.change.action == (Action::Replace { create_first: false })
@@ -102,7 +116,8 @@ impl Releases<'_> {
         };
         let mut pretence = Pretence {
             is_uninstalled,
-            refuses_record: self.launch.only_renders,
+            refuses_record: purpose != Purpose::Trial,
+            makes_up_secrets: purpose == Purpose::Witness,
             ..Pretence::default()
         };
         let mut outcome = self.run_helm(step, release, &pretence).await?;
@@ -133,7 +148,7 @@ impl Releases<'_> {
                     tracing::warn!("the record of {} cannot be read", step.address);
                 }
                 chart.rendering = revision.as_ref().and_then(Revision::rendering);
-                chart.may_prepare = self.launch.provider.release_options(step).runs_hooks
+                chart.may_prepare = self.helm.options(step).runs_hooks
                     && revision.is_none_or(|it| it.has_early_hook);
             }
             let reply = match self.server.interpret(exchange) {
@@ -163,7 +178,7 @@ impl Releases<'_> {
             chart.writes.extend(object.map(|object| ChartWrite { object, reply, stand_in }));
         }
 
-        if self.launch.provider.release_options(step).runs_hooks && !self.launch.only_renders {
+        if self.helm.options(step).runs_hooks && purpose == Purpose::Trial {
             let invalid =
                 self.invalid_hooks(step, chart.rendering.iter().flat_map(|it| &it.hooks)).await;
             chart.writes.extend(invalid);

@@ -36,6 +36,8 @@ pub(super) struct Pretence {
     pub(super) is_uninstalled: bool,
     /// Its record is refused, so that it goes no further.
     pub(super) refuses_record: bool,
+    /// Each Secret that it reads has other data.
+    pub(super) makes_up_secrets: bool,
     /// The kinds of these CRDs are served.
     pub(super) definitions: Vec<Value>,
 }
@@ -111,6 +113,21 @@ impl HelmScript {
         is_gone(&found).then(|| status(StatusCode::NOT_FOUND, "NotFound"))
     }
 
+    /// What it is `told` of Secrets, or else what the server said, with their data made up.
+    fn made_up(
+        &self,
+        exchange: &Exchange,
+        told: Option<&(StatusCode, Bytes)>,
+    ) -> Option<(StatusCode, Bytes)> {
+        let is_wanted = self.pretence.makes_up_secrets && secrets::is_about_secrets(exchange);
+        let reply = exchange.outcome.as_ref().ok().filter(|_| is_wanted)?;
+        let (status, body) =
+            told.map_or((reply.status, &reply.body), |(status, body)| (*status, body));
+        let mut found: Value = serde_json::from_slice(body).ok()?;
+        secrets::make_up_data(&mut found);
+        Some((status, found.to_string().into()))
+    }
+
     /// The object with this release's marks, if it lacks them.
     fn disguise(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)> {
         let mut log = self.log();
@@ -151,10 +168,11 @@ impl Script for HelmScript {
                     return Some(status(StatusCode::NOT_FOUND, "NotFound"));
                 }
             }
-            if let Some(after) = self.after_uninstall(exchange) {
-                return Some(after);
-            }
-            return target.and_then(|it| it.name.as_ref()).and_then(|_| self.disguise(exchange));
+            let is_named = target.is_some_and(|it| it.name.is_some());
+            let told = self
+                .after_uninstall(exchange)
+                .or_else(|| is_named.then(|| self.disguise(exchange))?);
+            return self.made_up(exchange, told.as_ref()).or(told);
         } else if exchange.method == Method::DELETE {
             return None;
         }

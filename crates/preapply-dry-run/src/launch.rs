@@ -30,8 +30,7 @@ pub struct Launch {
     pub driver: Option<Driver>,
     /// The version of its cluster.
     pub kubernetes: Version,
-    /// Whether Helm is stopped once it has rendered its chart.
-    pub only_renders: bool,
+
     /// How long each answer of the server may take.
     pub patience: Duration,
     /// How long a whole chart may take.

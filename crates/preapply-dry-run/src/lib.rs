@@ -20,6 +20,7 @@ mod plan_and_apply;
 mod pods;
 mod pool;
 mod provider_process;
+mod render;
 mod secrets;
 mod server;
 mod stand_ins;
@@ -43,6 +44,7 @@ pub mod unstable {
     pub use crate::launch::Launch;
     pub use crate::local_chart::read_chart;
     pub use crate::pods::try_pods;
+    pub use crate::render::{Wanted, render_all};
     pub use crate::server::Server;
     pub use crate::uninstall::review_uninstall;
     pub use crate::writes::try_writes;

@@ -1,9 +1,11 @@
-//! Reads a chart from a folder.
+//! Reads a chart from a folder, and writes one to a folder.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Component, Path};
+use std::{fs, io};
 
-use preapply_helm::unstable::ChartFiles;
+use preapply_helm::unstable::{ChartFiles, documents};
+use serde_json::Value;
+use tempfile::TempDir;
 
 /// Helm's own limit for a whole chart.
 const LARGEST: u64 = 100 << 20;
@@ -25,4 +27,34 @@ pub fn read_chart(folder: &Path) -> Option<ChartFiles> {
         }
     }
     Some(files)
+}
+
+/// A private folder with `files`, and with the subcharts of the chart in `today`.
+pub(crate) fn write_chart(mut files: ChartFiles, today: Option<&Path>) -> io::Result<TempDir> {
+    if let Some(today) = today {
+        let subcharts = walkdir::WalkDir::new(today.join("charts")).follow_links(true);
+        for entry in subcharts.into_iter().flatten().filter(|it| it.file_type().is_file()) {
+            let name = entry.path().strip_prefix(today).map_err(io::Error::other)?;
+            files.insert(name.to_string_lossy().into(), fs::read(entry.path())?);
+        }
+        // A record names a subchart by its alias, under which Helm would not find it.
+        let declared = documents::<Value>(&fs::read_to_string(today.join("Chart.yaml"))?);
+        let stored = files.entry("Chart.yaml".into()).or_default();
+        if let (Value::Object(mut chart), Some([declared, ..])) =
+            (serde_json::from_slice(stored)?, declared.as_deref())
+        {
+            chart.insert("dependencies".into(), declared["dependencies"].clone());
+            *stored = serde_json::to_vec(&chart)?;
+        }
+    }
+    let folder = TempDir::with_prefix("preapply-")?;
+    // Whoever may write a record could name any path in it.
+    let is_within =
+        |name: &String| Path::new(name).components().all(|it| matches!(it, Component::Normal(_)));
+    for (name, bytes) in files.iter().filter(|(name, _)| is_within(name)) {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
+        fs::write(path, bytes)?;
+    }
+    Ok(folder)
 }

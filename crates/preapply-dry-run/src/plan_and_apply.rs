@@ -13,7 +13,7 @@ use super::values;
 /// Sends a new manifest as it is written, and is `Some` only if the server keeps all that the
 /// plan knows. Anything else is for the provider to confirm, which takes far longer.
 pub(super) async fn screen(server: &Server, step: &Step, namespace: Option<&str>) -> Option<Trial> {
-    let known = provider_for(&step.provider);
+    let known = provider_for(&step.provider).shortcuts()?;
     let (manager, body) = known.as_written(step, namespace)?;
     let target = locate(server, step, namespace).await?;
     let Tried::Replied(reply) = server.apply(&target, &manager, &body).await else { return None };

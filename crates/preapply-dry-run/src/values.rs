@@ -14,7 +14,8 @@ pub(crate) fn doubts(schema: &Schema, config: &Config, step: &Step) -> Result<Ve
         return Err(format!("{} will not be known until the apply", listing(unknowns.configured)));
     }
     let is_missing = |name: &&str| {
-        step.change.after[name].is_null() && provider_for(&step.provider).sends_write_only(step)
+        let releases = provider_for(&step.provider).releases();
+        step.change.after[name].is_null() && releases.is_none_or(|it| it.sends_write_only(step))
     };
     let write_only = configured(config, step, schema.write_only().filter(is_missing));
     if !write_only.is_empty() {

@@ -7,6 +7,7 @@ use preapply_core::unstable::{Config, Step, Trial};
 use preapply_plugin::unstable::Error;
 use preapply_providers::unstable::Method;
 
+use crate::chart::Purpose;
 use crate::launch::Launch;
 use crate::server::Server;
 use crate::{batch, chart};
@@ -26,7 +27,7 @@ pub async fn try_writes(
             Some(Method::Chart) if launch.driver.is_none() => {
                 leave("its storage driver writes outside the cluster")
             }
-            Some(Method::Chart) => releases.push(step),
+            Some(Method::Chart) => releases.push((step, Purpose::Trial)),
             Some(method) => objects.push((step, method)),
         }
     }
@@ -34,9 +35,12 @@ pub async fn try_writes(
         let trials = batch::try_all(server, launch, config, &objects).await?;
         tried.extend(objects.iter().map(|(step, _)| step.address.clone()).zip(trials));
     }
-    if let Some(driver) = launch.driver.filter(|_| !releases.is_empty()) {
-        let trials = chart::try_all(server, launch, config, driver, &releases).await?;
-        tried.extend(releases.iter().map(|step| step.address.clone()).zip(trials));
+    if let Some((helm, driver)) =
+        launch.provider.releases().zip(launch.driver).filter(|_| !releases.is_empty())
+    {
+        tracing::info!("asking the server about the plan's releases");
+        let trials = chart::try_all(server, launch, config, helm, driver, &releases).await?;
+        tried.extend(releases.iter().map(|(step, _)| step.address.clone()).zip(trials));
     }
     Ok(tried)
 }

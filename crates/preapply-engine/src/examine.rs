@@ -1,7 +1,8 @@
 //! All that comes before the bar: the repairs, and the servers' verdict on the plan after them.
 
-use preapply_core::Rule;
 use preapply_core::unstable::Proposal;
+use preapply_picture::unstable::Decision;
+use preapply_rules::unstable::{foretell, is_veto};
 
 use crate::error::Stop;
 use crate::inquiry::Inquiry;
@@ -40,19 +41,19 @@ pub(crate) async fn examine_with<T: Terraform, C: Clusters>(
     let assumed =
         work.expected.is_none().then(|| unrehearsed::assume(real, &work.proposals)).flatten();
     let seen = work.expected.as_ref().or(assumed.as_ref()).unwrap_or(real);
-    let is_astray = work.proposals.iter().any(|it| it.finding.rule == Rule::WrongCluster);
-    if seen.plan.failure.is_none() && !is_astray {
-        let (mut found, coverage) = inquiry.foretell(seen).await?;
+    if seen.plan.failure.is_none() && !work.proposals.iter().any(is_veto) {
+        let Decision { proposals: mut found, coverage, changes, .. } =
+            inquiry.consult(seen, foretell).await?;
         // `adopt` is no step of an apply, and minds only what rules out its one adoption.
         if run.policy.only.is_some() {
             found.retain(Proposal::is_blocked);
         } else {
-            ledger.coverage = coverage;
-            ledger.changes = inquiry.consult(seen, preapply_rules::unstable::changes).await?;
+            (ledger.coverage, ledger.changes) = (coverage, changes);
         }
         work.proposals.extend(found);
     }
     ledger.skipped.append(&mut inquiry.skipped);
+    run.secrets.names().merge(inquiry.hidden_names.clone());
     work.proposals.iter_mut().for_each(|it| ledger.deny(run.policy, &mut it.finding));
     stage::vet(run, real, &mut work).await?;
     Ok(work)

@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use preapply_core::unstable::{
-    Coverage, Policy, Proposal, ProviderRef, ResourceChange, Step, Trial, Tried, Unknown, Versions,
-    shell_word,
+    Policy, Proposal, ProviderRef, ResourceChange, SensitiveNames, Step, Trial, Tried, Unknown,
+    Versions, shell_word,
 };
 use preapply_core::{Address, Finding};
+use preapply_helm::unstable::History;
 use preapply_kube::Error::{Settings, Unauthorized, Unavailable};
 use preapply_kube::unstable::CONCURRENCY;
-use preapply_providers::unstable::provider_for;
-use preapply_rules::unstable::{
-    Cluster, Query, Snapshot, Trials, Undecided, Variant, World, cluster_makers,
-};
+use preapply_picture::unstable::{Cluster, Decision, Query, Snapshot, Trials, Undecided, World};
+use preapply_rules::unstable::{cluster_makers, decide};
 
 use crate::error::{Error, Stop};
 use crate::observation::Observation;
@@ -32,6 +31,8 @@ pub struct Inquiry<'a, C> {
     tried: HashMap<Address, Arc<ResourceChange>>,
     /// The findings that `--skip` has kept quiet.
     pub(crate) skipped: Vec<Finding>,
+    /// The names of objects that a secret has shaped.
+    pub(crate) hidden_names: SensitiveNames,
     /// Why a cluster did not answer a question that the rules could do without.
     unreachable: BTreeMap<ProviderRef, Error>,
 }
@@ -48,6 +49,7 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
             trials,
             tried,
             skipped: Vec::new(),
+            hidden_names: SensitiveNames::default(),
             unreachable,
         }
     }
@@ -68,42 +70,45 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
         if self.snapshot.len() < before {
             self.trials.retain(|_, trial| !matches!(trial.result, Tried::Not(_)));
         }
-        let decision = self.consult(seen, preapply_rules::unstable::decide).await?;
-        self.skipped.extend(decision.skipped);
-        Ok(decision.proposals)
-    }
-
-    /// What the rules expect of the apply, and how much of it the servers have judged.
-    pub(crate) async fn foretell(
-        &mut self,
-        seen: &Observation,
-    ) -> Result<(Vec<Proposal>, Coverage), Stop> {
-        let (decision, coverage) = self.consult(seen, preapply_rules::unstable::foretell).await?;
-        self.skipped.extend(decision.skipped);
-        Ok((decision.proposals, coverage))
+        Ok(self.consult(seen, decide).await?.proposals)
     }
 
     /// Runs `rules` again and again, until they have all the answers that they need.
-    pub(crate) async fn consult<T>(
+    pub(crate) async fn consult(
         &mut self,
         seen: &Observation,
-        rules: impl Fn(&World<'_>) -> Result<T, Undecided>,
-    ) -> Result<T, Stop> {
-        let Observation { config, stored: state, plan, objects, .. } = seen;
-        self.trials
-            .retain(|address, _| plan.change(address) == self.tried.get(address).map(Arc::as_ref));
-        loop {
-            let Self { snapshot, trials, versions, policy, .. } = &*self;
-            let world = World { plan, state, config, snapshot, trials, objects, versions, policy };
-            let needs = match rules(&world) {
-                Ok(found) => return Ok(found),
-                Err(Undecided::Denied(denied)) => return Err(denied.into()),
+        rules: impl Fn(&World<'_>) -> Result<Decision, Undecided>,
+    ) -> Result<Decision, Stop> {
+        self.trials.retain(|address, _| {
+            seen.plan.change(address) == self.tried.get(address).map(Arc::as_ref)
+        });
+        let stop = 'asking: loop {
+            let needs = match rules(&self.world(seen)) {
+                Ok(mut decision) => {
+                    self.skipped.append(&mut decision.skipped);
+                    self.hidden_names.merge(decision.hidden_names.clone());
+                    return Ok(decision);
+                }
+                Err(Undecided::Denied(denied)) => break denied.into(),
                 Err(Undecided::Needs(needs)) => needs,
             };
             for (provider, queries) in needs {
-                self.answer(seen, &provider, queries).await?;
+                // Unboxed, the future is nested too deep for a caller with the default recursion limit.
+                if let Err(stop) = Box::pin(self.answer(seen, &provider, queries)).await {
+                    break 'asking stop;
+                }
             }
-        }
+        };
+        Err(match stop {
+            Stop::Failed(error) => error.hiding(&self.world(seen).unproven_names()).into(),
+            blocked => blocked,
+        })
+    }
+
+    fn world<'w>(&'w self, seen: &'w Observation) -> World<'w> {
+        let Observation { config, stored: state, plan, objects, .. } = seen;
+        let Self { snapshot, trials, versions, policy, .. } = self;
+        World { plan, state, config, snapshot, trials, objects, versions, policy }
     }
 
     async fn answer(
@@ -195,7 +200,7 @@ fn is_yet_to_come(provider: &ProviderRef, seen: &Observation) -> bool {
         && !cluster_makers(provider, plan, config, &objects.graph).is_empty()
 }
 
-/// Has Helm render charts once more. One batch has each release once.
+/// Has Helm render charts once more.
 async fn render(
     clusters: &impl Clusters,
     seen: &Observation,
@@ -204,29 +209,30 @@ async fn render(
     queries: &BTreeSet<Query>,
     policy: &Policy,
 ) -> Result<(), Stop> {
-    let mut wanted: Vec<(&Address, &Variant)> = queries
-        .iter()
-        .filter_map(|query| {
-            if let Query::Rendering(at, variant) = query { Some((at, variant)) } else { None }
-        })
-        .collect();
-    while !wanted.is_empty() {
-        let mut taken = BTreeSet::new();
-        let batch: Vec<_> = wanted.extract_if(.., |(address, _)| taken.insert(*address)).collect();
-        let write = |&(address, variant): &(&Address, &Variant)| {
-            let values = if let Variant::With(values) = variant { Some(&**values) } else { None };
-            Some(provider_for(provider).for_rendering(seen.objects.step(address)?, values))
+    let wanted = Vec::from_iter(queries.iter().filter_map(|query| {
+        let Query::Rendering(address, variant) = query else { return None };
+        let step = seen.objects.step(address)?;
+        let installed = match cluster.releases.get(step.replaces.as_ref().or(step.object.as_ref())?)
+        {
+            Some(Ok(History::Latest(latest))) => Some(&**latest),
+            _ => None,
         };
-        let writes: Vec<Step> =
-            batch.iter().filter(|_| !policy.no_dry_run).filter_map(write).collect();
-        let mut rendered = HashMap::new();
-        if !writes.is_empty() {
-            let all = clusters.render(provider, seen, &Vec::from_iter(&writes)).await?;
-            rendered.extend(writes.iter().map(|it| &it.address).zip(all));
-        }
-        for (address, variant) in batch {
-            let rendering = rendered.remove(address).flatten();
-            cluster.renderings.insert((address.clone(), variant.clone()), rendering);
+        Some((step, variant, installed))
+    }));
+    let rendered = match policy.no_dry_run || wanted.is_empty() {
+        true => Vec::new(),
+        false => clusters.render(provider, seen, &wanted).await?,
+    };
+    let keys = Vec::from_iter(
+        wanted.iter().map(|(step, variant, _)| (step.address.clone(), (*variant).clone())),
+    );
+    cluster.renderings.extend(keys.into_iter().zip(rendered));
+    for query in queries {
+        if let Query::Rendering(address, variant) = query {
+            cluster
+                .renderings
+                .entry((address.clone(), variant.clone()))
+                .or_insert(Err(String::new()));
         }
     }
     Ok(())

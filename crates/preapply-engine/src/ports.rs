@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use preapply_core::unstable::{
     Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, ProviderName, ProviderRef,
-    Rendering, Scope, Selection, Served, Step, Trial, Unknown, Versions,
+    Rendered, Scope, Selection, Served, Step, Trial, Unknown, Variant, Versions,
 };
 use preapply_core::{Address, Finding, ObjectId};
-use preapply_helm::unstable::{ChartFiles, History};
+use preapply_helm::unstable::{ChartFiles, History, Revision};
 use preapply_kube::unstable::Creation;
-use preapply_rules::unstable::{Cluster, Trials};
+use preapply_picture::unstable::{Cluster, Trials};
 use preapply_terraform::unstable::Pushed;
 use preapply_tfstate::{Entry, State};
 use serde_json::Value;
@@ -124,7 +124,7 @@ pub trait Clusters {
         group: &str,
     ) -> Result<Result<Vec<Served>, Denied>, Stop>;
 
-    /// The metadata of what is in `scope`, as far as it may be listed.
+    /// The metadata of what is in `scope`, as far as it may be listed. No answer is an error.
     async fn inventory(&self, provider: &ProviderRef, scope: &Scope) -> Result<Inventory, Stop>;
 
     /// The objects in `selection`. A failure to list them counts as a refusal.
@@ -156,13 +156,13 @@ pub trait Clusters {
         writes: &[&Step],
     ) -> Result<Trials, Stop>;
 
-    /// What the chart of each of `releases` renders. Helm is stopped before its first object.
+    /// What each of `releases` renders, given its installed revision. Helm is stopped before its first object.
     async fn render(
         &self,
         provider: &ProviderRef,
         seen: &Observation,
-        releases: &[&Step],
-    ) -> Result<Vec<Option<Rendering>>, Stop>;
+        releases: &[(&Step, &Variant, Option<&Revision>)],
+    ) -> Result<Vec<Rendered>, Stop>;
 
     /// The entry that the provider's own import makes of each `wanted` object, given its id.
     async fn import(

@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use preapply_core::unstable::{Origin, Proposal, StateEdit};
 use preapply_core::{Address, Rule, Status};
 use preapply_judge::unstable::{Evidence, Objection, judge};
+use preapply_picture::unstable::World;
 use preapply_rules::unstable::{
-    World, add_rehearsed_effects, declined_resends, explained, unapproved_work,
+    add_rehearsed_effects, declined_resends, explained, unapproved_work,
 };
 
 use crate::draft::{Draft, Imported};
@@ -91,7 +92,7 @@ async fn explore<T: Terraform, C: Clusters>(
         }
         let decline =
             |world: &World<'_>| declined_resends(world, &real.plan, run.approved, &work.proposals);
-        let warnings = inquiry.consult(expected, decline).await?;
+        let warnings = inquiry.consult(expected, decline).await?.proposals;
         if !warnings.is_empty() {
             declined.extend(warnings.into_iter().map(|it| (key(&it), it)));
             (work, drafted) = (Worklist::new(real), HashSet::new());
@@ -160,7 +161,9 @@ async fn conclude<T: Terraform, C>(
         ruling.objections = objections_beyond_the_stage(run, real, &work.draft).await?;
     }
     if work.expected.is_some() {
-        work.proposals.iter_mut().for_each(|proposal| add_rehearsed_effects(proposal, objects));
+        work.proposals
+            .iter_mut()
+            .for_each(|proposal| add_rehearsed_effects(proposal, objects, &real.config));
     }
     match &after.failure {
         Some(failure) if ruling.objections.is_empty() => {

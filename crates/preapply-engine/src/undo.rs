@@ -55,7 +55,8 @@ async fn refuse_to_share<T: Terraform, C: Clusters>(
     let seen = Observation::new(run.terraform.config(), draft.state().clone(), plan, versions)?;
     run.secrets.learn(&seen);
     let mut inquiry = Inquiry::new(run.clusters, versions, run.policy);
-    let found = inquiry.consult(&seen, |world| refuse_second_holders(world, restored)).await?;
+    let found =
+        inquiry.consult(&seen, |world| refuse_second_holders(world, restored)).await?.proposals;
     if found.is_empty() {
         Ok(())
     } else {

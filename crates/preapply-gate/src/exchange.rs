@@ -52,11 +52,15 @@ pub enum Failure {
 }
 
 impl Exchange {
-    /// Whether the API server was out of reach, or no longer took the credentials.
+    /// Whether the API server was out of reach or too busy to be read, or no longer took the credentials.
     pub fn is_outage(&self) -> bool {
         match &self.outcome {
             Err(Failure::DryRunUnproven(status)) => *status == StatusCode::UNAUTHORIZED,
             Ok(reply) if reply.status == StatusCode::UNAUTHORIZED => true,
+            // A chart that does not render for that would hide what its upgrade deletes.
+            Ok(reply) if reply.status == StatusCode::TOO_MANY_REQUESTS => {
+                self.method == Method::GET
+            }
             // A broken extension fails its own discovery for good, and clients cope.
             _ if self.target.is_none() => false,
             Err(failure) => matches!(failure, Failure::Unanswered(_)),

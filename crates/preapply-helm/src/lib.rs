@@ -20,11 +20,11 @@ pub mod unstable {
     pub use crate::document::{as_stored, documents};
     pub use crate::manifest::{Listed, Manifest};
     pub use crate::marks::{
-        flux_namespace, has_keep_policy, marked_release, ownership_marks, recorded_release,
+        flux_namespace, has_keep_policy, is_hook, marked_release, ownership_marks, recorded_release,
     };
     pub use crate::options::ReleaseOptions;
     pub use crate::record::{mark_failed, read_payload, read_revision};
     pub use crate::revision::{Driver, History, Revision, StoredHook};
-    pub use crate::source::ChartFiles;
+    pub use crate::source::{ChartFiles, chart_words};
     pub use crate::values::ReleaseValues;
 }

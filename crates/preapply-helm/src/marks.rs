@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::Live;
-
 use serde_json::{Value, json};
 
 const NAME: &str = "meta.helm.sh/release-name";
@@ -33,6 +32,11 @@ pub fn ownership_marks(release: &ObjectId) -> Value {
         "labels": {MANAGER: "Helm"},
         "annotations": {NAME: release.name, NAMESPACE: release.namespace},
     })
+}
+
+/// Whether `live` is what a chart's hook has left.
+pub fn is_hook(live: &Live) -> bool {
+    live.metadata.annotations.contains_key("helm.sh/hook")
 }
 
 /// Whether these annotations tell Helm to leave their object in the cluster.

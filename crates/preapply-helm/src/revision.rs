@@ -88,6 +88,7 @@ impl Revision {
             files: source.digests(),
             values: self.values.as_json().into(),
             unmentioned: source.unmentioned(&self.values.parse().unwrap_or_default()),
+            source: self.source.clone(),
         })
     }
 
@@ -109,7 +110,13 @@ impl Revision {
 
     /// The files of its chart that are not as in `local`.
     pub fn edited_in(&self, local: &ChartFiles) -> Vec<String> {
-        Source::parse(&self.source).map(|source| source.edited_in(local)).unwrap_or_default()
+        let given = self.values.parse().unwrap_or_default();
+        Source::parse(&self.source).map(|it| it.edited_in(local, &given)).unwrap_or_default()
+    }
+
+    /// Its chart, without the subcharts, and whether it depends on any.
+    pub fn chart_files(&self) -> Option<(ChartFiles, bool)> {
+        Source::parse(&self.source).map(|source| (source.to_files(), source.has_dependencies()))
     }
 
     /// Whether only its history is left, or soon will be.

@@ -1,10 +1,10 @@
 //! The chart that a revision was rendered from. Its record holds that, but for the subcharts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use preapply_core::unstable::{FieldPath, Segment, differences};
+use preapply_core::unstable::{FieldPath, Segment, differences, items, text, words};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -17,23 +17,11 @@ pub type ChartFiles = BTreeMap<String, Vec<u8>>;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Source {
-    metadata: Metadata,
+    metadata: Value,
     templates: Option<Vec<File>>,
     files: Option<Vec<File>>,
     values: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Metadata {
-    dependencies: Option<Vec<Dependency>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Dependency {
-    name: String,
-    alias: String,
+    schema: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -52,9 +40,29 @@ impl File {
     }
 }
 
+/// The words of the chart that a record holds as `source`, whoever installs it.
+pub fn chart_words(source: &str) -> HashSet<String> {
+    let files = Source::parse(source).unwrap_or_default().to_files();
+    let texts = files.values().map(|bytes| String::from_utf8_lossy(bytes));
+    texts.flat_map(|text| Vec::from_iter(words(&text).map(str::to_owned))).collect()
+}
+
 impl Source {
     pub(crate) fn parse(json: &str) -> Option<Self> {
         serde_json::from_str(Some(json).filter(|it| it.len() <= LARGEST_PARSED)?).ok()
+    }
+
+    pub(crate) fn to_files(&self) -> ChartFiles {
+        let schema = File { name: "values.schema.json".into(), data: self.schema.clone() };
+        let schema = Some(&schema).filter(|it| it.data.is_some());
+        let stored = self.templates.iter().chain(&self.files).flatten().chain(schema);
+        let parsed = [("Chart.yaml", &self.metadata), ("values.yaml", &self.values)];
+        let parsed = parsed.map(|(name, content)| (name.into(), content.to_string().into()));
+        stored.map(|file| (file.name.clone(), file.bytes())).chain(parsed).collect()
+    }
+
+    pub(crate) fn has_dependencies(&self) -> bool {
+        self.metadata["dependencies"][0].is_object()
     }
 
     /// A digest of each file, and of the defaults.
@@ -74,7 +82,7 @@ impl Source {
 
     /// The files that are not as in `local`. `.helmignore` is followed only roughly, so a
     /// rendering must confirm them.
-    pub(crate) fn edited_in(&self, local: &ChartFiles) -> Vec<String> {
+    pub(crate) fn edited_in(&self, local: &ChartFiles, given: &Value) -> Vec<String> {
         let stored: BTreeMap<&String, &File> =
             self.templates.iter().chain(&self.files).flatten().map(|it| (&it.name, it)).collect();
         // Helm takes a byte order mark off each file.
@@ -100,9 +108,12 @@ impl Source {
         let defaults =
             bytes("values.yaml").and_then(|it| documents::<Value>(str::from_utf8(it).ok()?)?.pop());
         let defaults = defaults.unwrap_or_default();
-        // Helm merges the defaults of subcharts into those that it stores.
-        let is_own =
-            |path: &FieldPath| !path.get(&defaults).is_null() || !self.is_for_a_subchart(path);
+        // Helm merges the defaults of subcharts into those that it stores, and under
+        // `--reuse-values` also the values that it was given.
+        let is_own = |path: &FieldPath| {
+            path.get(given).is_null()
+                && !(path.get(&defaults).is_null() && self.is_for_a_subchart(path))
+        };
         edited.extend(
             differences(&self.values, &defaults).iter().any(is_own).then(|| "values.yaml".into()),
         );
@@ -136,8 +147,9 @@ impl Source {
     }
 
     fn is_for_a_subchart(&self, path: &FieldPath) -> bool {
-        let names =
-            self.metadata.dependencies.iter().flatten().flat_map(|it| [&*it.name, &*it.alias]);
+        let names = items(&self.metadata["dependencies"])
+            .flat_map(|it| [&it["name"], &it["alias"]])
+            .filter_map(text);
         names.chain(["global", "tags"]).any(|name| path.is_under(&[name]))
     }
 }
@@ -207,8 +219,10 @@ mod tests {
     fn an_edit_is_told_from_a_comment_in_the_defaults_and_from_a_subcharts_own() {
         let stored = source("a", &json!({"size": 1, "redis": {"port": 1}}));
         let edited = |files: &[(&str, &str)]| {
-            stored
-                .edited_in(&files.iter().map(|&(name, text)| (name.into(), text.into())).collect())
+            stored.edited_in(
+                &files.iter().map(|&(name, text)| (name.into(), text.into())).collect(),
+                &Value::Null,
+            )
         };
         assert_eq!(
             edited(&[("templates/a.yaml", "\u{feff}a"), ("values.yaml", "size: 1 # few")]),
@@ -229,5 +243,14 @@ mod tests {
             ]),
             ["templates/a.yaml", "templates/b.yaml", "values.yaml"]
         );
+    }
+
+    #[test]
+    fn values_that_reuse_values_has_merged_into_the_defaults_are_no_edit() {
+        let stored = source("a", &json!({"size": 1, "colour": "blue"}));
+        let local = [("templates/a.yaml", "a"), ("values.yaml", "size: 1")];
+        let local = local.iter().map(|&(name, text)| (name.into(), text.into())).collect();
+        assert_eq!(stored.edited_in(&local, &json!({"colour": "blue"})), [""; 0]);
+        assert_eq!(stored.edited_in(&local, &json!({})), ["values.yaml"]);
     }
 }

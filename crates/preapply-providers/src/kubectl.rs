@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Config, Environment, Field, OnExisting, ProviderName, ProviderRef, Redaction, Settings, Step,
-    Subject, leaves, text,
+    Config, Environment, Field, OnExisting, ProviderName, ProviderRef, Settings, Side, Step,
+    Stored, Subject, differences, text,
 };
 use preapply_helm::unstable::{as_stored, documents};
 use semver::Version;
 use serde_json::{Map, Value, json};
 
 use crate::block::{Block, DEFAULT_FILE, FILE_ARGUMENTS, Insecure};
+use crate::parts::{Connects, DryRuns, Resends};
 use crate::provider::Provider;
-use crate::types::{BlockArguments, Caveat, Comparison, Context, Method, ProbeRequest, field};
+use crate::types::{
+    BlockArguments, Caveat, Comparison, Context, Method, ProbeRequest, field, left_to_others,
+};
 use crate::waits::{Until, Wait, timeout};
 
 pub(crate) struct Kubectl;
@@ -61,12 +64,57 @@ impl Provider for Kubectl {
             .unwrap_or_default()
     }
 
-    /// A changed `api_version` is all that forces the replacement, and an update writes the rest.
-    fn version_change(&self, step: &Step) -> Option<Vec<Field>> {
-        let version = field(&["attributes", "api_version"], Some(json!(step.subject.api_version)));
-        (step.change.after["force_new"] != true).then(|| vec![version])
+    /// A plan marks the whole body as sensitive, and then prints it in `yaml_body_parsed`, without its
+    /// `sensitive_fields` and a Secret's data.
+    fn secrets(&self, step: &Step, side: Side) -> Vec<Value> {
+        let (attributes, _) = step.change.on(side);
+        let parsed = |name: &str| serde_saphyr::from_str::<Value>(text(&attributes[name])?).ok();
+        let Some(body) = parsed("yaml_body") else { return vec![attributes["yaml_body"].clone()] };
+        let hidden = differences(&parsed("yaml_body_parsed").unwrap_or_default(), &body);
+        hidden.iter().map(|path| path.get(&body).clone()).collect()
     }
 
+    fn unsent_input(&self, step: &Step, _: &Config) -> Option<Caveat> {
+        let all: Vec<Value> = documents(text(&step.change.after["yaml_body"])?)?;
+        let count = all.iter().filter(|it| it.is_object()).count();
+        (count > 1).then(|| Caveat {
+            what: format!(
+                "Its yaml_body has {count} documents, and the provider sends \
+                 only the first."
+            ),
+            help: "Give each document a resource of its own, with for_each over \
+                   kubectl_file_documents."
+                .into(),
+        })
+    }
+
+    fn force_argument(&self, _: &Step) -> Option<&'static str> {
+        Some("force_conflicts = true")
+    }
+
+    /// gavinbunney's provider, which has stayed below 2, knows only Deployments.
+    fn wait(&self, step: &Step, _: &Value, context: Context<'_>) -> Option<Wait> {
+        let is_awaited = step.is_kind("Deployment")
+            || (!context.is_below(2, 0)
+                && (step.is_kind("DaemonSet") || step.is_kind("StatefulSet")));
+        let (after, switch) = (&step.change.after, "set `wait_for_rollout = false`");
+        (is_awaited && after["wait_for_rollout"] == true).then(|| Wait {
+            until: Until::Ready,
+            timeout: timeout(after, "create", 10),
+            switch,
+        })
+    }
+
+    fn delete_wait(&self, step: &Step, _: Context<'_>) -> Option<Duration> {
+        (step.change.before["wait"] == true).then(|| timeout(&step.change.before, "delete", 20))
+    }
+
+    fn resends(&self) -> Option<&dyn Resends> {
+        Some(self)
+    }
+}
+
+impl Connects for Kubectl {
     fn settings(
         &self,
         _: &ProviderRef,
@@ -94,7 +142,9 @@ impl Provider for Kubectl {
             ..ProbeRequest::default()
         }
     }
+}
 
+impl DryRuns for Kubectl {
     fn gate_block(&self, url: &str, _: &Map<String, Value>, _: Option<&Version>) -> Value {
         json!({"host": url, "load_config_file": false, "apply_retry_count": 0})
     }
@@ -112,50 +162,15 @@ impl Provider for Kubectl {
         }
         attributes
     }
+}
 
-    /// A plan marks the whole body as sensitive. Hiding only its values leaves the server's words
-    /// about its fields readable.
-    fn add_secrets(&self, step: &Step, redaction: &mut Redaction) {
-        for body in [&step.change.before["yaml_body"], &step.change.after["yaml_body"]] {
-            match text(body).and_then(|yaml| serde_saphyr::from_str(yaml).ok()) {
-                Some(Value::Object(mut object)) => {
-                    object.retain(|key, _| key != "apiVersion" && key != "kind");
-                    leaves(object.into()).iter().for_each(|value| redaction.add(value));
-                }
-                _ => redaction.add(body),
-            }
+impl Resends for Kubectl {
+    /// The provider updates when this digest differs from that of the live object.
+    fn resend(&self, step: &Step, config: &Config) -> Result<Vec<Field>, String> {
+        if config.ignores(&step.address, &["yaml_body"]) {
+            return Err(left_to_others("yaml_body"));
         }
-    }
-
-    /// The plan prints the body too, without its `sensitive_fields` and a Secret's data.
-    fn add_hidden_inputs(&self, step: &Step, redaction: &mut Redaction) {
-        for attributes in [&step.change.before, &step.change.after] {
-            let parsed = |name: &str| {
-                text(&attributes[name])
-                    .and_then(|yaml| serde_saphyr::from_str(yaml).ok())
-                    .map(leaves)
-            };
-            let printed = parsed("yaml_body_parsed").unwrap_or_default();
-            parsed("yaml_body")
-                .iter()
-                .flatten()
-                .filter(|it| !printed.contains(it))
-                .for_each(|it| redaction.add(it));
-        }
-    }
-
-    fn unsent_input(&self, step: &Step, _: &Config) -> Option<Caveat> {
-        let all: Vec<Value> = documents(text(&step.change.after["yaml_body"])?)?;
-        let count = all.iter().filter(|it| it.is_object()).count();
-        (count > 1).then(|| Caveat {
-            what: format!(
-                "Its yaml_body has {count} documents, and the provider sends \
-                 only the first."
-            ),
-            help: "Give each document a resource of its own, with for_each over \
-                   kubectl_file_documents."
-                .into(),
-        })
+        Ok(vec![field(&["attributes", "yaml_incluster"], Some(json!(Stored::DRIFT_MARK)))])
     }
 
     /// The provider stores the new body even when its update fails.
@@ -168,29 +183,9 @@ impl Provider for Kubectl {
             .map(as_stored)
     }
 
-    /// The provider updates when this digest differs from that of the live object.
-    fn resend(&self, _: &Step, _: &Config) -> Result<Vec<Field>, String> {
-        Ok(vec![field(&["attributes", "yaml_incluster"], Some(json!("(drifted)")))])
-    }
-
-    fn force_argument(&self, _: &Step) -> Option<&'static str> {
-        Some("force_conflicts = true")
-    }
-
-    /// gavinbunney's provider, which has stayed below 2, knows only Deployments.
-    fn wait(&self, step: &Step, _: &Value, context: Context<'_>) -> Option<Wait> {
-        let is_awaited = step.is_kind("Deployment")
-            || (!context.is_below(2, 0)
-                && (step.is_kind("DaemonSet") || step.is_kind("StatefulSet")));
-        let (after, switch) = (&step.change.after, "set `wait_for_rollout = false`");
-        (is_awaited && after["wait_for_rollout"] == true).then(|| Wait {
-            until: Until::Ready,
-            timeout: timeout(after, "create", 10),
-            switch,
-        })
-    }
-
-    fn delete_wait(&self, step: &Step, _: Context<'_>) -> Option<Duration> {
-        (step.change.before["wait"] == true).then(|| timeout(&step.change.before, "delete", 20))
+    /// A changed `api_version` is all that forces the replacement, and an update writes the rest.
+    fn version_change(&self, step: &Step) -> Option<Vec<Field>> {
+        let version = field(&["attributes", "api_version"], Some(json!(step.subject.api_version)));
+        (step.change.after["force_new"] != true).then(|| vec![version])
     }
 }

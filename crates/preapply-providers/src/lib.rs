@@ -14,6 +14,7 @@ mod foreign;
 mod helm;
 mod kubectl;
 mod kubernetes;
+mod parts;
 mod provider;
 mod registry;
 
@@ -30,6 +31,7 @@ pub mod unstable {
     pub use crate::arguments::Arguments;
     pub use crate::entries::{connection_of, read_entry};
     pub use crate::foreign::{may_do_anything, writes_files};
+    pub use crate::parts::Releases;
     pub use crate::provider::Provider;
     pub use crate::registry::{
         PROVIDERS, comparison, provider_for, provider_named, provider_of, subject_of_type,

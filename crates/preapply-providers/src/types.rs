@@ -172,6 +172,14 @@ pub fn field(path: &[&str], value: Option<Value>) -> Field {
     (path.iter().map(|&key| key.to_owned()).collect(), value)
 }
 
+/// Why a resource is not sent again whose `ignore_changes` covers `attribute`.
+pub(crate) fn left_to_others(attribute: &str) -> String {
+    format!(
+        "Restore it by hand. --reconcile would overwrite its `{attribute}`, which `ignore_changes` \
+         leaves to others."
+    )
+}
+
 pub(crate) fn is_below(version: Option<&Version>, major: u64, minor: u64) -> bool {
     version.is_some_and(|version| (version.major, version.minor) < (major, minor))
 }

@@ -54,10 +54,14 @@ fn lines(changes: &[&Change], with_values: bool) -> Vec<String> {
         changes.split_at(if is_whole { changes.len() } else { changes.len().min(LISTED) });
     let mut lines = Vec::new();
     for change in listed {
-        let restarts = if change.restarts_pods { " (restarts pods)" } else { "" };
+        let note = match () {
+            () if change.is_hook => " (hook)",
+            () if change.restarts_pods => " (restarts pods)",
+            () => "",
+        };
         let diff = change.diff.as_ref().filter(|_| with_values);
         let fields = if diff.is_none() { fields(&change.fields) } else { String::new() };
-        lines.push(one_line(&format!("{sign} {action} {}{restarts}{fields}", change.object)));
+        lines.push(one_line(&format!("{sign} {action} {}{note}{fields}", change.object)));
         for line in diff.iter().flat_map(|diff| diff.lines()) {
             let (sign, yaml) = line.split_at_checked(1).unwrap_or((" ", line));
             // A runner takes an indented `::` for a command too, so the bar comes first.

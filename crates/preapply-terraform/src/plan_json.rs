@@ -14,6 +14,8 @@ use serde_json::{Map, Value};
 struct Document<'a> {
     format_version: String,
     #[serde(default)]
+    terraform_version: String,
+    #[serde(default)]
     variables: Map<String, Value>,
     /// A state, which `show` also takes, has none.
     #[serde(borrow)]
@@ -132,12 +134,16 @@ pub(crate) fn parse(json: &[u8]) -> Option<Plan> {
         let address =
             Address::new(module_address.parse().ok()?, mode == "data", resource_type, name)
                 .with_key(index.clone());
-        let change = ResourceChange {
+        let mut change = ResourceChange {
             schema_version: schema_versions.get(&**resource_type).copied().unwrap_or_default(),
             moved_from: resource.previous_address.as_ref().and_then(|it| it.parse().ok()),
             is_replace_requested: resource.action_reason.as_deref() == Some("replace_by_request"),
             ..resource.change.into_change()?
         };
+        // These have no sensitive variables. 0.14 has, and does not mark where they end up.
+        if ["0.12.", "0.13."].iter().any(|it| document.terraform_version.starts_with(it)) {
+            (change.before_sensitive, change.after_sensitive) = (false.into(), false.into());
+        }
         plan.has_changes |= change.action != Action::Nothing
             || change.importing
             || resource.previous_address.is_some();

@@ -74,3 +74,17 @@ fn a_kubectl_update_that_failed_is_told_and_planned_again() {
         .says("immutable")
         .matching("drifted", "repairable");
 }
+
+#[test]
+fn reconciling_leaves_what_ignore_changes_leaves_to_others() {
+    let body = "values = [\"colour: blue\"]\n lifecycle { ignore_changes = [values] }";
+    let project = helm_project(HELM_3, &release("app", "app", body));
+    project.apply(&[]).exits(0);
+    helm(&project, &["upgrade", "app", "./app", "--reuse-values", "--set", "word=by-hand"]);
+    project.report(&["check", "--strict"]).finds_nothing();
+
+    project.kubectl(&["delete", "configmap", "app"]).exits(0);
+    let run = project.report(&["repair", "--reconcile", APP]).exits(0);
+    run.says("leaves to others").finding("drifted", "warning");
+    assert_eq!(project.changes(&[]), [""; 0]);
+}

@@ -9,6 +9,7 @@ mod dry_run;
 mod hand_over;
 mod kubectl;
 mod leftovers;
+mod secrecy;
 mod since_the_plan;
 mod stages;
 mod unplanned;

@@ -17,6 +17,7 @@ const LIBRARIES: &[(&str, &[&str])] = &[
     ("preapply-helm", IO),
     ("preapply-judge", &["preapply-rules", "tokio", "kube", "clap"]),
     ("preapply-providers", IO),
+    ("preapply-picture", IO),
     ("preapply-rules", IO),
     ("preapply-report", IO),
     ("preapply-tfstate", IO),

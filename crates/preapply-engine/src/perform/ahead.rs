@@ -231,5 +231,5 @@ impl<'a> Ahead<'a> {
 }
 
 fn fields(provider: &ProviderRef, progress: Progress<'_>) -> Vec<Field> {
-    provider_for(provider).record(progress)
+    provider_for(provider).accounts().map(|it| it.record(progress)).unwrap_or_default()
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use preapply_core::unstable::{
     ChartTrial, Config, Denied, Ignored, Insertion, Inventory, Live, NewEntry, Plan, ProviderRef,
-    Rendering, Scope, Selection, Served, Step, Trial, Unknown,
+    Rendered, Rendering, Scope, Selection, Served, Step, Trial, Unknown, Variant,
 };
 use preapply_core::{Address, Finding, ObjectId};
-use preapply_helm::unstable::{ChartFiles, History};
+use preapply_helm::unstable::{ChartFiles, History, Revision};
 use preapply_judge::unstable::Approval;
 use preapply_kube::unstable::Creation;
+use preapply_picture::unstable::{Cluster, Trials};
 use preapply_providers::unstable::PROVIDERS;
-use preapply_rules::unstable::{Cluster, Trials};
 use preapply_terraform::unstable::Pushed;
 use preapply_tfstate::{Entry, State};
 use semver::Version;
@@ -214,9 +214,9 @@ impl Clusters for Simulated {
         &self,
         _: &ProviderRef,
         _: &Observation,
-        releases: &[&Step],
-    ) -> Result<Vec<Option<Rendering>>, Stop> {
-        Ok(vec![None; releases.len()])
+        releases: &[(&Step, &Variant, Option<&Revision>)],
+    ) -> Result<Vec<Rendered>, Stop> {
+        Ok(vec![Err(String::new()); releases.len()])
     }
 
     async fn tokens(&self, _: &ProviderRef, _: &str) -> Result<Result<Vec<Live>, Denied>, Stop> {

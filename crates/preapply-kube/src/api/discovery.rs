@@ -7,11 +7,12 @@ use http_body_util::Full;
 use kube::client::Body;
 use kube::core::{ApiResource, GroupVersion};
 use kube::discovery::{Scope, verbs};
-use preapply_core::unstable::{Denied, Served};
+use preapply_core::unstable::{Denied, Inventory, Served, is_built_in};
 use semver::Version;
+use serde_json::Value;
 
 use super::reply::{self, FOREIGN_REPLY};
-use super::{Api, Request};
+use super::{Api, Collection, Request};
 use crate::Error;
 use crate::read::{CONCURRENCY, unless_forbidden};
 
@@ -48,21 +49,28 @@ impl Api {
         unless_forbidden(all.await)
     }
 
-    /// Each kind that is stored in namespaces, once, and the API versions that do not answer.
-    pub(crate) async fn namespaced_kinds(&self) -> Result<(Vec<Served>, Vec<String>), Error> {
+    /// Each kind that is stored in namespaces, once. What cannot be discovered is noted in `gaps`.
+    pub(crate) async fn namespaced_kinds(
+        &self,
+        gaps: &mut Inventory,
+    ) -> Result<Vec<Served>, Error> {
         let Ok(groups) = unless_forbidden(self.api_versions().await)? else {
-            return Ok((Vec::new(), vec!["the kinds in it".into()]));
+            gaps.unlisted.push("the kinds in it".into());
+            return Ok(Vec::new());
         };
         let ask = |version: String| async move {
-            self.briefly().resources(version.clone(), true).await.map_err(|_| version)
+            let name = &version;
+            let discover = |api: Api| async move { api.resources(name.clone(), true).await };
+            (self.unless_down(name, discover).await, version)
         };
         let asked: Vec<_> = groups.into_values().flatten().map(ask).collect();
-        let answers: Vec<_> = stream::iter(asked).buffered(CONCURRENCY).collect().await;
-        let (mut kinds, mut silent) = (Vec::new(), Vec::new());
-        for answer in answers {
-            match answer {
-                Ok(found) => kinds.extend(found),
-                Err(version) => silent.push(version),
+        let mut kinds = Vec::new();
+        for (answer, version) in stream::iter(asked).buffered(CONCURRENCY).collect::<Vec<_>>().await
+        {
+            match unless_forbidden(answer)? {
+                Ok(Some(found)) => kinds.extend(found),
+                Ok(None) => gaps.unavailable.push(version),
+                Err(_) => gaps.unlisted.push(version),
             }
         }
         let mut seen = HashSet::new();
@@ -70,7 +78,37 @@ impl Api {
             let group = it.api_version.rsplit_once('/').map(|(group, _)| group.to_owned());
             seen.insert((group, it.plural.clone()))
         });
-        Ok((kinds, silent))
+        Ok(kinds)
+    }
+
+    /// What `read` finds in `api_version`, with all our patience; or soon `None`, if that is an
+    /// aggregated API that is down.
+    pub(crate) async fn unless_down<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        api_version: &str,
+        read: impl Fn(Self) -> F,
+    ) -> Result<Option<T>, Error> {
+        let Some((group, version)) =
+            api_version.split_once('/').filter(|_| !is_built_in(api_version))
+        else {
+            return read(self.clone()).await.map(Some);
+        };
+        let cause = match read(self.briefly()).await {
+            Err(Error::Unavailable { cause, .. }) => cause,
+            answer => return answer.map(Some),
+        };
+        let services = Collection {
+            api_version: "apiregistration.k8s.io/v1".into(),
+            plural: "apiservices".into(),
+            namespace: None,
+        };
+        let is_down = match unless_forbidden(
+            self.send::<Value>(&services.get_whole(&format!("{version}.{group}"))).await,
+        )? {
+            Ok(service) => service["spec"]["service"].is_object() && !cause.starts_with("429"),
+            Err(_) => cause.starts_with("503"),
+        };
+        if is_down { Ok(None) } else { read(self.clone()).await.map(Some) }
     }
 
     /// The versions of each group. The server lists them in its order of preference.

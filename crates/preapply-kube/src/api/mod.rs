@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use reply::{Status, Unread};
+
 pub(crate) use request::{Collection, Request, WATCH_SECONDS, named, only_tokens};
 
 use crate::Error;
@@ -132,7 +133,7 @@ impl Api {
                 Attempt::Done(result) => return result,
                 Attempt::Retry { cause, after, is_outage } => (cause, after, is_outage),
             };
-            tracing::debug!("cannot {} yet: {cause}", request.action);
+            tracing::debug!("cannot {} yet; trying again", request.operation());
             let health = self.update(|health| {
                 health.last_outage = is_outage.then(Instant::now).or(health.last_outage)
             });
@@ -165,7 +166,7 @@ impl Api {
             Err(error) => return outage(reply::cause(&error)),
         };
         let status = response.status();
-        tracing::trace!("{}: {status}", request.action);
+        tracing::trace!("{}: {status}", request.operation());
         let health = self.update(|health| health.has_answered = true);
         let unread = |why| match why {
             Unread::Broken(cause) => outage(cause),

@@ -144,6 +144,12 @@ impl Request {
         Self { action, http: Ok(http) }
     }
 
+    /// Its action for the log, without the names: a chart may have made those of a secret.
+    pub(super) fn operation(&self) -> &str {
+        let unnamed = self.action.split(" \"").next().unwrap_or_default();
+        unnamed.trim_end_matches(" in namespace")
+    }
+
     pub(super) fn is_write(&self) -> bool {
         self.http.as_ref().is_ok_and(|http| !http.method().is_safe())
     }

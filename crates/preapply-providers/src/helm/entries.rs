@@ -1,12 +1,11 @@
 //! How the provider's entries look, and the edits that make it upgrade.
 
-use preapply_core::unstable::{Action, Config, Field, Step, is_marked};
+use preapply_core::unstable::{Action, Config, Field, Step, Stored, is_marked, text};
 use serde_json::{Value, json};
 
-use super::inputs::WRITE_ONLY_REVISION;
+use super::inputs::{WRITE_ONLY_REVISION, has_write_only, ignored};
 use crate::attributes::child;
-use crate::types::field;
-use preapply_core::unstable::text;
+use crate::types::{field, left_to_others};
 
 /// A refresh fills these with the live values, or with what was rendered from them.
 const REVEALING: [&str; 4] = ["manifest", "metadata", "resources", "values"];
@@ -84,6 +83,15 @@ pub(super) fn local_chart(attributes: &Value) -> Option<String> {
 
 /// The provider upgrades when `chart` differs, and provider 3 then expects new `metadata` too.
 pub(super) fn resend(step: &Step, config: &Config) -> Result<Vec<Field>, String> {
+    if has_write_only(step, config) {
+        return Err(
+            "Restore it by hand, or raise set_wo_revision. --reconcile does not: an upgrade \
+                    either blanks set_wo or sends it anew, which may rotate a password."
+                .into(),
+        );
+    } else if let Some(input) = ignored(step, config) {
+        return Err(left_to_others(input));
+    }
     let after = &step.change.after;
     let chart = text(&after["chart"]).unwrap_or_default();
     let is_one_chart = local_chart(after)
@@ -101,9 +109,5 @@ pub(super) fn resend(step: &Step, config: &Config) -> Result<Vec<Field>, String>
     if chart.contains(['@', '?']) || config.ignores(&step.address, &["chart"]) {
         return Err("Change its `description`, so that the apply upgrades it.".into());
     }
-    let mut fields = vec![field(&["attributes", "chart"], Some("(drifted)".into()))];
-    if after[WRITE_ONLY_REVISION].is_number() {
-        fields.push(field(&["attributes", WRITE_ONLY_REVISION], Some(Value::Null)));
-    }
-    Ok(fields)
+    Ok(vec![field(&["attributes", "chart"], Some(Stored::DRIFT_MARK.into()))])
 }

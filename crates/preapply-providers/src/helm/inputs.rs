@@ -1,15 +1,18 @@
 //! The values that go into a release.
 
-use preapply_core::unstable::{Action, Config, FieldPath, ResourceChange, Step, is_marked};
+use std::sync::Arc;
+
+use preapply_core::unstable::{
+    Action, Config, FieldPath, ResourceChange, Step, is_marked, items, text,
+};
 use preapply_helm::unstable::documents;
 use serde_json::{Map, Value, json};
 
 use crate::types::Caveat;
-use preapply_core::unstable::items;
-use preapply_core::unstable::text;
 
 const SETTERS: [&str; 3] = ["set", "set_list", "set_sensitive"];
-const WRITE_ONLY: &str = "set_wo";
+pub(super) const INPUTS: [&str; 4] = ["values", "set", "set_list", "set_sensitive"];
+pub(super) const WRITE_ONLY: &str = "set_wo";
 /// Provider 3 sends write-only values only when this grows.
 pub(super) const WRITE_ONLY_REVISION: &str = "set_wo_revision";
 
@@ -46,27 +49,48 @@ pub(super) fn with_stand_in(step: &Step, config: &Config, stand_in: &str) -> Opt
     has_any.then(|| Step { change: change.into(), ..step.clone() })
 }
 
-pub(super) fn for_rendering(step: &Step, values: Option<&str>) -> Step {
-    let mut change = ResourceChange::clone(&step.change);
-    if change.action == Action::Nothing {
-        change.action = Action::Update;
+/// The provider runs Helm only for a change.
+pub(super) fn as_upgrade(step: &Step) -> Step {
+    let mut step = step.clone();
+    if step.change.action == Action::Nothing {
+        Arc::make_mut(&mut step.change).action = Action::Update;
     }
-    if let Some(values) = values {
-        for setter in SETTERS.into_iter().filter(|it| step.change.after[it].is_array()) {
-            change.after[setter] = json!([]);
-        }
-        change.after["values"] = json!([values]);
-        // Given no values, Helm would keep those of the last revision.
-        (change.after["reset_values"], change.after["reuse_values"]) = (true.into(), false.into());
+    step
+}
+
+pub(super) fn with_values(step: &Step, values: &str) -> Step {
+    let mut step = as_upgrade(step);
+    let after = &mut Arc::make_mut(&mut step.change).after;
+    for setter in SETTERS {
+        after[setter].as_array_mut().into_iter().for_each(Vec::clear);
     }
-    Step { change: change.into(), ..step.clone() }
+    after["values"] = json!([values]);
+    forget_old_values(after);
+    step
+}
+
+/// Given no values, Helm would keep those of the last revision.
+pub(super) fn forget_old_values(attributes: &mut Value) {
+    (attributes["reset_values"], attributes["reuse_values"]) = (true.into(), false.into());
+}
+
+/// Whether an upgrade goes on with the values of the last revision.
+pub(super) fn keeps_old_values(ResourceChange { after, unknown, .. }: &ResourceChange) -> bool {
+    let gives_values =
+        INPUTS.iter().any(|it| after[it][0] != Value::Null || is_marked(&unknown[it]));
+    after["reset_values"] != true && (after["reuse_values"] == true || !gives_values)
+}
+
+/// An input that `ignore_changes` leaves to others.
+pub(super) fn ignored(step: &Step, config: &Config) -> Option<&'static str> {
+    let ignored = config.resource(&step.address).into_iter().flat_map(|it| &it.ignore_changes);
+    let mut ignored = ignored.map(|path| path.first().map_or("values", String::as_str));
+    ignored.find_map(|first| INPUTS.into_iter().find(|it| *it == first))
 }
 
 pub(super) fn merged_values(step: &Step, config: &Config) -> Option<Value> {
     let after = &step.change.after;
-    let is_left_to_others =
-        SETTERS.iter().chain(&["values"]).any(|it| config.ignores(&step.address, &[it]));
-    if is_left_to_others || has_write_only(step, config) {
+    if ignored(step, config).is_some() || has_write_only(step, config) {
         return None;
     }
     let mut merged = Value::Object(Map::new());
@@ -86,21 +110,6 @@ pub(super) fn merged_values(step: &Step, config: &Config) -> Option<Value> {
     Some(merged)
 }
 
-/// A plan of Terraform 0.14 has no marks, so there any input may be secret.
-pub(super) fn has_secret(step: &Step) -> bool {
-    let ResourceChange { before, after, before_sensitive, after_sensitive, .. } = &*step.change;
-    let has_own = |it: &Value| items(&it["set_sensitive"]).next().is_some() || revision(it) > 0;
-    let is_given = |marks: &Value| {
-        ["values", "set", "set_list", "postrender"].iter().any(|it| is_marked(&marks[it]))
-    };
-    let has_no_marks = before_sensitive.is_null() && after_sensitive.is_null();
-    has_own(before)
-        || has_own(after)
-        || is_given(before_sensitive)
-        || is_given(after_sensitive)
-        || has_no_marks
-}
-
 pub(super) fn unsent(step: &Step, config: &Config) -> Option<Caveat> {
     let is_known = step.change.unknown[WRITE_ONLY_REVISION] != true;
     (has_write_only(step, config) && is_known && revision(&step.change.after) == 0).then(|| {
@@ -112,14 +121,8 @@ pub(super) fn unsent(step: &Step, config: &Config) -> Option<Caveat> {
 }
 
 pub(super) fn blanked(step: &Step, config: &Config) -> Option<Caveat> {
-    let ResourceChange { action, before, after, unknown, .. } = &*step.change;
-    let gives_values = SETTERS
-        .iter()
-        .chain(&["values"])
-        .any(|it| items(&after[it]).next().is_some() || unknown[it] == true);
-    let keeps_old =
-        after["reset_values"] != true && (after["reuse_values"] == true || !gives_values);
-
+    let (ResourceChange { action, before, .. }, keeps_old) =
+        (&*step.change, keeps_old_values(&step.change));
     let was_sent = has_write_only(step, config) && revision(before) > 0;
     (*action == Action::Update && was_sent && !sends_write_only(step) && !keeps_old).then(|| Caveat {
         what: "The provider sends set_wo only when set_wo_revision grows, so this upgrade would blank \
@@ -134,11 +137,11 @@ pub(super) fn sends_write_only(step: &Step) -> bool {
         || revision(after) > if step.creates() { 0 } else { revision(before) }
 }
 
-fn has_write_only(step: &Step, config: &Config) -> bool {
+pub(super) fn has_write_only(step: &Step, config: &Config) -> bool {
     config.resource(&step.address).is_some_and(|block| block.arguments.contains(WRITE_ONLY))
 }
 
-fn revision(attributes: &Value) -> u64 {
+pub(super) fn revision(attributes: &Value) -> u64 {
     attributes[WRITE_ONLY_REVISION].as_u64().unwrap_or_default()
 }
 

@@ -2,20 +2,23 @@
 
 mod entries;
 mod inputs;
+mod secrets;
 mod waits;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Config, Environment, Field, FieldPath, OnExisting, Origin, ProviderName, ProviderRef,
-    Redaction, ResourceChange, Settings, Step, Stored, Subject, Taint, text,
+    Config, Environment, Field, OnExisting, Origin, ProviderName, ProviderRef, ResourceChange,
+    Settings, Side, Step, Stored, Subject, Taint, Variant, text,
 };
 use preapply_helm::unstable::{Driver, ReleaseOptions};
 use semver::Version;
 use serde_json::{Map, Value, json};
 
 use crate::block::{Block, FILE_ARGUMENTS, Insecure, nested};
+use crate::parts::{Adopts, Connects, DryRuns, Releases, Resends};
 use crate::provider::Provider;
 use crate::types::{
     Adoption, BlockArguments, Caveat, Comparison, Context, EntryContent, Found, Method,
@@ -85,31 +88,6 @@ impl Provider for Helm {
         &[&["name"], &["namespace"]]
     }
 
-    fn release_options(&self, step: &Step) -> ReleaseOptions {
-        let ResourceChange { before, after, unknown, .. } = &*step.change;
-        let is_set = |flag| after[flag] == true || unknown[flag] == true;
-        let seconds = after["timeout"]
-            .as_u64()
-            .unwrap_or(waits::DEFAULT_TIMEOUT)
-            .max(before["timeout"].as_u64().unwrap_or_default());
-        ReleaseOptions {
-            takes_ownership_on_install: is_set("take_ownership"),
-            // A create that finds the release, and upgrades it, does not pass the flag on.
-            takes_ownership_on_upgrade: is_set("take_ownership") && !step.change.action.creates(),
-            replaces: is_set("replace"),
-            upgrades_or_installs: is_set("upgrade_install"),
-            is_atomic: is_set("atomic"),
-            prunes_history: after["max_history"] != 0,
-            reuses_values: after["reuse_values"] == true,
-            updates_dependencies: step.change.after["dependency_update"] == true,
-            skips_crds: is_set("skip_crds"),
-            forces_update: after["force_update"] == true,
-            local_chart: entries::local_chart(after),
-            runs_hooks: if after.is_null() { before } else { after }["disable_webhooks"] != true,
-            timeout: (unknown["timeout"] != true).then(|| Duration::from_secs(seconds)),
-        }
-    }
-
     fn read_entry(&self, stored: Stored, entry: &RawEntry<'_>) -> serde_json::Result<Stored> {
         let attributes = entry.attributes()?;
         let object = self.subject("", &attributes, &Value::Null).object();
@@ -118,25 +96,36 @@ impl Provider for Helm {
         Ok(Stored { object, taint, ..stored })
     }
 
-    fn import_id(&self, _: &str, release: &ObjectId) -> Option<String> {
-        Some(release.path())
+    fn secrets(&self, step: &Step, side: Side) -> Vec<Value> {
+        secrets::all(step, side)
     }
 
-    fn object_with_id(&self, _: &str, id: &str) -> Option<ObjectId> {
-        let (namespace, name) = id.split_once('/').unwrap_or(("default", id));
-        let is_valid = [namespace, name].iter().all(|part| !part.is_empty() && !part.contains('/'));
-        is_valid.then(|| ObjectId::release(namespace, name))
+    fn unsent_input(&self, step: &Step, config: &Config) -> Option<Caveat> {
+        inputs::unsent(step, config)
     }
 
-    fn adoption(&self, step: &Step, _: Found<'_>, context: Context<'_>) -> Option<Adoption> {
-        let entry = EntryContent {
-            origin: Origin::Planned { sensitive: entries::secret_attributes(step) },
-            schema_version: step.change.schema_version,
-            attributes: entries::adopted_release(step, context.config),
-        };
-        Some(Adoption { entry, removals: Vec::new(), overwrites: Vec::new(), replacement: None })
+    fn wait(&self, step: &Step, object: &Value, _: Context<'_>) -> Option<Wait> {
+        waits::after_write(step, object)
     }
 
+    fn delete_wait(&self, step: &Step, context: Context<'_>) -> Option<Duration> {
+        waits::after_delete(step, context)
+    }
+
+    fn adopts(&self) -> Option<&dyn Adopts> {
+        Some(self)
+    }
+
+    fn resends(&self) -> Option<&dyn Resends> {
+        Some(self)
+    }
+
+    fn releases(&self) -> Option<&dyn Releases> {
+        Some(self)
+    }
+}
+
+impl Connects for Helm {
     fn settings(
         &self,
         _: &ProviderRef,
@@ -157,10 +146,6 @@ impl Provider for Helm {
         block.settings(files, Insecure::MeansHttps)
     }
 
-    fn given_values(&self, step: &Step) -> String {
-        ["values", "set", "set_list"].map(|name| step.change.after[name].to_string()).concat()
-    }
-
     fn block_arguments(&self) -> BlockArguments {
         BlockArguments {
             settings: SETTINGS,
@@ -179,16 +164,9 @@ impl Provider for Helm {
             withheld: &["KUBE_CONFIG_PATHS"],
         }
     }
+}
 
-    fn storage_driver(
-        &self,
-        arguments: &Map<String, Value>,
-        environment: &Environment,
-    ) -> Option<Driver> {
-        let named = arguments.get(DRIVER).and_then(Value::as_str);
-        Driver::named(named.or_else(|| environment.get("HELM_DRIVER")).unwrap_or_default())
-    }
-
+impl DryRuns for Helm {
     /// The provider fetches charts as in the apply, so it gets those parts of the user's block.
     fn gate_block(
         &self,
@@ -204,6 +182,83 @@ impl Provider for Helm {
         let kept = arguments.iter().filter(|(name, _)| SETTINGS.contains(&name.as_str()));
         kept.for_each(|(name, value)| block[name] = value.clone());
         block
+    }
+
+    fn method(&self, _: &str) -> Option<Method> {
+        Some(Method::Chart)
+    }
+
+    fn trial_attributes(&self, step: &Step, _: Option<&str>) -> Value {
+        let mut attributes = step.change.after.clone();
+        make_harmless(&mut attributes);
+        attributes
+    }
+}
+
+impl Adopts for Helm {
+    fn import_id(&self, _: &str, release: &ObjectId) -> Option<String> {
+        Some(release.path())
+    }
+
+    fn object_with_id(&self, _: &str, id: &str) -> Option<ObjectId> {
+        let (namespace, name) = id.split_once('/').unwrap_or(("default", id));
+        let is_valid = [namespace, name].iter().all(|part| !part.is_empty() && !part.contains('/'));
+        is_valid.then(|| ObjectId::release(namespace, name))
+    }
+
+    fn adoption(&self, step: &Step, _: Found<'_>, context: Context<'_>) -> Option<Adoption> {
+        let entry = EntryContent {
+            origin: Origin::Planned { sensitive: entries::secret_attributes(step) },
+            schema_version: step.change.schema_version,
+            attributes: entries::adopted_release(step, context.config),
+        };
+        Some(Adoption { entry, removals: Vec::new(), overwrites: Vec::new(), replacement: None })
+    }
+}
+
+impl Resends for Helm {
+    fn resend(&self, step: &Step, config: &Config) -> Result<Vec<Field>, String> {
+        entries::resend(step, config)
+    }
+}
+
+impl Releases for Helm {
+    fn options(&self, step: &Step) -> ReleaseOptions {
+        let ResourceChange { before, after, unknown, .. } = &*step.change;
+        let is_set = |flag| after[flag] == true || unknown[flag] == true;
+        let seconds = after["timeout"]
+            .as_u64()
+            .unwrap_or(waits::DEFAULT_TIMEOUT)
+            .max(before["timeout"].as_u64().unwrap_or_default());
+        ReleaseOptions {
+            takes_ownership_on_install: is_set("take_ownership"),
+            // A create that finds the release, and upgrades it, does not pass the flag on.
+            takes_ownership_on_upgrade: is_set("take_ownership") && !step.change.action.creates(),
+            replaces: is_set("replace"),
+            upgrades_or_installs: is_set("upgrade_install"),
+            is_atomic: is_set("atomic"),
+            prunes_history: after["max_history"] != 0,
+            reuses_values: after["reuse_values"] == true,
+            updates_dependencies: step.change.after["dependency_update"] == true,
+            skips_crds: is_set("skip_crds"),
+            forces_update: after["force_update"] == true,
+            local_chart: entries::local_chart(if after.is_null() { before } else { after }),
+            runs_hooks: if after.is_null() { before } else { after }["disable_webhooks"] != true,
+            timeout: (unknown["timeout"] != true).then(|| Duration::from_secs(seconds)),
+        }
+    }
+
+    fn given_values(&self, step: &Step) -> String {
+        ["values", "set", "set_list"].map(|name| step.change.after[name].to_string()).concat()
+    }
+
+    fn storage_driver(
+        &self,
+        arguments: &Map<String, Value>,
+        environment: &Environment,
+    ) -> Option<Driver> {
+        let named = arguments.get(DRIVER).and_then(Value::as_str);
+        Driver::named(named.or_else(|| environment.get("HELM_DRIVER")).unwrap_or_default())
     }
 
     fn with_stand_in(&self, step: &Step, config: &Config, stand_in: &str) -> Option<Step> {
@@ -228,61 +283,44 @@ impl Provider for Helm {
         Some(Step { change: change.into(), ..step.clone() })
     }
 
-    fn for_rendering(&self, step: &Step, values: Option<&str>) -> Step {
-        inputs::for_rendering(step, values)
+    fn for_rendering(
+        &self,
+        step: &Step,
+        config: &Config,
+        variant: &Variant,
+        chart: Option<&str>,
+    ) -> Step {
+        let mut step = match variant {
+            Variant::Configured => inputs::as_upgrade(step),
+            Variant::With(values) => inputs::with_values(step, values),
+            Variant::MadeUp { side, kept } => secrets::made_up(step, config, *side, kept),
+        };
+        if let Some(folder) = chart {
+            let after = &mut Arc::make_mut(&mut step.change).after;
+            (after["chart"], after["repository"], after["verify"]) =
+                (folder.into(), Value::Null, false.into());
+        }
+        step
+    }
+
+    fn secret_inputs(&self, step: &Step, side: Side) -> Vec<Value> {
+        secrets::inputs(step, side)
+    }
+
+    fn may_be_shaped_by_a_secret(&self, step: &Step, side: Side) -> bool {
+        secrets::may_shape(step, side)
     }
 
     fn merged_values(&self, step: &Step, config: &Config) -> Option<Value> {
         inputs::merged_values(step, config)
     }
 
-    /// An adopted entry marks all that a refresh fills in, its own name too.
-    fn add_hidden_inputs(&self, step: &Step, redaction: &mut Redaction) {
-        let mut change = ResourceChange::clone(&step.change);
-        for marks in [&mut change.before_sensitive, &mut change.after_sensitive] {
-            ["manifest", "metadata", "resources"]
-                .iter()
-                .for_each(|it| FieldPath::of(&[it]).remove(marks));
-        }
-        redaction.add_marked_in(&change);
-    }
-
-    fn has_secret_input(&self, step: &Step) -> bool {
-        inputs::has_secret(step)
-    }
-
-    fn unsent_input(&self, step: &Step, config: &Config) -> Option<Caveat> {
-        inputs::unsent(step, config)
-    }
-
     fn blanked_input(&self, step: &Step, config: &Config) -> Option<Caveat> {
         inputs::blanked(step, config)
     }
 
-    fn resend(&self, step: &Step, config: &Config) -> Result<Vec<Field>, String> {
-        entries::resend(step, config)
-    }
-
-    fn wait(&self, step: &Step, object: &Value, _: Context<'_>) -> Option<Wait> {
-        waits::after_write(step, object)
-    }
-
-    fn hook_wait(&self, step: &Step) -> Option<Wait> {
-        Some(waits::for_hook(step))
-    }
-
-    fn delete_wait(&self, step: &Step, context: Context<'_>) -> Option<Duration> {
-        waits::after_delete(step, context)
-    }
-
-    fn method(&self, _: &str) -> Option<Method> {
-        Some(Method::Chart)
-    }
-
-    fn trial_attributes(&self, step: &Step, _: Option<&str>) -> Value {
-        let mut attributes = step.change.after.clone();
-        make_harmless(&mut attributes);
-        attributes
+    fn hook_wait(&self, step: &Step) -> Wait {
+        waits::for_hook(step)
     }
 }
 

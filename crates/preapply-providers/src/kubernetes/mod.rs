@@ -14,13 +14,14 @@ use std::time::Duration;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Config, Environment, Field, FieldPath, Ignored, OnExisting, ProviderName, ProviderRef,
-    Redaction, Segment, Settings, Step, Stored, Subject, fields, hcl_string, items,
+    Config, Environment, Field, FieldPath, Ignored, OnExisting, ProviderName, ProviderRef, Segment,
+    Settings, Side, Step, Stored, Subject, fields, hcl_string, items,
 };
 use semver::Version;
 use serde_json::{Map, Value, json};
 
 use crate::block::FILE_ARGUMENTS;
+use crate::parts::{Accounts, Adopts, Connects, Converts, DryRuns, Fields, Shortcuts};
 use crate::provider::Provider;
 use crate::types::{
     AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion, EntryContent,
@@ -84,60 +85,62 @@ impl Provider for Kubernetes {
         entries::read_entry(stored, entry)
     }
 
-    fn import_id(&self, resource_type: &str, object: &ObjectId) -> Option<String> {
-        Some(ResourceType::parse(resource_type)?.import_id(object))
+    fn secrets(&self, step: &Step, side: Side) -> Vec<Value> {
+        trials::secrets(step, side)
     }
 
-    fn object_with_id(&self, resource_type: &str, id: &str) -> Option<ObjectId> {
-        ResourceType::parse(resource_type)?.object_with_id(id)
+    fn unsent_input(&self, step: &Step, config: &Config) -> Option<Caveat> {
+        let (block, change) = (config.resource(&step.address)?, &step.change);
+        let is_unsent = |name: &&str| {
+            let revision = format!("{name}_revision");
+            block.arguments.contains(*name)
+                && change.unknown[&revision] != true
+                && change.after[&revision].as_u64().unwrap_or_default() == 0
+        };
+        ["data_wo", "binary_data_wo"].into_iter().find(is_unsent).map(|name| Caveat {
+            what: format!("Its {name} is never sent, because {name}_revision is not set."),
+            help: format!("Add `{name}_revision = 1`."),
+        })
     }
 
-    fn adoption(&self, step: &Step, found: Found<'_>, context: Context<'_>) -> Option<Adoption> {
-        new_entries::adoption(type_of(step)?, step, found, context)
-    }
-
-    fn overwritten(&self, step: &Step) -> Vec<String> {
-        type_of(step).map(|it| overwrites::overwritten(it, &step.change)).unwrap_or_default()
-    }
-
-    fn reading(
-        &self,
-        resource_type: &str,
-        object: &ObjectId,
-        guide: Guide<'_>,
-    ) -> Option<EntryContent> {
-        Some(new_entries::reading(ResourceType::parse(resource_type)?, object, guide))
-    }
-
-    fn creation(&self, step: &Step) -> Result<(EntryContent, Value), String> {
-        new_entries::creation(type_of(step).ok_or("it holds no whole object")?, step)
-    }
-
-    fn record(&self, progress: Progress<'_>) -> Vec<Field> {
-        entries::record(progress)
-    }
-
-    fn twins(&self, resource_type: &str) -> Vec<String> {
-        ResourceType::parse(resource_type).into_iter().flat_map(ResourceType::twins).collect()
-    }
-
-    fn conversion(&self, from: &str, to: &str) -> Option<Conversion> {
-        let is_shared = ResourceType::parse(from)?.shares_implementation(ResourceType::parse(to)?);
-        Some(if is_shared { Conversion::Rename } else { Conversion::Reread })
-    }
-
-    fn is_removed_in(&self, resource_type: &str, kubernetes: &Version) -> bool {
-        ResourceType::parse(resource_type).is_some_and(|it| it.is_removed_in(kubernetes))
-    }
-
-    fn least_version(&self, entry: &Stored) -> Option<&'static str> {
-        if entry.has_identity {
-            Some("2.38.0")
+    fn force_argument(&self, step: &Step) -> Option<&'static str> {
+        Some(if trials::is_manifest(step) {
+            "field_manager { force_conflicts = true }"
         } else {
-            (entry.schema_version == 1).then_some("2.0.0")
-        }
+            "force = true"
+        })
     }
 
+    fn wait(&self, step: &Step, object: &Value, context: Context<'_>) -> Option<Wait> {
+        waits::after_write(step, object, context)
+    }
+
+    fn delete_wait(&self, step: &Step, _: Context<'_>) -> Option<Duration> {
+        waits::after_delete(step)
+    }
+
+    fn adopts(&self) -> Option<&dyn Adopts> {
+        Some(self)
+    }
+
+    fn converts(&self) -> Option<&dyn Converts> {
+        Some(self)
+    }
+
+    fn accounts(&self) -> Option<&dyn Accounts> {
+        Some(self)
+    }
+
+    fn fields(&self) -> Option<&dyn Fields> {
+        Some(self)
+    }
+
+    fn shortcuts(&self) -> Option<&dyn Shortcuts> {
+        Some(self)
+    }
+}
+
+impl Connects for Kubernetes {
     fn settings(
         &self,
         block: &ProviderRef,
@@ -173,19 +176,9 @@ impl Provider for Kubernetes {
         version.is_some_and(|it| it.major == 2)
             && ResourceType::parse(resource_type).is_some_and(|it| it.role() == Role::Manifest)
     }
+}
 
-    fn ignored_keys(&self, arguments: &Map<String, Value>) -> Ignored {
-        let patterns = |name| -> Vec<_> {
-            arguments
-                .get(name)
-                .into_iter()
-                .flat_map(items)
-                .filter_map(|it| Some(it.as_str()?.to_owned()))
-                .collect()
-        };
-        Ignored::new(&patterns("ignore_annotations"), &patterns("ignore_labels"))
-    }
-
+impl DryRuns for Kubernetes {
     fn gate_block(&self, url: &str, _: &Map<String, Value>, _: Option<&Version>) -> Value {
         json!({"host": url, "load_config_file": false})
     }
@@ -204,35 +197,84 @@ impl Provider for Kubernetes {
     fn trial_unknowns(&self, step: &Step) -> Value {
         trials::unknowns(step)
     }
+}
 
-    fn with_any_namespace(&self, step: &Step) -> Option<Step> {
-        trials::with_any_namespace(step)
+impl Adopts for Kubernetes {
+    fn import_id(&self, resource_type: &str, object: &ObjectId) -> Option<String> {
+        Some(ResourceType::parse(resource_type)?.import_id(object))
     }
 
-    fn as_written(&self, step: &Step, namespace: Option<&str>) -> Option<(String, Value)> {
-        trials::as_written(step, namespace)
+    fn object_with_id(&self, resource_type: &str, id: &str) -> Option<ObjectId> {
+        ResourceType::parse(resource_type)?.object_with_id(id)
     }
 
-    fn is_kept_in(&self, step: &Step, stored: &Value) -> bool {
-        trials::is_kept_in(step, stored)
+    fn adoption(&self, step: &Step, found: Found<'_>, context: Context<'_>) -> Option<Adoption> {
+        new_entries::adoption(type_of(step)?, step, found, context)
+    }
+}
+
+impl Converts for Kubernetes {
+    fn reading(
+        &self,
+        resource_type: &str,
+        object: &ObjectId,
+        guide: Guide<'_>,
+    ) -> Option<EntryContent> {
+        Some(new_entries::reading(ResourceType::parse(resource_type)?, object, guide))
     }
 
-    fn add_secrets(&self, step: &Step, redaction: &mut Redaction) {
-        trials::add_secrets(step, redaction);
+    fn twins(&self, resource_type: &str) -> Vec<String> {
+        ResourceType::parse(resource_type).into_iter().flat_map(ResourceType::twins).collect()
     }
 
-    fn unsent_input(&self, step: &Step, config: &Config) -> Option<Caveat> {
-        let (block, change) = (config.resource(&step.address)?, &step.change);
-        let is_unsent = |name: &&str| {
-            let revision = format!("{name}_revision");
-            block.arguments.contains(*name)
-                && change.unknown[&revision] != true
-                && change.after[&revision].as_u64().unwrap_or_default() == 0
-        };
-        ["data_wo", "binary_data_wo"].into_iter().find(is_unsent).map(|name| Caveat {
-            what: format!("Its {name} is never sent, because {name}_revision is not set."),
-            help: format!("Add `{name}_revision = 1`."),
+    fn conversion(&self, from: &str, to: &str) -> Option<Conversion> {
+        let is_shared = ResourceType::parse(from)?.shares_implementation(ResourceType::parse(to)?);
+        Some(if is_shared { Conversion::Rename } else { Conversion::Reread })
+    }
+
+    fn is_removed_in(&self, resource_type: &str, kubernetes: &Version) -> bool {
+        ResourceType::parse(resource_type).is_some_and(|it| it.is_removed_in(kubernetes))
+    }
+
+    fn least_version(&self, entry: &Stored) -> Option<&'static str> {
+        if entry.has_identity {
+            Some("2.38.0")
+        } else {
+            (entry.schema_version == 1).then_some("2.0.0")
+        }
+    }
+}
+
+impl Accounts for Kubernetes {
+    fn creation(&self, step: &Step) -> Result<(EntryContent, Value), String> {
+        new_entries::creation(type_of(step).ok_or("it holds no whole object")?, step)
+    }
+
+    fn record(&self, progress: Progress<'_>) -> Vec<Field> {
+        entries::record(progress)
+    }
+
+    fn waits_for_default_account(&self, step: &Step) -> bool {
+        step.subject.on_existing == OnExisting::TakesOver
+            || step.change.after["wait_for_default_service_account"] == true
+    }
+
+    fn account_site(&self, resource_type: &str) -> Option<AccountSite> {
+        Some(AccountSite {
+            path: ResourceType::parse(resource_type)?.automount_path()?,
+            automount: AUTOMOUNT,
+            account: "service_account_name",
         })
+    }
+
+    fn token_attribute(&self) -> Option<&'static str> {
+        Some(entries::TOKEN)
+    }
+}
+
+impl Fields for Kubernetes {
+    fn overwritten(&self, step: &Step) -> Vec<String> {
+        type_of(step).map(|it| overwrites::overwritten(it, &step.change)).unwrap_or_default()
     }
 
     fn removed_keys(&self, step: &Step) -> Vec<FieldPath> {
@@ -257,37 +299,30 @@ impl Provider for Kubernetes {
         }
     }
 
-    fn force_argument(&self, step: &Step) -> Option<&'static str> {
-        Some(if trials::is_manifest(step) {
-            "field_manager { force_conflicts = true }"
-        } else {
-            "force = true"
-        })
+    fn ignored_keys(&self, arguments: &Map<String, Value>) -> Ignored {
+        let patterns = |name| -> Vec<_> {
+            arguments
+                .get(name)
+                .into_iter()
+                .flat_map(items)
+                .filter_map(|it| Some(it.as_str()?.to_owned()))
+                .collect()
+        };
+        Ignored::new(&patterns("ignore_annotations"), &patterns("ignore_labels"))
+    }
+}
+
+impl Shortcuts for Kubernetes {
+    fn with_any_namespace(&self, step: &Step) -> Option<Step> {
+        trials::with_any_namespace(step)
     }
 
-    fn wait(&self, step: &Step, object: &Value, context: Context<'_>) -> Option<Wait> {
-        waits::after_write(step, object, context)
+    fn as_written(&self, step: &Step, namespace: Option<&str>) -> Option<(String, Value)> {
+        trials::as_written(step, namespace)
     }
 
-    fn delete_wait(&self, step: &Step, _: Context<'_>) -> Option<Duration> {
-        waits::after_delete(step)
-    }
-
-    fn waits_for_default_account(&self, step: &Step) -> bool {
-        step.subject.on_existing == OnExisting::TakesOver
-            || step.change.after["wait_for_default_service_account"] == true
-    }
-
-    fn account_site(&self, resource_type: &str) -> Option<AccountSite> {
-        Some(AccountSite {
-            path: ResourceType::parse(resource_type)?.automount_path()?,
-            automount: AUTOMOUNT,
-            account: "service_account_name",
-        })
-    }
-
-    fn token_attribute(&self) -> Option<&'static str> {
-        Some(entries::TOKEN)
+    fn is_kept_in(&self, step: &Step, stored: &Value) -> bool {
+        trials::is_kept_in(step, stored)
     }
 }
 

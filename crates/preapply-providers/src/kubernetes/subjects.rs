@@ -1,13 +1,11 @@
 //! What the provider's attributes say of their object.
 
-use preapply_core::unstable::{Config, OnExisting, ResourceChange, Step, Subject};
+use preapply_core::unstable::{Config, OnExisting, ResourceChange, Step, Subject, items, text};
 use serde_json::{Value, json};
 
 use super::types::{ResourceType, Role};
 use crate::attributes::child;
 use crate::types::UNKNOWN;
-use preapply_core::unstable::items;
-use preapply_core::unstable::text;
 
 pub(super) fn subject(resource_type: &str, attributes: &Value, unknown: &Value) -> Subject {
     let whole = ResourceType::parse(resource_type);
@@ -75,10 +73,17 @@ pub(super) fn content(step: &Step, config: &Config) -> Value {
     let is_set = config.resource(&step.address).is_some_and(|block| block.names_account);
     let account = after["spec"][0]["service_account_name"].as_str().or(is_set.then_some(UNKNOWN));
     let ports = items(&after["spec"][0]["port"]).map(|it| json!({"nodePort": it["node_port"]}));
+    let spec = &after["spec"][0];
+    let retention = &spec["persistent_volume_claim_retention_policy"][0];
     json!({
         "metadata": planned_metadata(step),
         "type": after["type"],
-        "spec": {"serviceAccountName": account, "ports": Value::from_iter(ports)},
+        "spec": {
+            "serviceAccountName": account,
+            "ports": Value::from_iter(ports),
+            "replicas": text(&spec["replicas"]).and_then(|it| it.parse::<u64>().ok()),
+            "persistentVolumeClaimRetentionPolicy": {"whenScaled": retention["when_scaled"]},
+        },
     })
 }
 

@@ -1,6 +1,6 @@
 //! How to put a write to the provider, or a new manifest to the server as its author wrote it.
 
-use preapply_core::unstable::{Action, Redaction, ResourceChange, Step, is_marked};
+use preapply_core::unstable::{Action, ResourceChange, Side, Step, is_marked, leaves, marked};
 use serde_json::{Value, json};
 
 use super::subjects::field_manager;
@@ -86,14 +86,12 @@ fn is_kept(planned: &Value, unknown: &Value, stored: &Value) -> bool {
     }
 }
 
-/// All that a Secret holds is one, marked or not.
-pub(super) fn add_secrets(step: &Step, redaction: &mut Redaction) {
-    redaction.add_marked_in(&step.change);
-    if step.is_kind("Secret") {
-        let roots =
-            [&step.change.before, &step.change.after].map(|it| [it, &it[MANIFEST], &it[RESULT]]);
-        for root in roots.into_iter().flatten() {
-            ["data", "binary_data", "stringData"].iter().for_each(|at| redaction.add(&root[at]));
-        }
-    }
+/// All the values that a Secret holds are, marked or not.
+pub(super) fn secrets(step: &Step, side: Side) -> Vec<Value> {
+    let (attributes, marks) = step.change.on(side);
+    let roots = [attributes, &attributes[MANIFEST], &attributes[RESULT]];
+    let roots = roots.into_iter().filter(|_| step.is_kind("Secret"));
+    let data =
+        roots.flat_map(|root| ["data", "binary_data", "stringData"].map(|at| root[at].clone()));
+    [marked(attributes, marks), leaves(data.collect())].concat()
 }

@@ -2,9 +2,7 @@
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{Action, Step};
-
-use super::World;
-use crate::snapshot::{Optional, Unread};
+use preapply_picture::unstable::{Optional, Unread, World};
 
 /// Where a resource's namespace will come from.
 pub(crate) enum Home {

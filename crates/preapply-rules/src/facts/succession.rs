@@ -1,11 +1,11 @@
 //! Which address takes a live object over from one that is going away.
 
-use preapply_core::unstable::{Action, Step, Stored, Subject, Verb};
+use preapply_core::unstable::{Action, ProviderRef, Step, Stored, Subject, Verb};
 use preapply_core::{Address, ObjectId};
+use preapply_picture::unstable::{Unread, World};
 use preapply_providers::unstable::{provider_for, subject_of_type};
 
-use super::{World, home};
-use crate::snapshot::Unread;
+use super::home;
 
 /// The step of another resource that deletes the object which `step` creates.
 pub(crate) fn predecessor(world: &World<'_>, step: &Step) -> Result<Option<Step>, Unread> {
@@ -36,7 +36,7 @@ pub(crate) fn takes_over(world: &World<'_>, step: &Step) -> Result<bool, Unread>
         return Ok(world.live(&step.provider, object)?.is_some());
     }
     // While its namespace is renamed too, the object may not be known yet.
-    for twin in provider_for(&step.provider).twins(step.address.resource_type()) {
+    for twin in twins(&step.provider, step.address.resource_type()) {
         if let Some(stored) = world.state.get(&step.address.with_type(&twin))
             && new_address(world, stored)?.as_ref() == Some(&step.address)
         {
@@ -61,7 +61,7 @@ pub(crate) fn new_address(world: &World<'_>, stored: &Stored) -> Result<Option<A
         return Ok(None);
     };
     let on_existing = |resource_type| subject_of_type(resource_type).map(|it| it.on_existing);
-    for twin in provider_for(&stored.provider).twins(old_type) {
+    for twin in twins(&stored.provider, old_type) {
         // With no name to go by, an account and a default account are not taken for each other.
         let is_alike = subject_of_type(&twin).map(|it| it.on_existing) == on_existing(old_type);
         let twin = address.with_type(&twin);
@@ -112,4 +112,8 @@ fn is_orphan(world: &World<'_>, address: &Address) -> bool {
 
 fn is_new(step: &Step) -> bool {
     step.change.action == Action::Create || step.change.importing
+}
+
+fn twins(provider: &ProviderRef, resource_type: &str) -> Vec<String> {
+    provider_for(provider).converts().map(|it| it.twins(resource_type)).unwrap_or_default()
 }

@@ -2,10 +2,8 @@
 
 use preapply_core::unstable::{Live, ProviderRef, listing, token_name};
 use preapply_core::{Address, ObjectId};
+use preapply_picture::unstable::{Optional, Unread, World};
 use preapply_providers::unstable::kubernetes::listed_names;
-
-use super::World;
-use crate::snapshot::{Optional, Unread};
 
 /// The best token, and those that were as good.
 #[derive(Default)]

@@ -6,14 +6,13 @@ use preapply_core::unstable::{
     Live, OnExisting, Proposal, Repair, StateEdit, Step, Verb, Waiting, listing, shell_word,
 };
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Unread, World};
 use preapply_providers::unstable::{Adoption, Found, provider_for};
 
-use super::{Diagnosis, entry};
-use crate::facts::World;
+use super::{Diagnose, Diagnosis, entry};
 use crate::facts::accounts::is_account_type;
 use crate::facts::owner::{owner, vital_role};
 use crate::facts::tokens::{self, Account, Choice};
-use crate::snapshot::Unread;
 
 /// The adoption of `live` at the address of `step`, or why not.
 pub(crate) fn propose(
@@ -39,7 +38,9 @@ pub(crate) fn propose(
     let found = Found { live, token: &token.name, ignored: &cluster.ignored };
     let rename = "Give the resource another name, or delete the object yourself.";
     let Some(Adoption { entry, removals, overwrites: overwritten_now, replacement }) =
-        provider_for(&step.provider).adoption(step, found, world.context(step))
+        provider_for(&step.provider)
+            .adopts()
+            .and_then(|it| it.adoption(step, found, world.context(step)))
     else {
         return Ok(diagnosis.and("No entry of this type can be made for it.").blocked(rename));
     };

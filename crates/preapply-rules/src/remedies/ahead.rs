@@ -2,13 +2,14 @@
 
 use preapply_core::unstable::{Action, ClusterWrite, Proposal, Repair, Step, Token, Verb, listing};
 use preapply_core::{Address, ObjectId, Rule};
-use preapply_providers::unstable::provider_for;
+use preapply_picture::unstable::{Unread, World, all_at_once};
+use preapply_providers::unstable::{EntryContent, provider_for};
+use serde_json::Value;
 
 use super::{Diagnosis, adoption, entry};
 use crate::facts::accounts::is_account_type;
 use crate::facts::home::{self, Home, referenced_namespaces};
-use crate::facts::{World, tokens};
-use crate::snapshot::{Unread, all_at_once};
+use crate::facts::tokens;
 
 /// The work, or a sentence on what stands in its way. No work means that an adoption must
 /// come first, after which the plan will say more.
@@ -61,9 +62,7 @@ pub(crate) fn account(world: &World<'_>, step: &Step) -> Result<Ahead, Unread> {
     };
     // What is not known of the account may be once its namespace is in state.
     if step.namespace().is_none()
-        || (!homes.is_empty()
-            && provider_for(&step.provider).creation(step).is_err()
-            && is_account_type(&step.address))
+        || (!homes.is_empty() && creation(step).is_err() && is_account_type(&step.address))
     {
         return Ok(check_order(world, step, &excused).map(|()| repairs));
     }
@@ -90,7 +89,9 @@ impl Diagnosis {
             Ok(repairs) => {
                 let objects = created_objects(&repairs);
                 let done = format!("Created {objects} ahead, as planned and in state.");
-                Some(self.repairable(&format!("create {objects} ahead"), done, repairs))
+                let proposal = self.repairable(&format!("create {objects} ahead"), done, repairs);
+                let prerequisites = proposal.created_ahead().map(|it| it.address.clone()).collect();
+                Some(Proposal { prerequisites, ..proposal })
             }
         }
     }
@@ -125,9 +126,8 @@ fn create(
     excused: &[Address],
     token: Token,
 ) -> Result<Result<Repair, String>, Unread> {
-    let creation = check_order(world, step, excused).and_then(|()| {
-        provider_for(&step.provider).creation(step).map_err(|why| obstacle(step, &why))
-    });
+    let creation = check_order(world, step, excused)
+        .and_then(|()| creation(step).map_err(|why| obstacle(step, &why)));
     let ((content, body), object) = match (creation, &step.object) {
         (Ok(creation), Some(object)) => (creation, object),
         (creation, _) => {
@@ -150,6 +150,10 @@ fn create(
     }
     let entry = entry::new(world, &step.address, &step.provider, object, None, content);
     Ok(Ok(Repair::Cluster(step.provider.clone(), ClusterWrite::CreateAhead { entry, body, token })))
+}
+
+fn creation(step: &Step) -> Result<(EntryContent, Value), String> {
+    provider_for(&step.provider).accounts().ok_or("it is a manifest")?.creation(step)
 }
 
 /// Fails if Terraform would do something before or around the create that preapply would skip.

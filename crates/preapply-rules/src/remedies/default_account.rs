@@ -2,13 +2,12 @@
 
 use preapply_core::unstable::{OnExisting, ProviderRef, Repair, Step, Waiting};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Unread, World};
 use preapply_providers::unstable::subject_of_type;
 
 use super::stage::{self, Failure};
 use super::{Diagnosis, Examined, ahead};
-use crate::facts::World;
 use crate::facts::home::{self, Home};
-use crate::snapshot::Unread;
 
 /// Makes sure that the default account of `change`'s namespace exists before the apply.
 pub(crate) fn provide(world: &World<'_>, step: &Step, diagnosis: Diagnosis, fix: &str) -> Examined {

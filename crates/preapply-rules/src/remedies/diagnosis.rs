@@ -2,9 +2,7 @@
 
 use preapply_core::unstable::{Proposal, Repair, StateEdit, Step, Stored};
 use preapply_core::{Address, Finding, ObjectId, Rule, Status};
-
-use crate::facts::World;
-use crate::snapshot::Unread;
+use preapply_picture::unstable::{Unread, World};
 
 /// What a rule makes of one resource: a proposal, nothing, or a question for the cluster.
 pub(crate) type Examined = Result<Option<Proposal>, Unread>;
@@ -12,13 +10,24 @@ pub(crate) type Examined = Result<Option<Proposal>, Unread>;
 /// A finding that has yet to say what can be done about it.
 pub(crate) struct Diagnosis(pub(crate) Finding);
 
-impl World<'_> {
-    /// A finding about the address and the object of `step`.
-    pub(crate) fn diagnose_step(&self, rule: Rule, step: &Step, message: String) -> Diagnosis {
+/// Starts a finding.
+pub(crate) trait Diagnose {
+    fn diagnose(
+        &self,
+        rule: Rule,
+        address: &Address,
+        object: Option<&ObjectId>,
+        message: String,
+    ) -> Diagnosis;
+
+    /// One about the address and the object of `step`.
+    fn diagnose_step(&self, rule: Rule, step: &Step, message: String) -> Diagnosis {
         self.diagnose(rule, &step.address, step.object.as_ref(), message)
     }
+}
 
-    pub(crate) fn diagnose(
+impl Diagnose for World<'_> {
+    fn diagnose(
         &self,
         rule: Rule,
         address: &Address,

@@ -1,10 +1,9 @@
 //! Completes what a provider gives for a new entry.
 
-use preapply_core::unstable::{Live, NewEntry, ProviderRef, StateEdit, Step, Stored};
+use preapply_core::unstable::{Field, Live, NewEntry, ProviderRef, StateEdit, Step, Stored};
 use preapply_core::{Address, ObjectId};
-use preapply_providers::unstable::{EntryContent, Guide, provider_for};
-
-use crate::facts::World;
+use preapply_picture::unstable::World;
+use preapply_providers::unstable::{EntryContent, Guide, Progress, provider_for};
 
 /// The entry at `address` for `object`, which is `live` unless it is yet to be created.
 pub(crate) fn new(
@@ -57,8 +56,16 @@ pub(crate) fn reread(
     object: &ObjectId,
     live: &Live,
 ) -> Option<Vec<StateEdit>> {
-    let content =
-        provider_for(provider).reading(address.resource_type(), object, Guide::Stored(stored))?;
+    let content = provider_for(provider).converts()?.reading(
+        address.resource_type(),
+        object,
+        Guide::Stored(stored),
+    )?;
     let entry = new(world, address, provider, object, Some(live), content);
     Some(vec![StateEdit::Drop { address: stored.address.clone() }, StateEdit::Adopt(entry)])
+}
+
+/// The fields of the entry `stored` that record `progress`.
+pub(crate) fn record(stored: &Stored, progress: Progress<'_>) -> Vec<Field> {
+    provider_for(&stored.provider).accounts().map(|it| it.record(progress)).unwrap_or_default()
 }

@@ -5,11 +5,10 @@ use preapply_core::unstable::{
 };
 use preapply_core::{Address, ObjectId, Rule};
 use preapply_helm::unstable::{History, flux_namespace, marked_release};
+use preapply_picture::unstable::{Optional, Unread, World, all_at_once, options, takes_ownership};
 
-use crate::facts::World;
+use super::Diagnose;
 use crate::facts::owner::{owner, vital_role};
-use crate::facts::releases::{options, takes_ownership};
-use crate::snapshot::{Optional, Unread, all_at_once};
 
 /// What stands between a release and one object.
 enum Obstacle {

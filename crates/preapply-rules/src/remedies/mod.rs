@@ -15,7 +15,7 @@ pub(crate) mod release;
 pub(crate) mod shift;
 pub(crate) mod stage;
 
-pub(crate) use diagnosis::{Diagnosis, Examined};
+pub(crate) use diagnosis::{Diagnose, Diagnosis, Examined};
 pub(crate) use obstacle::Foreseen;
 pub use rehearsed::add_rehearsed_effects;
 pub(crate) use rehearsed::{other_version, resent_step};

@@ -1,22 +1,24 @@
 //! What only a rehearsal shows of an edit.
 
 use preapply_core::unstable::{
-    Action, Objects, Origin, Plan, Proposal, Repair, StateEdit, Step, Verb, listing,
+    Action, Config, Objects, Origin, Plan, Proposal, Repair, StateEdit, Step, Verb, listing,
 };
+use preapply_picture::unstable::{Screen, World};
 use preapply_providers::unstable::provider_for;
 
 use super::adoption::overwrites;
-use crate::facts::World;
 
 /// Adds to the message of `proposal` what the apply would do after its edit. `objects` are those of
 /// a plan in which the provider has read the edited entry.
-pub fn add_rehearsed_effects(proposal: &mut Proposal, objects: &Objects) {
+pub fn add_rehearsed_effects(proposal: &mut Proposal, objects: &Objects, config: &Config) {
     let step = proposal.finding.address.as_ref().and_then(|address| objects.step(address));
     let sentence = match (&proposal.repairs[..], step) {
         ([Repair::State(StateEdit::Adopt(entry))], Some(step))
             if step.verb == Verb::Updates && entry.origin != Origin::Mapped =>
         {
-            overwrites(provider_for(&step.provider).overwritten(step))
+            let paths = provider_for(&step.provider).fields().map(|it| it.overwritten(step));
+            let (screen, address) = (Screen::of_resource(step, config), step.address.to_string());
+            paths.and_then(overwrites).map(|it| screen.hide_around(&it, &address))
         }
         ([Repair::State(StateEdit::Amend { .. })], Some(step))
             if !step.change.replace_paths.is_empty() =>

@@ -3,12 +3,12 @@
 use preapply_core::unstable::{Proposal, StateEdit, Step, listing, shell_word};
 use preapply_core::{ObjectId, Rule};
 use preapply_helm::unstable::Revision;
+use preapply_picture::unstable::{World, installs_over, options};
 use preapply_providers::unstable::{Found, provider_for};
 
-use super::{Diagnosis, Examined, adoption, entry};
+use super::{Diagnose, Diagnosis, Examined, adoption, entry};
 use crate::facts::owner::owner;
-use crate::facts::releases::{installs_over, options};
-use crate::facts::{World, succession};
+use crate::facts::succession;
 
 /// Adopts the release of `step` if its name is in use.
 pub(crate) fn in_use(world: &World<'_>, step: &Step, release: &ObjectId) -> Examined {
@@ -63,7 +63,9 @@ fn adopt(
     let (address, names) = (&step.address, latest.values.names());
     let found =
         Found { live: &latest.record, token: "", ignored: &world.cluster(&step.provider)?.ignored };
-    let Some(adoption) = provider_for(&step.provider).adoption(step, found, world.context(step))
+    let Some(adoption) = provider_for(&step.provider)
+        .adopts()
+        .and_then(|it| it.adoption(step, found, world.context(step)))
     else {
         return Ok(Some(diagnosis.blocked("Bring it into state with `terraform import`.")));
     };

@@ -4,11 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use preapply_core::unstable::{Action, Proposal, Repair, Stage, Step, shell_word};
 use preapply_core::{Address, ObjectId};
+use preapply_picture::unstable::{Unread, World};
 use preapply_providers::unstable::may_do_anything;
 
 use super::Diagnosis;
-use crate::facts::World;
-use crate::snapshot::Unread;
 
 /// Whether the apply is bound to fail without a first stage.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +50,7 @@ impl Diagnosis {
         failure: Failure,
         otherwise: &str,
     ) -> Result<Proposal, Unread> {
+        let prerequisites = stage.targets.clone();
         stage.targets = smallest(world, stage.targets);
         let is_replaced = |it| world.plan.change(it).is_some_and(|change| change.action.destroys());
         let (advice, block) = if let Some((target, other)) = shared_target(world, &stage.targets)? {
@@ -69,7 +69,7 @@ impl Diagnosis {
             let mut proposal = self.repairable("", done, vec![Repair::Stage(stage)]);
             proposal.finding.help =
                 format!("Run `preapply repair --apply-first` to apply this first:{names}");
-            return Ok(proposal);
+            return Ok(Proposal { prerequisites, ..proposal });
         } else {
             let advice = "Pass --apply-first; or run the command below, then `preapply repair`, \
                           then the apply.";
@@ -77,10 +77,9 @@ impl Diagnosis {
         };
         let sentence = format!("{advice} {otherwise}").trim_end().to_owned();
         let help = block.into_iter().fold(sentence, |help, block| help + "\n" + &block);
-        Ok(match failure {
-            Failure::Certain => self.blocked(help),
-            Failure::Likely => self.warning(help),
-        })
+        let proposal =
+            if failure == Failure::Certain { self.blocked(help) } else { self.warning(help) };
+        Ok(Proposal { prerequisites, ..proposal })
     }
 }
 

@@ -2,14 +2,13 @@
 
 use preapply_core::unstable::{Action, Hook, Live, OnExisting, Order, Step, Verb, listing};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Optional, Unread, World, all_at_once, options};
 use preapply_providers::unstable::provider_for;
 
 use super::Logic;
 use crate::facts::owner::owner;
-use crate::facts::releases::options;
-use crate::facts::{World, succession};
-use crate::remedies::{Examined, adoption, hand_over, release};
-use crate::snapshot::{Optional, Unread, all_at_once};
+use crate::facts::succession;
+use crate::remedies::{Diagnose, Examined, adoption, hand_over, release};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -122,7 +121,9 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
 fn is_out_of_the_way(world: &World<'_>, step: &Step, object: &ObjectId) -> Result<bool, Unread> {
     let version = &world.cluster(&step.provider)?.version;
     let is_unserved = !world.policy.no_dry_run
-        && provider_for(&step.provider).is_removed_in(step.address.resource_type(), version);
+        && provider_for(&step.provider)
+            .converts()
+            .is_some_and(|it| it.is_removed_in(step.address.resource_type(), version));
     let homes = object.home().filter(|home| home != object && !object.is_default_account());
     let mut goes_with_its_namespace = false;
     if let Some(home) = homes.filter(|home| world.objects.on(home).any(Step::keeps_name)) {

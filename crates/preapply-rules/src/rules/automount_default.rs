@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use preapply_core::unstable::{Automount, Insertion, Repair, Step};
 use preapply_core::{Location, ObjectId, Rule};
+use preapply_picture::unstable::{Optional, Unread, World};
 use preapply_providers::unstable::kubernetes::{AUTOMOUNT, KUBERNETES};
 use preapply_providers::unstable::provider_for;
 
 use super::Logic;
-use crate::facts::World;
-use crate::remedies::Examined;
-use crate::snapshot::{Optional, Unread};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -92,7 +91,8 @@ fn examine(
 
 fn account_says(world: &World<'_>, step: &Step) -> Result<AccountSays, Unread> {
     let path = provider_for(&step.provider)
-        .account_site(step.address.resource_type())
+        .accounts()
+        .and_then(|it| it.account_site(step.address.resource_type()))
         .map_or(&[][..], |site| site.path);
     if path.is_empty() {
         return Ok(AccountSays::Mount);

@@ -2,11 +2,13 @@
 
 use preapply_core::unstable::{Action, Automount, ClusterWrite, OnExisting, Repair, Step};
 use preapply_core::{Address, Rule};
+use preapply_picture::unstable::World;
 use preapply_providers::unstable::kubernetes::AUTOMOUNT;
 
 use super::Logic;
-use crate::facts::{World, succession};
-use crate::remedies::{Examined, adoption, default_account};
+use crate::facts::accounts::accounts;
+use crate::facts::succession;
+use crate::remedies::{Diagnose, Examined, adoption, default_account};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -14,7 +16,7 @@ fn check(world: &World<'_>) -> Vec<Examined> {
     let says_false = |step: &&Step| {
         step.change.after[AUTOMOUNT] == false && !world.config.ignores(&step.address, &[AUTOMOUNT])
     };
-    world.accounts().filter(says_false).map(|step| examine(world, step)).collect()
+    accounts(world).filter(says_false).map(|step| examine(world, step)).collect()
 }
 
 fn examine(world: &World<'_>, step: &Step) -> Examined {

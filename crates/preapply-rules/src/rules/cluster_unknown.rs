@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use preapply_core::unstable::{Proposal, ProviderRef, Step, Unknown, listing, mentions};
 use preapply_core::{Address, Finding, Rule, Status};
+use preapply_picture::unstable::{Unread, World};
 
 use super::Logic;
-use crate::facts::{World, cluster_makers};
+use crate::facts::cluster_makers;
 use crate::remedies::stage::{self, Failure};
 use crate::remedies::{Diagnosis, Examined};
-use crate::snapshot::Unread;
 
-pub(super) const LOGIC: Logic = Logic { check, explains, ..Logic::NONE };
+pub(super) const LOGIC: Logic = Logic { check, explains, minds_a_destroy: true, ..Logic::NONE };
 
 /// What the provider says when it is given no connection.
 const SYMPTOMS: &[&str] = &[

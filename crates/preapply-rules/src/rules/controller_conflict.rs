@@ -1,17 +1,14 @@
 //! `controller-conflict`: the apply undoes a controller's work, which the controller will redo.
 
 use preapply_core::unstable::{
-    Managed, Step, Verb, Writer, items, listing, plural, written_by_others,
+    Managed, Proposal, Step, Verb, Writer, items, listing, plural, written_by_others,
 };
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Optional, Source, Unread, Verdicts, World, Write, Writes};
 use preapply_providers::unstable::provider_for;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::updates::Update;
-use crate::facts::verdict::{Judged, Verdicts};
-use crate::remedies::Examined;
-use crate::snapshot::{Optional, Unread, all_at_once};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
@@ -20,34 +17,41 @@ const FINALIZERS: &[&str] = &["metadata", "finalizers"];
 
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
     // The first update after an adoption or an import is meant to overwrite what another has set.
-    let is_settled = |judged: &&Judged<'_>| {
-        judged.step.verb == Verb::Updates
-            && judged.step.entry.as_ref().is_some_and(|it| !it.is_unapplied_adoption())
+    let is_settled = |it: &&Write<'_>| {
+        it.source == Source::Plan
+            && it.planned.verb == Verb::Updates
+            && it.step.entry.as_ref().is_some_and(|it| !it.is_unapplied_adoption())
     };
-    let examine = |Judged { step, .. }: &Judged<'_>| {
-        if step.is_release() { of_release(world, step) } else { of_resource(world, step) }
+    let examine = |write: &Write<'_>| match write.step.is_release() {
+        true => Ok(of_release(world, verdicts.writes, &write.step)),
+        false => of_resource(world, write),
     };
-    verdicts.all.iter().filter(is_settled).map(examine).collect()
+    verdicts.writes.iter().filter(is_settled).map(examine).collect()
 }
 
-fn of_resource(world: &World<'_>, step: &Step) -> Examined {
-    let (Some(update), Some(object)) = (world.update(step)?, &step.object) else { return Ok(None) };
-    let (provider, mut undone) = (provider_for(&step.provider), undone(&update));
+fn of_resource(world: &World<'_>, write: &Write<'_>) -> Examined {
+    let Write { step, object, .. } = write;
+    if write.before.get().is_none() || !write.answer.get().is_some_and(|it| it.is_success()) {
+        return Ok(None);
+    }
+    let (provider, mut undone) = (provider_for(&step.provider), undone(write));
     // Another value for a field is what the user wrote. What OpenShift injects has a rule of its own.
-    undone.retain(|it| it.path.is_under(REPLICAS) || it.path.get(update.after).is_null());
+    undone.retain(|it| it.path.is_under(REPLICAS) || it.path.get(write.content()).is_null());
     undone.retain(|it| {
         !it.manager.starts_with("openshift") && !provider.field_managers(step).contains(&it.manager)
     });
     // So has the token that Kubernetes lists in an account.
     undone.retain(|it| !(step.is_kind("ServiceAccount") && it.path.is_under(&["secrets"])));
-    let Some(first) = undone.first() else { return put_back(world, step, object, &update) };
+    let Some(first) = undone.first() else { return put_back(world, write) };
     let message = format!(
         "The update of {object} would undo what {} has set: {}.",
         first.manager,
         listing(undone.iter().map(|it| &it.path))
     );
-    let ignored: Vec<String> =
-        undone.iter().filter_map(|it| provider.ignore_changes_for(step, &it.path)).collect();
+    let ignored: Vec<String> = undone
+        .iter()
+        .filter_map(|it| provider.fields()?.ignore_changes_for(step, &it.path))
+        .collect();
     let help = if undone.iter().any(|it| it.path.is_under(FINALIZERS)) {
         "This type replaces the whole object. Without its finalizer, a delete would skip that \
          controller's clean-up: check that it puts the finalizer back, or \
@@ -62,14 +66,15 @@ fn of_resource(world: &World<'_>, step: &Step) -> Examined {
 }
 
 /// What admission adds has no manager. It shows in a dry run that leaves what the plan takes away.
-fn put_back(world: &World<'_>, step: &Step, object: &ObjectId, update: &Update<'_>) -> Examined {
-    let provider = provider_for(&step.provider);
+fn put_back(world: &World<'_>, write: &Write<'_>) -> Examined {
+    let Write { step, object, .. } = write;
+    let Some(provider) = provider_for(&step.provider).fields() else { return Ok(None) };
     let mut keys = provider.removed_keys(step);
-    keys.retain(|key| !key.get(update.after).is_null());
+    keys.retain(|key| !key.get(write.content()).is_null());
     let ignored: Vec<String> =
         keys.iter().filter_map(|key| provider.ignore_changes_for(step, key)).collect();
     let overwritten = provider.overwritten(step);
-    let changes_nothing = !overwritten.is_empty() && update.fields.is_empty();
+    let changes_nothing = !overwritten.is_empty() && write.fields.is_empty();
     let (what, help) = if !ignored.is_empty() {
         (listing(&keys), ignore(&ignored))
     } else if changes_nothing && is_mutated(world, step, object)? {
@@ -82,7 +87,7 @@ fn put_back(world: &World<'_>, step: &Step, object: &ObjectId, update: &Update<'
     let message = format!(
         "The plan changes {what} of {object}, and a webhook or a policy puts that back at each write, so the plan never settles."
     );
-    Ok(Some(world.diagnose_content(Rule::ControllerConflict, step, &message).warning(help)))
+    Ok(Some(world.diagnose_step(Rule::ControllerConflict, step, message).warning(help)))
 }
 
 fn is_mutated(world: &World<'_>, step: &Step, object: &ObjectId) -> Result<bool, Unread> {
@@ -107,37 +112,29 @@ fn ignore(attributes: &[String]) -> String {
 
 /// Charts leave placeholders for controllers to fill in, and those do so again at once. Only a
 /// workload that is scaled back does harm.
-fn of_release(world: &World<'_>, release: &Step) -> Examined {
-    let parts = world.parts(&world.contents(release)?)?;
-    let scaled = parts.iter().filter(|part| {
-        part.holds_afterwards()
-            && !part.creates()
-            && world.rendered(part).is_some_and(|it| it["spec"]["replicas"].is_number())
-    });
-    let reset = |part: &Step| {
-        let is_reset = world
-            .upgrade(release, part)?
-            .is_some_and(|update| undone(&update).iter().any(|it| it.path.is_under(REPLICAS)));
-        Ok(part.object.clone().filter(|_| is_reset))
+fn of_release(world: &World<'_>, writes: &Writes<'_>, release: &Step) -> Option<Proposal> {
+    let is_reset = |it: &&Write<'_>| {
+        it.step.address == release.address && undone(it).iter().any(|it| it.path.is_under(REPLICAS))
     };
-    let reset: Vec<ObjectId> = all_at_once(scaled.map(reset))?.into_iter().flatten().collect();
+    let scaled = writes.iter().filter(|it| it.written["spec"]["replicas"].is_number());
+    let reset = Vec::from_iter(scaled.filter(is_reset).map(|it| &it.object));
     let message = format!(
         "The upgrade would reset the replicas of {}, which an autoscaler has set.",
         listing(&reset)
     );
     let help =
         "Have the chart leave replicas out, which most do when their own autoscaling value is on.";
-    Ok((!reset.is_empty())
-        .then(|| world.diagnose_step(Rule::ControllerConflict, release, message).warning(help)))
+    (!reset.is_empty())
+        .then(|| world.diagnose_step(Rule::ControllerConflict, release, message).warning(help))
 }
 
-/// The fields that a controller has written, and that `update` changes.
-fn undone<'a>(update: &Update<'a>) -> Vec<Managed<'a>> {
+/// The fields that a controller has written, and that `write` changes.
+fn undone<'a>(write: &Write<'a>) -> Vec<Managed<'a>> {
     let is_changed = |it: &Managed<'_>| {
-        update.fields.iter().any(|path| path.overlaps(&it.path))
-            && it.path.get(update.live) != it.path.get(update.after)
+        write.fields.iter().any(|path| path.overlaps(&it.path))
+            && it.path.get(write.live()) != it.path.get(write.content())
     };
-    written_by_others(update.live)
+    written_by_others(write.live())
         .into_iter()
         .filter(|it| it.writer == Writer::Controller && is_changed(it))
         .collect()

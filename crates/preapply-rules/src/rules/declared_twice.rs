@@ -3,15 +3,14 @@
 use preapply_core::unstable::{Action, OnExisting, Order, Step, Verb, listing, shell_word};
 use preapply_core::{ObjectId, Rule};
 use preapply_helm::unstable::ownership_marks;
+use preapply_picture::unstable::{Optional, Unread, World, takes_ownership};
 
 use super::Logic;
-use crate::facts::releases::takes_ownership;
-use crate::facts::{World, succession};
-use crate::remedies::Examined;
+use crate::facts::succession;
 use crate::remedies::advice::kubectl_name;
-use crate::snapshot::{Optional, Unread};
+use crate::remedies::{Diagnose, Examined};
 
-pub(super) const LOGIC: Logic = Logic::new(check);
+pub(super) const LOGIC: Logic = Logic { check, minds_a_destroy: true, ..Logic::NONE };
 
 fn check(world: &World<'_>) -> Vec<Examined> {
     let has_releases = world.objects.releases().next().is_some();

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use preapply_core::unstable::{Action, OnExisting, ProviderRef, Step, Subject, Verb, mentions};
 use preapply_core::{Address, ObjectId, Rule};
+use preapply_picture::unstable::{Unread, World};
 use preapply_providers::unstable::provider_for;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::accounts::is_account_type;
-use crate::remedies::{Examined, default_account};
-use crate::snapshot::Unread;
+use crate::facts::accounts::{is_account_type, token_account};
+use crate::remedies::{Diagnose, Examined, default_account};
 
 pub(super) const LOGIC: Logic = Logic { check, explains, ..Logic::NONE };
 
@@ -81,7 +80,7 @@ fn need(world: &World<'_>, step: &Step) -> Option<&'static str> {
         Verb::Creates if names_default => {
             (step.subject.on_existing == OnExisting::Fails).then_some(MANAGES)
         }
-        Verb::Creates if world.token_account(step).as_deref() == Some("default") => {
+        Verb::Creates if token_account(world, step).as_deref() == Some("default") => {
             Some("holds a token of")
         }
         Verb::Creates if step.is_kind("Pod") && runs_as_default() => Some("runs a pod as"),
@@ -104,7 +103,10 @@ fn provider_waits(world: &World<'_>, step: &Step) -> bool {
 
 /// Whether the provider, in creating `step`, waits for a default account.
 fn waits(step: &Step) -> bool {
-    step.creates() && provider_for(&step.provider).waits_for_default_account(step)
+    step.creates()
+        && provider_for(&step.provider)
+            .accounts()
+            .is_some_and(|it| it.waits_for_default_account(step))
 }
 
 /// Through provider 2.28 a missing account fails the plan itself, which then leaves the data

@@ -4,14 +4,14 @@ use preapply_core::unstable::{
     Action, ClusterWrite, Live, OnExisting, Proposal, Repair, StateEdit, Step, Stored, mentions,
 };
 use preapply_core::{Address, ObjectId, Rule};
-use preapply_providers::unstable::{Progress, provider_for};
+use preapply_picture::unstable::{Optional, World};
+use preapply_providers::unstable::Progress;
 
 use super::Logic;
 use crate::facts::accounts::is_account_type;
+use crate::facts::succession;
 use crate::facts::tokens::{self, Account};
-use crate::facts::{World, succession};
-use crate::remedies::{Diagnosis, Examined, adoption, ahead, default_account};
-use crate::snapshot::Optional;
+use crate::remedies::{Diagnose, Diagnosis, Examined, adoption, ahead, default_account, entry};
 
 pub(super) const LOGIC: Logic = Logic { check, explains, ..Logic::NONE };
 
@@ -96,7 +96,7 @@ fn examine_stored(world: &World<'_>, stored: &Stored) -> Examined {
     );
     let amend = StateEdit::Amend {
         address: stored.address.clone(),
-        fields: provider_for(&stored.provider).record(Progress::Token(&token.name)),
+        fields: entry::record(stored, Progress::Token(&token.name)),
     };
     Ok(Some(diagnosis.repairable(
         "point it at that token",

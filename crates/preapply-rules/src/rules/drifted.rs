@@ -1,22 +1,19 @@
 //! `drifted`: the cluster differs from the configuration, and the plan is silent.
 
-use std::collections::BTreeSet;
-
 use preapply_core::unstable::{
-    LAST_APPLIED, StateEdit, Step, Verb, Writer, differences, has_arrived, is_empty, listing,
-    shell_word, written_by_others,
+    LAST_APPLIED, StateEdit, Step, Variant, Verb, Writer, differences, has_arrived, is_empty,
+    listing, shell_word, written_by_others,
 };
 use preapply_core::{ObjectId, Rule};
 use preapply_helm::unstable::{Revision, as_stored};
+use preapply_picture::unstable::{
+    Unread, World, all_at_once, departures, is_patched_three_way, options,
+};
 use preapply_providers::unstable::provider_for;
 use serde_json::Value;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::releases::options;
-use crate::facts::updates::{departures, is_patched_three_way};
-use crate::remedies::Examined;
-use crate::snapshot::{Unread, Variant, all_at_once};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -46,7 +43,8 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
     let diagnosis = drifts
         .iter()
         .fold(world.diagnose_step(Rule::Drifted, step, message), |it, drift| it.and(&drift.what));
-    let resend = provider_for(&step.provider).resend(step, world.config);
+    let Some(provider) = provider_for(&step.provider).resends() else { return Ok(None) };
+    let resend = provider.resend(step, world.config);
     let reconcile = format!("--reconcile {}", shell_word(&step.address));
     Ok(Some(match (resend, &step.entry) {
         _ if drifts.iter().all(|it| !it.is_mended_by_apply) => diagnosis.warning(
@@ -125,7 +123,9 @@ fn other_source(
     release: &Step,
     latest: &Revision,
 ) -> Result<Vec<Drift>, Unread> {
-    let configured = provider_for(&release.provider).merged_values(release, world.config);
+    let configured = provider_for(&release.provider)
+        .releases()
+        .and_then(|it| it.merged_values(release, world.config));
     let values = configured.zip(latest.values.parse());
     let has_other_values =
         values.as_ref().is_some_and(|(configured, live)| !differences(configured, live).is_empty());
@@ -133,8 +133,8 @@ fn other_source(
         .local_chart
         .map(|folder| world.local_chart(&release.provider, &folder))
         .transpose()?;
-    let may_be_edited = local.flatten().is_some_and(|files| !latest.edited_in(files).is_empty());
-    if !has_other_values && !may_be_edited {
+    let mut edited = local.flatten().map(|files| latest.edited_in(files)).unwrap_or_default();
+    if !has_other_values && edited.is_empty() {
         return Ok(Vec::new());
     }
     let Some((today, deployed)) =
@@ -147,12 +147,7 @@ fn other_source(
     };
     let keys =
         keys(&today.values, &deployed.values).filter(|keys| has_other_values && !keys.is_empty());
-    let files: BTreeSet<&String> = today.files.keys().chain(deployed.files.keys()).collect();
-    let edited = Vec::from_iter(
-        files
-            .into_iter()
-            .filter(|it| may_be_edited && today.files.get(*it) != deployed.files.get(*it)),
-    );
+    edited.retain(|name| today.files.get(name) != deployed.files.get(name));
     let what = match keys {
         _ if today.differences(&deployed).is_empty() => return Ok(Vec::new()),
         Some(keys) => format!(
@@ -171,7 +166,7 @@ fn other_source(
 
 /// An update that failed, and is in state all the same.
 fn unsent(world: &World<'_>, step: &Step) -> Result<Option<Drift>, Unread> {
-    let believed = provider_for(&step.provider).believed_sent(step);
+    let believed = provider_for(&step.provider).resends().and_then(|it| it.believed_sent(step));
     let Some((believed, object)) = believed.zip(step.object.as_ref()) else { return Ok(None) };
     let Some(live) = world.live_content(&step.provider, object)? else { return Ok(None) };
     let sent = live["metadata"]["annotations"][LAST_APPLIED]

@@ -3,14 +3,13 @@
 use preapply_core::unstable::{Field, Live, Proposal, StateEdit, Step, Stored, Taint, shell_word};
 use preapply_core::{ObjectId, Rule};
 use preapply_helm::unstable::Revision;
-use preapply_providers::unstable::{Progress, field, provider_for};
+use preapply_picture::unstable::{Optional, World};
+use preapply_providers::unstable::{Progress, field};
 
 use super::Logic;
-use crate::facts::World;
 use crate::facts::accounts::is_account_type;
 use crate::facts::tokens::{self, Account, Choice};
-use crate::remedies::{Diagnosis, Examined};
-use crate::snapshot::Optional;
+use crate::remedies::{Diagnose, Diagnosis, Examined, entry};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -56,11 +55,7 @@ fn unfinished(world: &World<'_>, stored: &Stored, object: &ObjectId) -> Examined
             Account { address: &step.address, provider: &stored.provider, id: object, live };
         token = tokens::choose(world, account, &stored.token)?;
     }
-    let mut fields = provider_for(&stored.provider).record(Progress::Created {
-        object,
-        live,
-        token: &token.name,
-    });
+    let mut fields = entry::record(stored, Progress::Created { object, live, token: &token.name });
     let (message, action, done) = if stored.taint.is_some() {
         fields.push(untaint());
         let message = format!(
@@ -97,7 +92,7 @@ fn recovered(
     let Some(live) = live.filter(is_well) else { return Ok(None) };
     let (mut fields, cause) = match taint {
         Taint::FailedCreate => (
-            provider_for(&stored.provider).record(Progress::Created { object, live, token: "" }),
+            entry::record(stored, Progress::Created { object, live, token: "" }),
             "the wait for it ran out",
         ),
         // Whoever changes a field becomes its manager, where the server's own rewriting leaves none.

@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 
 use preapply_core::Rule;
 use preapply_core::unstable::{Proposal, listing};
+use preapply_picture::unstable::{Cause, Judged, Refusal, Verdicts, World};
 use preapply_providers::unstable::provider_for;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::cause::Cause;
-use crate::facts::verdict::{Judged, Refusal, Verdicts};
-use crate::remedies::Examined;
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
@@ -31,7 +29,7 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Pro
     let message = format!(
         "The apply would meet a field manager conflict on {}: {}.",
         judged.subject(),
-        judged.quote(&owners.collect::<Vec<_>>().join("; ")),
+        world.quote(judged.step, &owners.collect::<Vec<_>>().join("; ")),
     );
     let help = match provider_for(&judged.step.provider).force_argument(judged.step) {
         Some(force) => format!(
@@ -39,5 +37,5 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Pro
         ),
         None => "Leave those fields out of the configuration.".into(),
     };
-    refusal.conclude(judged.diagnose(world, Rule::FieldConflict, message), &help)
+    world.diagnose_step(Rule::FieldConflict, judged.step, message).conclude_like(refusal, &help)
 }

@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use preapply_core::unstable::{Operation, Reply, listing};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Cause, Judged, Refusal, Verdict, Verdicts, World};
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::cause::{self, Cause};
-use crate::facts::verdict::{Judged, Refusal, Verdict, Verdicts};
-use crate::remedies::Examined;
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
@@ -40,9 +38,9 @@ fn examine(
         // A release has one verdict, and may lack many permissions.
         let of_chart = judged.trial.chart.iter().flat_map(|it| &it.writes).map(|it| &it.reply);
         for reply in refusal.map(|it| it.reply).into_iter().chain(of_chart) {
-            match cause::of(reply) {
+            match Cause::of(reply) {
                 Ok(Cause::Permission) => missing.insert(&reply.operation),
-                Ok(Cause::Escalation) => escalations.insert(escalation(judged, reply)),
+                Ok(Cause::Escalation) => escalations.insert(escalation(world, judged, reply)),
                 _ => continue,
             };
             user = user.or_else(|| user_in(reply.message()));
@@ -51,9 +49,9 @@ fn examine(
     let user = user.map_or("This identity".into(), |name| format!("User \"{name}\""));
     let missing = missing.iter().map(ToString::to_string).chain(escalations);
     let Some((first, _)) = denied.first() else { return Ok(None) };
-    let mut diagnosis = first.diagnose(
-        world,
+    let mut diagnosis = world.diagnose_step(
         Rule::Forbidden,
+        first.step,
         format!("{user} lacks the right to {}.", listing(missing)),
     );
     if denied.len() > 1 {
@@ -91,9 +89,9 @@ fn is_certain(verdicts: &Verdicts<'_>, judged: &Judged<'_>, refusal: Option<&Ref
     }
 }
 
-fn escalation(judged: &Judged<'_>, reply: &Reply) -> String {
+fn escalation(world: &World<'_>, judged: &Judged<'_>, reply: &Reply) -> String {
     let rights = reply.message().split_once("currently held:").map(|(_, rights)| rights);
-    let rights = judged.quote(rights.unwrap_or(reply.message()));
+    let rights = world.quote(judged.step, rights.unwrap_or(reply.message()));
     format!("grant in {} what it does not hold: {rights}", judged.subject())
 }
 

@@ -1,15 +1,13 @@
 //! `ignored-input`: something that is configured would never arrive.
 
 use preapply_core::Rule;
-use preapply_core::unstable::{FieldPath, Rendering, Step, listing};
+use preapply_core::unstable::{FieldPath, Rendering, Step, Variant, listing};
+use preapply_picture::unstable::{Judged, Unread, Verdicts, World, all_at_once};
 use preapply_providers::unstable::{Caveat, provider_for};
 use serde_json::Value;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::verdict::{Judged, Verdicts};
-use crate::remedies::Examined;
-use crate::snapshot::{Unread, Variant, all_at_once};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic { check, foretell, ..Logic::NONE };
 

@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 
 use preapply_core::Rule;
 use preapply_core::unstable::{Proposal, Rewrite, hcl_string, listing};
+use preapply_picture::unstable::{
+    Cause, Doubt, EarlierChange, Judged, Refusal, Verdict, Verdicts, World,
+};
 use serde_json::Value;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::cause::Cause;
-use crate::facts::earlier_changes::EarlierChange;
-use crate::facts::verdict::{Doubt, Judged, Refusal, Verdict, Verdicts};
-use crate::remedies::Examined;
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
@@ -41,19 +40,22 @@ fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> O
     };
     let message = format!(
         "The server would {} in {}, so Terraform would fail with an inconsistent result.",
-        judged.quote(&listing(rewrites.iter().map(|rewrite| describe(rewrite)))),
+        world.quote(judged.step, &listing(rewrites.iter().map(|rewrite| describe(rewrite)))),
         judged.subject(),
     );
     // The provider does not send a single key of a map that `computed_fields` names.
     let paths = rewrites.iter().filter_map(|rewrite| rewrite.path.split("[\"").next());
     let paths: BTreeSet<_> = paths.map(hcl_string).collect();
-    let help = judged.quote(&format!(
+    let help = world.quote(judged.step, &format!(
         "Write {}; or add {} to `computed_fields`, beside metadata.labels and metadata.annotations.",
         listing(rewrites.iter().map(|rewrite| correction(rewrite))),
         listing(paths),
     ));
-    let diagnosis = judged.diagnose(world, Rule::InconsistentResult, message);
-    Some(Refusal { cause: Cause::Invalid, reply, part: None, doubt }.conclude(diagnosis, &help))
+    let diagnosis = world.diagnose_step(Rule::InconsistentResult, judged.step, message);
+    Some(
+        diagnosis
+            .conclude_like(&Refusal { cause: Cause::Invalid, reply, part: None, doubt }, &help),
+    )
 }
 
 fn describe(rewrite: &Rewrite) -> String {

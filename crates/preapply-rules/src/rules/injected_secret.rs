@@ -2,11 +2,11 @@
 
 use preapply_core::Rule;
 use preapply_core::unstable::{Action, OpenShift, Proposal, Step, hcl_string, is_marked, listing};
+use preapply_picture::unstable::World;
 use preapply_providers::unstable::kubernetes::{KUBERNETES, listed_names, planned_metadata};
 
 use super::Logic;
-use crate::facts::World;
-use crate::remedies::Examined;
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 

@@ -4,16 +4,14 @@ use std::collections::BTreeSet;
 
 use preapply_core::unstable::{Step, items, listing, text};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Unread, World, all_at_once};
 use preapply_workloads::unstable::{fails_closed, service_of};
 use serde_json::Value;
 
 use super::Logic;
-use crate::facts::World;
 use crate::facts::forecast::intended::Forecast;
-use crate::remedies::Examined;
-use crate::remedies::Foreseen;
 use crate::remedies::advice::kubectl_name;
-use crate::snapshot::{Unread, all_at_once};
+use crate::remedies::{Diagnose, Examined, Foreseen};
 
 pub(super) const LOGIC: Logic = Logic { forecast, ..Logic::NONE };
 
@@ -78,7 +76,7 @@ fn examine(forecast: &Forecast<'_>, step: &Step, deleted: &ObjectId) -> Examined
     let help = format!(
         "Delete what is left right after the apply. Done sooner, its controller may put it back.{commands}"
     );
-    Ok(Some(forecast.world.diagnose_content(Rule::LeftBehind, step, &message).warning(help)))
+    Ok(Some(forecast.world.diagnose_step(Rule::LeftBehind, step, message).warning(help)))
 }
 
 /// Whether neither the apply nor the garbage collector touches the `live` client.
@@ -93,7 +91,7 @@ fn stays(
             .any(|it| it["kind"] == *object.kind && it["name"] == *object.name)
     };
     Ok(!forecast.deletes().any(|(_, object)| is_owner(object))
-        && forecast.verdicts.earlier_changes.unlisted().is_empty()
+        && !forecast.has_unlisted()
         && !forecast.world.custody(&step.provider, id)?.steps.iter().any(Step::writes))
 }
 

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use preapply_core::unstable::{Step, listing};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Optional, World};
 use preapply_providers::unstable::kubernetes::listed_names;
 
 use super::Logic;
-use crate::facts::World;
-use crate::remedies::Examined;
-use crate::snapshot::Optional;
+use crate::facts::accounts::{accounts, token_account};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
 fn check(world: &World<'_>) -> Vec<Examined> {
-    world.accounts().map(|step| examine(world, step)).collect()
+    accounts(world).map(|step| examine(world, step)).collect()
 }
 
 fn examine(world: &World<'_>, step: &Step) -> Examined {
@@ -40,7 +40,7 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
         let is_planned = world
             .objects
             .on(secret)
-            .any(|planned| world.token_account(planned).as_ref() == Some(&object.name));
+            .any(|planned| token_account(world, planned).as_ref() == Some(&object.name));
         let is_listed = configured.contains(&name)
             || account.is_some_and(|account| account.secrets.contains(&secret.name));
         match token.and_then(|token| token.invalid_since()) {

@@ -2,17 +2,16 @@
 
 use preapply_core::unstable::{Stage, Step, listing, mentions};
 use preapply_core::{Address, ObjectId, Rule};
+use preapply_picture::unstable::{Cause, Judged, Optional, Refusal, Verdicts, World};
 use preapply_providers::unstable::subject_of_type;
 
 use super::Logic;
-use crate::facts::cause::Cause;
-use crate::facts::verdict::{Judged, Refusal, Verdicts};
-use crate::facts::{World, failures};
-use crate::remedies::Examined;
+use crate::facts::failures;
 use crate::remedies::stage::{self, Failure};
-use crate::snapshot::Optional;
+use crate::remedies::{Diagnose, Examined};
 
-pub(super) const LOGIC: Logic = Logic { check, foretell, explains, ..Logic::NONE };
+pub(super) const LOGIC: Logic =
+    Logic { check, foretell, explains, minds_a_destroy: true, ..Logic::NONE };
 
 const SYMPTOMS: &[&str] = &["no matches for kind", "cannot select exact GV"];
 
@@ -39,7 +38,11 @@ fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
             }
             false => "Install the CRD first, or leave out the object that needs it.",
         };
-        Ok(Some(refusal.conclude(judged.diagnose(world, Rule::MissingCrd, message), help)))
+        Ok(Some(
+            world
+                .diagnose_step(Rule::MissingCrd, judged.step, message)
+                .conclude_like(refusal, help),
+        ))
     };
     verdicts.refused(|cause| cause == Cause::MissingApi).map(examine).collect()
 }

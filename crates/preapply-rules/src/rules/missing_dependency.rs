@@ -6,32 +6,32 @@ use std::time::Duration;
 use humantime::format_duration;
 use preapply_core::unstable::{Order, Step, items, text};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Timing, Unread, Write};
 use preapply_workloads::unstable::{
-    Intercepted, fails_closed, intercepts, pod_selector, ready_pods, selects, service_of,
-    template_of,
+    Intercepted, fails_closed, intercepts, pod_selector, ready_pods, selector_text, selects,
+    service_of, template_of,
 };
 use serde_json::Value;
 
 use super::Logic;
-use crate::facts::forecast::intended::{Forecast, Intended, Timing};
-use crate::remedies::Foreseen;
+use crate::facts::forecast::intended::Forecast;
 use crate::remedies::advice::depends_on;
-use crate::remedies::{Examined, stage};
-use crate::snapshot::Unread;
+use crate::remedies::{Diagnose, Examined, Foreseen, stage};
 
 pub(super) const LOGIC: Logic = Logic { forecast, ..Logic::NONE };
 
 fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
     let (mut found, mut told) = (Vec::new(), HashSet::new());
-    let registrations = everything(forecast)
+    let registrations = forecast
+        .everything()
         .filter(|it| it.step.creates() && it.timing == Timing::Main && !it.step.is_custom());
     for registration in registrations {
-        let webhooks = items(&registration.content["webhooks"])
+        let webhooks = items(&registration.content()["webhooks"])
             .filter(|it| fails_closed(it) && it["matchConditions"][0].is_null());
         for webhook in webhooks {
             match new_server(forecast, registration, webhook) {
                 Ok(Some(server)) => {
-                    for write in everything(forecast) {
+                    for write in forecast.everything() {
                         let examined =
                             early_write(forecast, (registration, webhook), server, write);
                         let is_told = matches!(examined, Ok(Some(_)))
@@ -52,45 +52,42 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
     found
 }
 
-fn everything<'f>(forecast: &'f Forecast<'f>) -> impl Iterator<Item = &'f Intended<'f>> {
-    forecast.objects.iter().chain(&forecast.approximate)
-}
-
 /// The new workload that is to answer `webhook`, if no pod does yet.
 fn new_server<'f>(
     forecast: &'f Forecast<'f>,
-    registration: &Intended<'_>,
+    registration: &Write<'_>,
     webhook: &Value,
-) -> Result<Option<&'f Intended<'f>>, Unread> {
+) -> Result<Option<&'f Write<'f>>, Unread> {
     let (world, provider) = (&forecast.world, &registration.step.provider);
     let Some(id) = service_of(webhook) else { return Ok(None) };
-    let service = match everything(forecast).find(|it| it.object == id) {
-        Some(written) => &*written.content,
+    let service = match forecast.everything().find(|it| it.object == id) {
+        Some(written) => written.content(),
         None => world.whole(provider, &id)?,
     };
     let Some(selector) = pod_selector(service) else { return Ok(None) };
-    let is_behind_it = |it: &&Intended<'_>| {
+    let is_behind_it = |it: &&Write<'_>| {
         it.step.creates()
             && it.timing == Timing::Main
             && it.object.namespace == id.namespace
-            && template_of(&it.content)
+            && template_of(it.content())
                 .is_some_and(|pod| selects(&selector, &pod["metadata"]["labels"]))
     };
-    let Some(server) = everything(forecast).find(is_behind_it) else { return Ok(None) };
+    let Some(server) = forecast.everything().find(is_behind_it) else { return Ok(None) };
     let is_up_first =
         server.wait.is_some() && world.order(&server.step, &registration.step) == Order::Before;
     if is_up_first || !forecast.share_cluster(&server.step, &registration.step)? {
         return Ok(None);
     }
-    let pods = world.listed(provider, "Pod", id.namespace.as_deref(), Some(&selector))?;
+    let pods =
+        world.listed(provider, "Pod", id.namespace.as_deref(), Some(selector_text(&selector)))?;
     Ok(pods.iter().all(|it| ready_pods(it) == 0).then_some(server))
 }
 
 fn early_write(
     forecast: &Forecast<'_>,
-    (registration, webhook): (&Intended<'_>, &Value),
-    server: &Intended<'_>,
-    write: &Intended<'_>,
+    (registration, webhook): (&Write<'_>, &Value),
+    server: &Write<'_>,
+    write: &Write<'_>,
 ) -> Examined {
     let (world, step) = (&forecast.world, &write.step);
     let is_own = [registration, server].iter().any(|it| it.step.address == step.address);
@@ -111,7 +108,7 @@ fn early_write(
     let home =
         write.object.home().map(|home| forecast.namespace_labels(write, &home.name)).transpose()?;
     let (labels, namespace_labels) =
-        (&write.content["metadata"]["labels"], home.as_ref().map(|(labels, _)| labels));
+        (&write.content()["metadata"]["labels"], home.as_ref().map(|(labels, _)| labels));
     if !intercepts(
         webhook,
         Intercepted { operation, group: write.object.group(), plural, labels, namespace_labels },
@@ -139,7 +136,7 @@ fn early_write(
             depends_on(&step.address, &server.step.address)
         ),
     };
-    Ok(Some(world.diagnose_content(Rule::MissingDependency, step, &message).warning(help)))
+    Ok(Some(world.diagnose_step(Rule::MissingDependency, step, message).warning(help)))
 }
 
 fn late_delete(
@@ -169,5 +166,5 @@ fn late_delete(
             stage::command(std::slice::from_ref(&step.address))
         ),
     };
-    Ok(Some(world.diagnose_content(Rule::MissingDependency, step, &message).warning(help)))
+    Ok(Some(world.diagnose_step(Rule::MissingDependency, step, message).warning(help)))
 }

@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 
 use preapply_core::unstable::{Order, Proposal, Step, mentions, shell_word};
 use preapply_core::{Address, ObjectId, Rule};
+use preapply_picture::unstable::{Cause, Judged, Optional, Refusal, Verdicts, World};
 
 use super::Logic;
-use crate::facts::cause::Cause;
-use crate::facts::verdict::{Judged, Refusal, Verdicts};
-use crate::facts::{World, failures};
+use crate::facts::failures;
 use crate::remedies::stage::{self, Failure};
-use crate::remedies::{Examined, ahead};
-use crate::snapshot::Optional;
+use crate::remedies::{Diagnose, Examined, ahead};
 
-pub(super) const LOGIC: Logic = Logic { check, foretell, explains, ..Logic::NONE };
+pub(super) const LOGIC: Logic =
+    Logic { check, foretell, explains, only_orders: true, ..Logic::NONE };
 
 const IN_A_PLAN: &[&str] = &["Dry-run failed"];
 const REFER: &str = "Or take the name from the namespace's resource, which orders the two.";
@@ -35,7 +34,11 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Opt
          `kubectl create namespace {}`.",
         shell_word(namespace)
     );
-    Some(refusal.conclude(judged.diagnose(world, Rule::MissingNamespace, message), &help))
+    Some(
+        world
+            .diagnose_step(Rule::MissingNamespace, judged.step, message)
+            .conclude_like(refusal, &help),
+    )
 }
 
 /// What needs no dry run: namespaces that the plan creates too late, or fails without.

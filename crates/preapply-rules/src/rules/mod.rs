@@ -38,46 +38,17 @@ mod would_hang;
 mod wrong_cluster;
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use preapply_core::unstable::{Coverage, Denied, Plan, Proposal, ProviderRef};
-use preapply_core::{Address, Finding, Rule, Status, Unchecked};
+use preapply_core::unstable::{Coverage, Denied, KnownRule, Plan, Proposal};
+use preapply_core::{Address, Rule, Status, Unchecked};
 use preapply_judge::unstable::{Approval, excess};
+use preapply_picture::unstable::{Decision, Undecided, Unread, Verdicts, World, Writes, gather};
 
-use crate::facts::World;
 use crate::facts::forecast::intended::Forecast;
-use crate::facts::verdict::Verdicts;
 use crate::remedies::{Diagnosis, Examined, Foreseen, other_version, resent_step};
-use crate::snapshot::{Query, Unread};
 
 pub use plan_changed::unapproved_work;
-
-/// The rules that look at a `-destroy` plan as it is. None of them adopts or creates.
-const BEFORE_A_DESTROY: [Rule; 5] = [
-    Rule::ClusterUnknown,
-    Rule::DeclaredTwice,
-    Rule::MissingCrd,
-    Rule::NullIdentity,
-    Rule::UnreadableEntry,
-];
-
-/// What the rules have found.
-#[derive(Default)]
-pub struct Decision {
-    /// What is to be reported.
-    pub proposals: Vec<Proposal>,
-    /// What `--skip RULE=PATTERN` has kept out of those.
-    pub skipped: Vec<Finding>,
-}
-
-/// Why [`decide`] has no answer.
-#[derive(Debug)]
-pub enum Undecided {
-    /// Add the answers to the snapshot, and ask again.
-    Needs(BTreeMap<ProviderRef, BTreeSet<Query>>),
-    /// A rule cannot do without a read that is forbidden.
-    Denied(Denied),
-}
 
 /// What a rule's file gives the list below.
 struct Logic {
@@ -91,7 +62,15 @@ struct Logic {
     unchecked: fn(&World<'_>, &Verdicts<'_>) -> Vec<Unchecked>,
     /// Whether what the rule finds can be the cause of this one of a plan's errors.
     explains: fn(&str) -> bool,
+    /// Looks at what all the rules propose. What it finds makes every other finding beside the point.
+    veto: Option<Veto>,
+    /// Whether `check` also looks at a `-destroy` plan, for which nothing may be adopted or created.
+    minds_a_destroy: bool,
+    /// Whether its work only puts steps in order, and so is needless where other work does that too.
+    only_orders: bool,
 }
+
+type Veto = fn(&World<'_>, &[Proposal]) -> Vec<Examined>;
 
 impl Logic {
     const NONE: Self = Self {
@@ -100,6 +79,9 @@ impl Logic {
         forecast: |_| Vec::new(),
         unchecked: |_, _| Vec::new(),
         explains: |_| false,
+        veto: None,
+        minds_a_destroy: false,
+        only_orders: false,
     };
 
     /// For a rule that needs no verdict, and whose findings never fail a plan.
@@ -108,97 +90,91 @@ impl Logic {
     }
 
     fn of(rule: Rule) -> Self {
-        match rule {
-            Rule::AlreadyExists => already_exists::LOGIC,
-            Rule::AutomountDefault => automount_default::LOGIC,
-            Rule::AutomountMismatch => automount_mismatch::LOGIC,
-            Rule::ClusterUnknown => cluster_unknown::LOGIC,
-            Rule::ControllerConflict => controller_conflict::LOGIC,
-            Rule::DeclaredTwice => declared_twice::LOGIC,
-            Rule::DefaultAccountRace => default_account_race::LOGIC,
-            Rule::DefaultSecretName => default_secret_name::LOGIC,
-            Rule::DestroysData => destroys_data::LOGIC,
-            Rule::Drifted => drifted::LOGIC,
-            Rule::FailedCreate => failed_create::LOGIC,
-            Rule::FieldConflict => field_conflict::LOGIC,
-            Rule::Forbidden => forbidden::LOGIC,
-            Rule::IgnoredInput => ignored_input::LOGIC,
-            Rule::InconsistentResult => inconsistent_result::LOGIC,
-            Rule::InjectedSecret => injected_secret::LOGIC,
-            Rule::LeftBehind => left_behind::LOGIC,
-            Rule::LegacyToken => legacy_token::LOGIC,
-            Rule::MissingCrd => missing_crd::LOGIC,
-            Rule::MissingDependency => missing_dependency::LOGIC,
-            Rule::MissingNamespace => missing_namespace::LOGIC,
-            Rule::NullIdentity => null_identity::LOGIC,
-            Rule::PlanChanged => plan_changed::LOGIC,
-            Rule::Refused => refused::LOGIC,
-            Rule::ReleaseStuck => release_stuck::LOGIC,
-            Rule::RemovedApi => removed_api::LOGIC,
-            Rule::Renamed => renamed::LOGIC,
-            Rule::StaleCrd => stale_crd::LOGIC,
-            Rule::TerminatingNamespace => terminating_namespace::LOGIC,
-            Rule::TokenBeforeAccount => token_before_account::LOGIC,
-            Rule::TokenWait => token_wait::LOGIC,
-            Rule::Unhealthy => unhealthy::LOGIC,
-            Rule::UnreadableEntry => unreadable_entry::LOGIC,
-            Rule::WouldHang => would_hang::LOGIC,
-            Rule::WrongCluster => wrong_cluster::LOGIC,
-            // The others report on the run itself.
-            _ => Self::NONE,
+        match rule.into() {
+            KnownRule::AlreadyExists => already_exists::LOGIC,
+            KnownRule::AutomountDefault => automount_default::LOGIC,
+            KnownRule::AutomountMismatch => automount_mismatch::LOGIC,
+            KnownRule::ClusterUnknown => cluster_unknown::LOGIC,
+            KnownRule::ControllerConflict => controller_conflict::LOGIC,
+            KnownRule::DeclaredTwice => declared_twice::LOGIC,
+            KnownRule::DefaultAccountRace => default_account_race::LOGIC,
+            KnownRule::DefaultSecretName => default_secret_name::LOGIC,
+            KnownRule::DestroysData => destroys_data::LOGIC,
+            KnownRule::Drifted => drifted::LOGIC,
+            KnownRule::FailedCreate => failed_create::LOGIC,
+            KnownRule::FieldConflict => field_conflict::LOGIC,
+            KnownRule::Forbidden => forbidden::LOGIC,
+            KnownRule::IgnoredInput => ignored_input::LOGIC,
+            KnownRule::InconsistentResult => inconsistent_result::LOGIC,
+            KnownRule::InjectedSecret => injected_secret::LOGIC,
+            KnownRule::LeftBehind => left_behind::LOGIC,
+            KnownRule::LegacyToken => legacy_token::LOGIC,
+            KnownRule::MissingCrd => missing_crd::LOGIC,
+            KnownRule::MissingDependency => missing_dependency::LOGIC,
+            KnownRule::MissingNamespace => missing_namespace::LOGIC,
+            KnownRule::NullIdentity => null_identity::LOGIC,
+            KnownRule::PlanChanged => plan_changed::LOGIC,
+            KnownRule::Refused => refused::LOGIC,
+            KnownRule::ReleaseStuck => release_stuck::LOGIC,
+            KnownRule::RemovedApi => removed_api::LOGIC,
+            KnownRule::Renamed => renamed::LOGIC,
+            KnownRule::StaleCrd => stale_crd::LOGIC,
+            KnownRule::TerminatingNamespace => terminating_namespace::LOGIC,
+            KnownRule::TokenBeforeAccount => token_before_account::LOGIC,
+            KnownRule::TokenWait => token_wait::LOGIC,
+            KnownRule::Unhealthy => unhealthy::LOGIC,
+            KnownRule::UnreadableEntry => unreadable_entry::LOGIC,
+            KnownRule::WouldHang => would_hang::LOGIC,
+            KnownRule::WrongCluster => wrong_cluster::LOGIC,
+            // The engine reports these, which are about the run itself.
+            KnownRule::ErroredState
+            | KnownRule::NotReady
+            | KnownRule::StateChanged
+            | KnownRule::StateLocked => Self::NONE,
         }
-    }
-
-    fn all(world: &World<'_>) -> impl Iterator<Item = Self> {
-        let is_wanted = |rule: &Rule| {
-            world.policy.runs(*rule) && (!world.plan.is_destroy || BEFORE_A_DESTROY.contains(rule))
-        };
-        Rule::all().filter(is_wanted).map(Self::of)
     }
 }
 
 /// Runs every rule that the policy leaves on.
 pub fn decide(world: &World<'_>) -> Result<Decision, Undecided> {
-    let mut decision = settle(world, Logic::all(world).flat_map(|logic| (logic.check)(world)))?;
-    drop_settled_races(&mut decision.proposals);
-    if world.policy.runs(Rule::WrongCluster) {
-        // On the wrong cluster every other finding is beside the point.
-        let alarms = settle(world, wrong_cluster::check_writes(world, &decision.proposals))?;
-        if !alarms.proposals.is_empty() {
-            return Ok(alarms);
-        }
-    }
-    Ok(decision)
+    let rules = || Rule::all().filter(|&rule| world.policy.runs(rule)).map(Logic::of);
+    let looking = rules().filter(|logic| logic.minds_a_destroy || !world.plan.is_destroy);
+    let found = settle(looking.flat_map(|logic| (logic.check)(world)))?;
+    let (skipped, mut proposals): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|it| is_skipped(world, it));
+    drop_needless_ordering(&mut proposals);
+    let vetoes =
+        settle(rules().filter_map(|logic| logic.veto).flat_map(|veto| veto(world, &proposals)))?;
+    let proposals = if vetoes.is_empty() { [proposals, skipped].concat() } else { vetoes };
+    world.disclose(proposals, Coverage::default(), None)
 }
 
-/// Runs the rules that read the dry run, and says how much of the plan the server judged.
-pub fn foretell(world: &World<'_>) -> Result<(Decision, Coverage), Undecided> {
-    let verdicts = match Verdicts::new(world) {
-        Ok(verdicts) => verdicts,
-        Err(unread) => return settle(world, [Err(unread)]).map(|none| (none, Coverage::default())),
+/// Runs the rules that read the dry run, and lists what the apply does to each object.
+pub fn foretell(world: &World<'_>) -> Result<Decision, Undecided> {
+    let Some(writes) = gather([Writes::new(world)])?.pop() else { return nothing(world) };
+    let Some(verdicts) = gather([Verdicts::new(world, &writes)])?.pop() else {
+        return nothing(world);
     };
     // `adopt` runs few rules, but any refusal rules its adoption out.
     let rules = || Rule::all().filter(|&rule| !world.policy.skips(rule, None)).map(Logic::of);
     let mut examined = Vec::from_iter(rules().flat_map(|logic| (logic.foretell)(world, &verdicts)));
-    let mut coverage = verdicts.coverage();
-    match Forecast::new(world, &verdicts) {
-        Ok(forecast) if world.policy.only.is_none() => {
-            for (address, found) in rules().flat_map(|logic| (logic.forecast)(&forecast)) {
-                match found {
-                    Err(Unread::Denied(Denied(why))) => coverage.doubt(vec![Unchecked::new(
-                        address,
-                        format!("what comes of it is not known: {why}"),
-                    )]),
-                    found => examined.push(found),
-                }
+    let (mut coverage, is_an_apply) = (verdicts.coverage(), world.policy.only.is_none());
+    let forecast = Forecast::new(world, &verdicts);
+    for (address, found) in rules().filter(|_| is_an_apply).flat_map(|it| (it.forecast)(&forecast))
+    {
+        match found {
+            Err(Unread::Denied(Denied(why))) => {
+                coverage.doubt([Unchecked::new(
+                    address,
+                    format!("what comes of it is not known: {why}"),
+                )]);
             }
+            found => examined.push(found),
         }
-        Err(question @ Unread::Pending(..)) => examined.push(Err(question)),
-        Ok(_) | Err(_) => {}
     }
-    let decision = settle(world, examined)?;
-    rules().for_each(|logic| coverage.doubt((logic.unchecked)(world, &verdicts)));
-    Ok((decision, coverage))
+    let proposals = settle(examined)?;
+    coverage.doubt(rules().flat_map(|logic| (logic.unchecked)(world, &verdicts)));
+    world.disclose(proposals, coverage, is_an_apply.then_some(&writes))
 }
 
 /// A warning in place of each of `proposals` that has the apply send an entry again, and would do
@@ -208,7 +184,7 @@ pub fn declined_resends(
     before: &Plan,
     approval: Option<&Approval>,
     proposals: &[Proposal],
-) -> Result<Vec<Proposal>, Undecided> {
+) -> Result<Decision, Undecided> {
     let excess =
         LazyCell::new(|| approval.map(|it| excess(it, world.plan, world.config, world.policy)));
     let examine = |proposal: &Proposal| {
@@ -221,16 +197,22 @@ pub fn declined_resends(
         };
         Ok(why.map(|help| Diagnosis(proposal.finding.clone()).warning(help)))
     };
-    settle(world, proposals.iter().map(examine)).map(|it| it.proposals)
+    world.disclose(settle(proposals.iter().map(examine))?, Coverage::default(), None)
 }
 
 /// A finding for each of the `restored` entries whose object another entry holds too.
 pub fn refuse_second_holders(
     world: &World<'_>,
     restored: &[Address],
-) -> Result<Vec<Proposal>, Undecided> {
-    settle(world, restored.iter().map(|address| state_changed::second_holder(world, address)))
-        .map(|it| it.proposals)
+) -> Result<Decision, Undecided> {
+    let found =
+        settle(restored.iter().map(|address| state_changed::second_holder(world, address)))?;
+    world.disclose(found, Coverage::default(), None)
+}
+
+/// Whether `proposal` makes all else beside the point, so that no server need be asked.
+pub fn is_veto(proposal: &Proposal) -> bool {
+    Logic::of(proposal.finding.rule).veto.is_some()
 }
 
 /// Those of `proposals` that say why `plan` failed. It is empty if the failure is the user's to
@@ -249,51 +231,27 @@ pub fn explained(plan: &Plan, mut proposals: Vec<Proposal>) -> Vec<Proposal> {
     proposals
 }
 
-/// The question behind `unread`, for a caller that can do without a read that is refused.
-pub(crate) fn unanswered(unread: Unread) -> Option<Undecided> {
-    match unread {
-        Unread::Pending(provider, queries) => {
-            Some(Undecided::Needs([(provider, queries.into_iter().collect())].into()))
-        }
-        Unread::Denied(_) | Unread::Unknown => None,
-    }
+fn settle(examined: impl IntoIterator<Item = Examined>) -> Result<Vec<Proposal>, Undecided> {
+    Ok(gather(examined)?.into_iter().flatten().collect())
 }
 
-fn settle(
-    world: &World<'_>,
-    examined: impl IntoIterator<Item = Examined>,
-) -> Result<Decision, Undecided> {
-    let mut decision = Decision::default();
-    let mut needs = BTreeMap::<_, BTreeSet<_>>::new();
-    for result in examined {
-        match result {
-            Ok(Some(Proposal { finding, .. }))
-                if world.policy.skips(finding.rule, finding.address.as_ref()) =>
-            {
-                decision.skipped.push(finding)
-            }
-            Ok(proposal) => decision.proposals.extend(proposal),
-            Err(Unread::Pending(provider, queries)) => {
-                needs.entry(provider).or_default().extend(queries)
-            }
-            Err(Unread::Denied(denied)) => return Err(Undecided::Denied(denied)),
-            Err(Unread::Unknown) => {}
-        }
-    }
-    if needs.is_empty() { Ok(decision) } else { Err(Undecided::Needs(needs)) }
+fn is_skipped(world: &World<'_>, Proposal { finding, .. }: &Proposal) -> bool {
+    world.policy.skips(finding.rule, finding.address.as_ref())
 }
 
-/// One cause is one finding: a race for a namespace is over once other work makes that first.
-fn drop_settled_races(proposals: &mut Vec<Proposal>) {
-    let is_race = |proposal: &Proposal| proposal.finding.rule == Rule::MissingNamespace;
-    let others = || proposals.iter().filter(|it| !is_race(it));
-    let created: HashSet<Address> =
-        others().flat_map(Proposal::created_ahead).map(|it| it.address.clone()).collect();
-    let waiting = others().filter(|it| it.finding.rule == Rule::DefaultAccountRace);
-    let waiting: HashSet<_> = waiting.map(|it| it.finding.address.clone()).collect();
-    let is_settled = |it: &Proposal| {
-        waiting.contains(&it.finding.address)
-            || it.created_ahead().any(|it| created.contains(&it.address))
-    };
-    proposals.retain(|it| !(is_race(it) && is_settled(it)));
+/// For a plan that cannot be followed, because a cluster is not known.
+fn nothing(world: &World<'_>) -> Result<Decision, Undecided> {
+    let writes = world.objects.planned().filter(|step| step.writes());
+    let unchecked =
+        writes.map(|it| Unchecked::new(it.address.clone(), "a cluster of the plan is not known"));
+    world.disclose(Vec::new(), Coverage { checked: 0, unchecked: unchecked.collect() }, None)
+}
+
+/// One cause is one finding.
+fn drop_needless_ordering(proposals: &mut Vec<Proposal>) {
+    let only_orders = |it: &Proposal| Logic::of(it.finding.rule).only_orders && !it.is_blocked();
+    let others = proposals.iter().filter(|it| !only_orders(it));
+    let first: HashSet<Address> = others.flat_map(|it| it.prerequisites.clone()).collect();
+    proposals
+        .retain(|it| !(only_orders(it) && it.prerequisites.iter().any(|it| first.contains(it))));
 }

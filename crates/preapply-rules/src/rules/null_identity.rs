@@ -2,13 +2,13 @@
 
 use preapply_core::Rule;
 use preapply_core::unstable::{Proposal, StateEdit, Stored, mentions};
+use preapply_picture::unstable::World;
 use preapply_providers::unstable::field;
 
 use super::Logic;
-use crate::facts::World;
-use crate::remedies::Examined;
+use crate::remedies::{Diagnose, Examined};
 
-pub(super) const LOGIC: Logic = Logic { check, explains, ..Logic::NONE };
+pub(super) const LOGIC: Logic = Logic { check, explains, minds_a_destroy: true, ..Logic::NONE };
 
 fn check(world: &World<'_>) -> Vec<Examined> {
     // While plans succeed it does no harm: a write-only Secret has such an identity for good.

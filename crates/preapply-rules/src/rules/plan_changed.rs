@@ -1,16 +1,16 @@
 //! `plan-changed`: a saved plan no longer fits the cluster, or a repair would add a change that was
 //! not approved. What a plan itself asks for beyond the approved one is the judge's to find.
 
-use preapply_core::unstable::{Action, ClusterWrite, Plan, Policy, Proposal, Repair, Step, Verb};
+use preapply_core::unstable::{
+    Action, ClusterWrite, Plan, Policy, Proposal, Repair, Step, Variant, Verb,
+};
 use preapply_core::{Finding, Rule, Status};
 use preapply_helm::unstable::History;
 use preapply_judge::unstable::Approval;
+use preapply_picture::unstable::{Optional, Unread, World, options};
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::releases::options;
-use crate::remedies::Examined;
-use crate::snapshot::{Optional, Unread, Variant};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 

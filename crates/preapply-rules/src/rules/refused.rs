@@ -4,20 +4,34 @@ use std::collections::HashMap;
 
 use preapply_core::Rule;
 use preapply_core::unstable::{Action, Proposal, Step, Tried, items, shell_word};
+use preapply_picture::unstable::{
+    Cause, HelmError, Judged, Refusal, Timing, Unread, Verdicts, World, Write, installs_over,
+};
 use serde_json::Value;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::cause::Cause;
 use crate::facts::forecast::admission::QUOTA;
-use crate::facts::forecast::intended::{Forecast, Intended, Obstacle, Timing};
-use crate::facts::releases::installs_over;
-use crate::facts::verdict::helm_error::HelmError;
-use crate::facts::verdict::{Judged, Refusal, Verdicts};
-use crate::remedies::{Examined, Foreseen};
-use crate::snapshot::Unread;
+use crate::facts::forecast::intended::{Forecast, Obstacle};
+use crate::remedies::{Diagnose, Examined, Foreseen};
 
 pub(super) const LOGIC: Logic = Logic { check, foretell, forecast, ..Logic::NONE };
+
+/// Kinds with immutable fields, of which nothing is lost when Helm makes one anew.
+const HOLD_NO_DATA: [&str; 13] = [
+    "CSIDriver",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "DaemonSet",
+    "Deployment",
+    "IngressClass",
+    "Job",
+    "Pod",
+    "PriorityClass",
+    "RoleBinding",
+    "RuntimeClass",
+    "Service",
+    "StorageClass",
+];
 
 fn check(world: &World<'_>) -> Vec<Examined> {
     world
@@ -51,13 +65,19 @@ fn taken_name(world: &World<'_>, step: &Step) -> Examined {
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
     let by_server =
         verdicts.refused(|_| true).map(|(judged, refusal)| examine(world, judged, refusal));
-    let by_provider = verdicts.all.iter().map(|judged| provider_failure(world, judged));
-    by_server.chain(by_provider).map(Ok).collect()
+    let by_provider = verdicts.all.iter().map(|judged| Ok(provider_failure(world, judged)));
+    by_server.chain(by_provider).collect()
 }
 
-fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Option<Proposal> {
-    let help = way_out(judged, refusal)?;
-    let (subject, reason) = (judged.subject_of(refusal), judged.reason(refusal.reply));
+fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Examined {
+    let Some(help) = way_out(judged, refusal) else { return Ok(None) };
+    // Few refusals name the one object of a chart that they are about.
+    let part = refusal.part.map(|part| format!("{part} of ")).unwrap_or_default();
+    let subject = part + &judged.subject();
+    let reason = match refusal.cause {
+        Cause::Unrendered => world.helm_error(judged.step, refusal.reply.message())?,
+        _ => world.reason(judged.step, refusal.reply),
+    };
     let reason = reason.trim_end_matches('.');
     let message = match refusal.cause {
         Cause::MissingObject => {
@@ -78,16 +98,23 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Opt
         }
         _ => format!("The server would refuse to write {subject}: {reason}."),
     };
-    Some(refusal.conclude(judged.diagnose(world, Rule::Refused, message), &help))
+    Ok(Some(world.diagnose_step(Rule::Refused, judged.step, message).conclude_like(refusal, &help)))
 }
 
 /// `None` for a cause that has a rule of its own.
 fn way_out(judged: &Judged<'_>, refusal: &Refusal<'_>) -> Option<String> {
     let step = judged.step;
     let help = match refusal.cause {
-        Cause::Immutable if step.is_release() => {
-            "Give that field its old value, or delete that one object so that the upgrade makes it anew."
-        }
+        Cause::Immutable if step.is_release() => match refusal.part.map(|it| &*it.kind) {
+            Some("StatefulSet") => {
+                "Give that field its old value; or delete the set with `--cascade=orphan`, which keeps \
+                 its pods and claims, so that the upgrade makes it anew."
+            }
+            Some(kind) if HOLD_NO_DATA.contains(&kind) => {
+                "Give that field its old value, or delete that one object so that the upgrade makes it anew."
+            }
+            _ => "Give that field its old value. Do not delete the object: data may go with it.",
+        },
         Cause::Immutable if step.change.action == Action::Update => {
             let replace = shell_word(format!("-replace={}", step.address));
             return Some(format!(
@@ -162,17 +189,17 @@ fn provider_failure(world: &World<'_>, judged: &Judged<'_>) -> Option<Proposal> 
     let message = format!(
         "The provider gave up on {} before it asked the server: {}.",
         judged.subject(),
-        judged.excerpt(error).trim_end_matches('.'),
+        world.excerpt(judged.step, error).trim_end_matches('.'),
     );
-    let diagnosis = judged.diagnose(world, Rule::Refused, message);
+    let diagnosis = world.diagnose_step(Rule::Refused, judged.step, message);
     Some(diagnosis.warning("Correct what the provider names; the apply is likely to fail on it."))
 }
 
 /// The writes that the server passes one by one, and would refuse in this apply.
 fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
-    let refuse = |of: &Intended<'_>, obstacle: Obstacle| {
+    let refuse = |of: &Write<'_>, obstacle: Obstacle| {
         let message = format!("The server would refuse to write {}: {}.", of.object, obstacle.what);
-        obstacle.conclude(forecast.world.diagnose_content(Rule::Refused, &of.step, &message), "")
+        obstacle.conclude(forecast.world.diagnose_step(Rule::Refused, &of.step, message), "")
     };
     let mut found = Vec::new();
     for writes in forecast.crowded_namespaces() {
@@ -218,8 +245,8 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
 /// A dry run reserves no port, and makes one up where none is asked for.
 fn taken_port<'f>(
     forecast: &Forecast<'_>,
-    service: &'f Intended<'f>,
-    taken: &mut HashMap<u64, Vec<&'f Intended<'f>>>,
+    service: &'f Write<'f>,
+    taken: &mut HashMap<u64, Vec<&'f Write<'f>>>,
 ) -> Result<Option<Obstacle>, Unread> {
     let written = forecast.world.content(&service.step);
     let ports = items(&written["spec"]["ports"])

@@ -5,14 +5,12 @@ use std::time::Duration;
 use preapply_core::unstable::{ClusterWrite, Proposal, Repair, StateEdit, Step};
 use preapply_core::{ObjectId, Rule};
 use preapply_helm::unstable::{History, Revision};
+use preapply_picture::unstable::{Optional, World, options};
 use preapply_providers::unstable::helm::{HELM, changes_only_status, meaningless_edit};
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::releases::options;
-use crate::remedies::Examined;
 use crate::remedies::release::uninstall_command;
-use crate::snapshot::Optional;
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 

@@ -6,15 +6,12 @@ use preapply_core::unstable::{
     Proposal, Scope, Served, Step, Verb, is_built_in, listing, removed_in,
 };
 use preapply_core::{Address, ObjectId, Rule};
+use preapply_picture::unstable::{Cause, Judged, Optional, Refusal, Verdicts, World, all_at_once};
 use preapply_providers::unstable::{Conversion, provider_for};
 use serde_json::Value;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::cause::Cause;
-use crate::facts::verdict::{Judged, Refusal, Verdicts};
-use crate::remedies::Examined;
-use crate::snapshot::{Optional, all_at_once};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
@@ -27,7 +24,7 @@ fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
             .then(|| examine(world, judged, refusal)))
     });
     let definitions =
-        verdicts.earlier_changes.writes().iter().filter(|it| it.verb == Verb::Updates);
+        verdicts.writes.iter().map(|it| &it.step).filter(|it| it.verb == Verb::Updates);
     let releases = world
         .objects
         .releases()
@@ -154,7 +151,7 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Pro
                  the cluster serves as a manifest."
             .into(),
     };
-    refusal.conclude(judged.diagnose(world, Rule::RemovedApi, message), &help)
+    world.diagnose_step(Rule::RemovedApi, judged.step, message).conclude_like(refusal, &help)
 }
 
 /// In a chart or a kubectl manifest, the version is the author's choice.
@@ -177,12 +174,12 @@ fn in_manifest(
     } else {
         "Use a version that its CRD serves, or update the CRD first."
     };
-    refusal.conclude(judged.diagnose(world, Rule::RemovedApi, message), help)
+    world.diagnose_step(Rule::RemovedApi, judged.step, message).conclude_like(refusal, help)
 }
 
 /// The type for the same kind under the newest other API version.
 fn successor(step: &Step) -> Option<String> {
-    let (provider, own) = (provider_for(&step.provider), step.address.resource_type());
+    let (provider, own) = (provider_for(&step.provider).converts()?, step.address.resource_type());
     provider
         .twins(own)
         .into_iter()

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use preapply_core::unstable::{StateEdit, Step, Stored, mentions, shell_word};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Optional, Unread, World, all_at_once};
 use preapply_providers::unstable::{Conversion, Guide, provider_for, subject_of_type};
 
 use super::Logic;
-use crate::facts::World;
 use crate::facts::succession::{new_address, predecessor, presumed_predecessor};
-use crate::remedies::{Examined, entry, shift};
-use crate::snapshot::{Optional, Unread, all_at_once};
+use crate::remedies::{Diagnose, Examined, entry, shift};
 
 pub(super) const LOGIC: Logic = Logic { check, explains, ..Logic::NONE };
 
@@ -27,8 +26,10 @@ fn retype(world: &World<'_>, stored: &Stored) -> Examined {
     let (Some(to), Some(object)) = (new_address(world, stored)?, &stored.object) else {
         return Ok(None);
     };
-    let (from, provider) = (&stored.address, provider_for(&stored.provider));
-    let Some(conversion) = provider.conversion(from.resource_type(), to.resource_type()) else {
+    let (from, provider) = (&stored.address, provider_for(&stored.provider).converts());
+    let conversion =
+        provider.and_then(|it| it.conversion(from.resource_type(), to.resource_type()));
+    let Some((provider, conversion)) = provider.zip(conversion) else {
         return Ok(None);
     };
     let message = if world.config.destination(from) == to {
@@ -91,7 +92,10 @@ fn recreate(world: &World<'_>, step: &Step) -> Examined {
     );
     let (old_type, new_type) = (from.resource_type(), to.resource_type());
     let can_move = old_type == new_type
-        || provider_for(&old.provider).conversion(old_type, new_type).is_some();
+        || provider_for(&old.provider)
+            .converts()
+            .and_then(|it| it.conversion(old_type, new_type))
+            .is_some();
     let forget = format!("To keep the object, run `terraform state rm {}`", shell_word(from));
     let help = if can_move && !old.change.action.creates() && step.replaces.is_none() {
         format!(
@@ -173,7 +177,8 @@ fn change_version(world: &World<'_>, step: &Step) -> Examined {
         return Ok(None);
     }
     let Some(live) = world.live(&step.provider, object)? else { return Ok(None) };
-    let edits = match provider_for(&step.provider).version_change(step) {
+    let edits = match provider_for(&step.provider).resends().and_then(|it| it.version_change(step))
+    {
         Some(fields) => Some(vec![StateEdit::Amend { address: stored.address.clone(), fields }]),
         None => entry::reread(world, stored, &step.address, &step.provider, object, live),
     };

@@ -2,14 +2,11 @@
 
 use preapply_core::unstable::{Hook, Served, Step, listing};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Judged, Unread, Verdicts, World, all_at_once, options};
 use serde_json::Value;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::releases::options;
-use crate::facts::verdict::{Judged, Verdicts};
-use crate::remedies::Examined;
-use crate::snapshot::{Unread, all_at_once};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 

@@ -3,9 +3,9 @@
 
 use preapply_core::unstable::Step;
 use preapply_core::{Address, Rule};
+use preapply_picture::unstable::World;
 
-use crate::facts::World;
-use crate::remedies::Examined;
+use crate::remedies::{Diagnose, Examined};
 
 /// `world` is that of the state with the entry at `restored` back in it.
 pub(super) fn second_holder(world: &World<'_>, restored: &Address) -> Examined {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use preapply_core::unstable::{Repair, Step, Waiting};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::World;
 
 use super::Logic;
-use crate::facts::World;
-use crate::remedies::Examined;
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 

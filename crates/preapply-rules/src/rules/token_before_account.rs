@@ -2,13 +2,13 @@
 
 use preapply_core::unstable::{Order, Proposal, Step};
 use preapply_core::{Address, ObjectId, Rule};
+use preapply_picture::unstable::{Optional, Unread, World};
 use preapply_providers::unstable::may_do_anything;
 
 use super::Logic;
-use crate::facts::accounts::is_account_type;
-use crate::facts::{World, home};
-use crate::remedies::{Diagnosis, Examined, ahead};
-use crate::snapshot::{Optional, Unread};
+use crate::facts::accounts::{is_account_type, token_account};
+use crate::facts::home;
+use crate::remedies::{Diagnose, Diagnosis, Examined, ahead};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -18,7 +18,7 @@ fn check(world: &World<'_>) -> Vec<Examined> {
 
 fn examine(world: &World<'_>, secret: &Step) -> Examined {
     // Kubernetes makes the default account itself.
-    let Some(name) = world.token_account(secret).filter(|name| name != "default") else {
+    let Some(name) = token_account(world, secret).filter(|name| name != "default") else {
         return Ok(None);
     };
     let name = &*name;

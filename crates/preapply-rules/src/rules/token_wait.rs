@@ -2,13 +2,14 @@
 
 use preapply_core::Rule;
 use preapply_core::unstable::{Action, OnExisting, Proposal, Step};
+use preapply_picture::unstable::{Unread, World};
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 
 use super::Logic;
-use crate::facts::{World, succession};
+use crate::facts::accounts::accounts;
+use crate::facts::succession;
 use crate::remedies::stage::{self, Failure};
-use crate::remedies::{Diagnosis, Examined, adoption, ahead, default_account};
-use crate::snapshot::Unread;
+use crate::remedies::{Diagnose, Diagnosis, Examined, adoption, ahead, default_account};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
@@ -18,7 +19,7 @@ fn check(world: &World<'_>) -> Vec<Examined> {
     let waits = |step: &&Step| {
         step.creates() && step.provider.name == KUBERNETES && world.context(step).is_below(2, 13)
     };
-    world.accounts().filter(waits).map(|step| examine(world, step)).collect()
+    accounts(world).filter(waits).map(|step| examine(world, step)).collect()
 }
 
 fn examine(world: &World<'_>, step: &Step) -> Examined {

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use preapply_core::unstable::{Step, Verb};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Optional, Verdicts, World, all_at_once};
 use preapply_workloads::unstable::{ready_pods, replicas, rollout_failure};
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::verdict::Verdicts;
-use crate::remedies::Examined;
+use crate::facts::forecast::pods::pods_of;
 use crate::remedies::advice::kubectl_name;
-use crate::snapshot::{Optional, all_at_once};
+use crate::remedies::{Diagnose, Examined};
 
 pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
@@ -40,8 +39,9 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
         .filter(|it| it.group() == "apps" && it.kind != "ReplicaSet")
         .map(|object| {
             let live = world.whole(&step.provider, object)?;
-            let failure = rollout_failure(live, || world.pods_of(&step.provider, live))?;
-            Ok(failure.map(|why| (object, why, ready_pods(live), replicas(live))))
+            let failure = rollout_failure(live, || pods_of(world, &step.provider, live))?;
+            Ok(failure
+                .map(|why| (object, world.quote(step, &why), ready_pods(live), replicas(live))))
         });
     let Some((object, why, ready, wanted)) = all_at_once(each)?.into_iter().flatten().next() else {
         return Ok(None);
@@ -59,5 +59,5 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
         kubectl_name(object)
     );
     let step = if step.is_release() { &step.part(Verb::Holds, object) } else { step };
-    Ok(Some(world.diagnose_content(Rule::Unhealthy, step, &message).warning(help)))
+    Ok(Some(world.diagnose_step(Rule::Unhealthy, step, message).warning(help)))
 }

@@ -5,17 +5,15 @@ use preapply_core::unstable::{
 };
 use preapply_core::{ObjectId, Rule};
 use preapply_helm::unstable::History;
+use preapply_picture::unstable::{Fate, Unread, World};
 use preapply_providers::unstable::helm::HELM;
 use preapply_providers::unstable::{Guide, field, provider_for, subject_of_type};
 use serde_json::json;
 
 use super::Logic;
-use crate::facts::World;
-use crate::facts::inventory::Fate;
-use crate::remedies::{Diagnosis, Examined, entry};
-use crate::snapshot::Unread;
+use crate::remedies::{Diagnose, Diagnosis, Examined, entry};
 
-pub(super) const LOGIC: Logic = Logic { check, explains, ..Logic::NONE };
+pub(super) const LOGIC: Logic = Logic { check, explains, minds_a_destroy: true, ..Logic::NONE };
 
 const UNSERVED: &[&str] = &[
     "no matches for kind",
@@ -57,7 +55,8 @@ fn manifest(world: &World<'_>, stored: &Stored) -> Examined {
     let takes_any_kind = subject_of_type(resource_type).is_some_and(|it| it.kind.is_empty());
     let is_read_anew = |object: &&ObjectId| {
         provider_for(&stored.provider)
-            .reading(resource_type, object, Guide::Stored(stored))
+            .converts()
+            .and_then(|it| it.reading(resource_type, object, Guide::Stored(stored)))
             .is_some()
     };
     let Some(object) = stored.object.as_ref().filter(|_| takes_any_kind).filter(is_read_anew)
@@ -209,7 +208,8 @@ fn too_new(world: &World<'_>, stored: &Stored, errors: &[&String]) -> Option<Pro
         installed.unwrap_or_default(),
     );
     let wanted = provider_for(&stored.provider)
-        .least_version(stored)
+        .converts()
+        .and_then(|it| it.least_version(stored))
         .map_or("the version that last applied it".into(), |it| format!("version {it} or later"));
     let help = format!(
         "Install {wanted}: allow it in required_providers, and run `terraform init -upgrade`."

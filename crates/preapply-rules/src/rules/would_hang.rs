@@ -5,19 +5,18 @@ use std::time::Duration;
 use humantime::format_duration;
 use preapply_core::unstable::{Action, Order, Step, WORKLOADS, items, listing, text};
 use preapply_core::{ObjectId, Rule};
+use preapply_picture::unstable::{Timing, Unread, Write, all_at_once};
 use preapply_providers::unstable::{Until, Wait};
 use preapply_workloads::unstable::{pod_selector, ready_pods, selects, service_of};
 use serde_json::Value;
 
 use super::Logic;
 use crate::facts::forecast::finalizers::foreign_finalizers;
-use crate::facts::forecast::intended::{Forecast, Intended, Obstacle, Timing};
+use crate::facts::forecast::intended::{Forecast, Obstacle};
 use crate::facts::forecast::pods::{Pods, Stake};
 use crate::facts::forecast::quotas::Excess;
-use crate::remedies::Examined;
-use crate::remedies::Foreseen;
 use crate::remedies::advice::kubectl_name;
-use crate::snapshot::{Unread, all_at_once};
+use crate::remedies::{Diagnose, Examined, Foreseen};
 
 pub(super) const LOGIC: Logic = Logic { forecast, ..Logic::NONE };
 
@@ -39,7 +38,7 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
         }
     }
     let written = forecast.objects.iter().map(|of| {
-        let excess = excesses.iter().find(|it| std::ptr::eq(it.of, of));
+        let excess = excesses.iter().find(|it| std::ptr::eq(it.of, *of));
         (of.step.address.clone(), write(forecast, of, excess))
     });
     found.extend(written);
@@ -52,7 +51,7 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
 
 fn write<'f>(
     forecast: &'f Forecast<'f>,
-    of: &'f Intended<'f>,
+    of: &'f Write<'f>,
     excess: Option<&Excess<'_>>,
 ) -> Examined {
     let may_matter = of.wait.is_some() || !of.step.creates() || of.step.keeps_name();
@@ -78,7 +77,7 @@ fn write<'f>(
                     of.object, pods.count, excess.obstacle.what
                 );
                 return Ok(Some(excess.obstacle.conclude(
-                    forecast.world.diagnose_content(Rule::WouldHang, &of.step, &message),
+                    forecast.world.diagnose_step(Rule::WouldHang, &of.step, message),
                     "",
                 )));
             }
@@ -110,10 +109,10 @@ fn write<'f>(
         ),
         Stake::Nothing => return Ok(None),
     };
-    Ok(Some(obstacle.conclude(
-        forecast.world.diagnose_content(Rule::WouldHang, &of.step, &message),
-        &otherwise,
-    )))
+    Ok(Some(
+        obstacle
+            .conclude(forecast.world.diagnose_step(Rule::WouldHang, &of.step, message), &otherwise),
+    ))
 }
 
 /// The first obstacle on a pod's way. All are asked about at once.
@@ -150,7 +149,7 @@ fn of_pods<'f>(forecast: &'f Forecast<'f>, pods: &Pods<'f>) -> Result<Option<Obs
 }
 
 fn of_strategy(pods: &Pods<'_>) -> Option<Obstacle> {
-    let (Stake::Wait(wait), spec) = (pods.stake, &pods.of.content["spec"]) else { return None };
+    let (Stake::Wait(wait), spec) = (pods.stake, &pods.of.content()["spec"]) else { return None };
     if spec["paused"] == true && pods.live.is_null() {
         Some(Obstacle::certain("it is paused, and so starts none".into(), "Take `paused` off."))
     } else if wait.until == Until::RolledOut && spec["updateStrategy"]["type"] == "OnDelete" {
@@ -162,7 +161,7 @@ fn of_strategy(pods: &Pods<'_>) -> Option<Obstacle> {
     }
 }
 
-fn of_claim(forecast: &Forecast<'_>, claim: &Intended<'_>) -> Result<Option<Obstacle>, Unread> {
+fn of_claim(forecast: &Forecast<'_>, claim: &Write<'_>) -> Result<Option<Obstacle>, Unread> {
     if !claim.step.creates() {
         let live = forecast.world.whole(&claim.step.provider, &claim.object)?;
         return if live["status"]["phase"] == "Pending" {
@@ -171,7 +170,7 @@ fn of_claim(forecast: &Forecast<'_>, claim: &Intended<'_>) -> Result<Option<Obst
             Ok(None)
         };
     }
-    match forecast.why_unbound(claim, &claim.content)? {
+    match forecast.why_unbound(claim, claim.content())? {
         None => forecast.lacks_consumer(claim),
         unbound => Ok(unbound),
     }
@@ -180,7 +179,7 @@ fn of_claim(forecast: &Forecast<'_>, claim: &Intended<'_>) -> Result<Option<Obst
 /// Nothing shows whether a cluster has a load balancer controller, except how others have fared.
 fn of_balancer(
     forecast: &Forecast<'_>,
-    of: &Intended<'_>,
+    of: &Write<'_>,
     timeout: Duration,
 ) -> Result<Option<Obstacle>, Unread> {
     let (world, provider) = (&forecast.world, &of.step.provider);
@@ -188,7 +187,7 @@ fn of_balancer(
     let (kind, plural) =
         if of.step.is_kind("Service") { ("Service", "services") } else { ("Ingress", "ingresses") };
     if (!of.step.creates() && has_address(world.whole(provider, &of.object)?))
-        || (kind == "Service" && of.content["spec"]["type"] != "LoadBalancer")
+        || (kind == "Service" && of.content()["spec"]["type"] != "LoadBalancer")
         || forecast.may_supply(of, of.object.group(), plural)
     {
         return Ok(None);
@@ -196,7 +195,7 @@ fn of_balancer(
     let is_alike = |it: &&Value| {
         ["type", "loadBalancerClass", "ingressClassName"]
             .iter()
-            .all(|field| it["spec"][field] == of.content["spec"][field])
+            .all(|field| it["spec"][field] == of.content()["spec"][field])
     };
     let others = Vec::from_iter(world.listed(provider, kind, None, None)?.iter().filter(is_alike));
     let cluster = world.cluster(provider)?;
@@ -228,7 +227,7 @@ fn delete(forecast: &Forecast<'_>, step: &Step, object: &ObjectId, timeout: Dura
             obstacle.what
         );
         let mut proposal =
-            obstacle.conclude(forecast.world.diagnose_content(Rule::WouldHang, step, &message), "");
+            obstacle.conclude(forecast.world.diagnose_step(Rule::WouldHang, step, message), "");
         proposal.finding.help += &more;
         proposal
     }))
@@ -299,7 +298,7 @@ fn claimed_volume(forecast: &Forecast<'_>, step: &Step, object: &ObjectId) -> He
     // A provisioner, a hook or an owner may delete the claim.
     let may_go = !live.metadata.owner_references.is_empty()
         || forecast.has_delete_hook(step)
-        || !forecast.verdicts.earlier_changes.unlisted().is_empty()
+        || forecast.has_unlisted()
         || world.plan.changes().any(|(at, change)| {
             change.action != Action::Nothing && world.config.has_provisioner(at)
         });
@@ -318,7 +317,7 @@ fn mounted_claim(forecast: &Forecast<'_>, step: &Step, claim: &ObjectId) -> Held
     else {
         return Ok(None);
     };
-    let (world, changes) = (&forecast.world, &forecast.verdicts.earlier_changes);
+    let world = &forecast.world;
     let names_it = |pod: &&Value| {
         pod["spec"]["nodeName"].is_string()
             && pod["metadata"]["deletionTimestamp"].is_null()
@@ -329,7 +328,7 @@ fn mounted_claim(forecast: &Forecast<'_>, step: &Step, claim: &ObjectId) -> Held
         world.listed(&step.provider, "Pod", Some(namespace), None)?.iter().filter(names_it),
     );
     // Whatever is written in time may let go of it.
-    let in_time = changes.writes().iter().filter(|it| {
+    let in_time = forecast.steps().filter(|it| {
         !it.creates() && (it.address == step.address || world.order(it, step) != Order::After)
     });
     let mut selectors = Vec::new();
@@ -346,7 +345,7 @@ fn mounted_claim(forecast: &Forecast<'_>, step: &Step, claim: &ObjectId) -> Held
         }
     }
     let stays = |pod: &&Value| !selectors.iter().any(|it| selects(it, &pod["metadata"]["labels"]));
-    Ok(users.into_iter().find(stays).filter(|_| changes.unlisted().is_empty() && !forecast.has_delete_hook(step)).map(|pod| {
+    Ok(users.into_iter().find(stays).filter(|_| !forecast.has_unlisted() && !forecast.has_delete_hook(step)).map(|pod| {
         let name = text(&pod["metadata"]["name"]).unwrap_or_default();
         let what = format!("the finalizer kubernetes.io/pvc-protection, which Kubernetes has set, stays while pod {name} names it, and the apply does not remove that first");
         (Obstacle::likely(what, "First delete that pod's workload, or take the volume out of it."), String::new())
@@ -369,7 +368,7 @@ fn unavailable_api(forecast: &Forecast<'_>, step: &Step, object: &ObjectId) -> H
             None,
             text(&api["metadata"]["name"]).unwrap_or_default(),
         );
-        let (service, writes) = (service_of(api), forecast.verdicts.earlier_changes.writes());
+        let service = service_of(api);
         let may_mend = |it: &Step| {
             let serves = !it.destroys()
                 && service
@@ -378,7 +377,7 @@ fn unavailable_api(forecast: &Forecast<'_>, step: &Step, object: &ObjectId) -> H
             (serves || it.object.as_ref() == Some(&id))
                 && forecast.world.order(it, step) != Order::After
         };
-        if !writes.iter().any(may_mend) {
+        if !forecast.steps().any(may_mend) {
             let what = format!(
                 "{id} is unavailable ({}), and no namespace can go until every API answers",
                 text(&condition["reason"]).unwrap_or_default()

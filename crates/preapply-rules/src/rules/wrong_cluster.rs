@@ -4,21 +4,20 @@ use std::collections::BTreeSet;
 
 use preapply_core::unstable::{Proposal, ProviderRef, Repair};
 use preapply_core::{Finding, ObjectId, Rule, Status};
+use preapply_picture::unstable::{Optional, Unread, World, all_at_once};
 use preapply_providers::unstable::provider_of;
 
 use super::Logic;
-use crate::facts::World;
 use crate::remedies::Examined;
-use crate::snapshot::{Optional, Unread, all_at_once};
 
 /// It looks only once the other rules have spoken, and on the wrong cluster anything may fail.
-pub(super) const LOGIC: Logic = Logic { explains: |_| true, ..Logic::NONE };
+pub(super) const LOGIC: Logic = Logic { veto: Some(veto), explains: |_| true, ..Logic::NONE };
 
 /// One match settles it, so the state is read in batches that start this small.
 const FIRST_BATCH: usize = 8;
 
 /// Looks at each cluster that `proposals` would write to or learn from.
-pub(super) fn check_writes(world: &World<'_>, proposals: &[Proposal]) -> Vec<Examined> {
+fn veto(world: &World<'_>, proposals: &[Proposal]) -> Vec<Examined> {
     let mut providers = BTreeSet::new();
     for repair in proposals.iter().flat_map(|proposal| &proposal.repairs) {
         match repair {

@@ -1,7 +1,6 @@
-//! The fields that an upgrade changes, and what `--diff` shows of them.
+//! What an apply is listed as doing to each object.
 
 use super::prelude::*;
-use crate::changes::changes;
 
 const APP: &str = "helm_release.app";
 
@@ -21,12 +20,7 @@ fn upgrade(object: &ObjectId, stored: Value, rendered: Value) -> Scene {
 }
 
 fn fields(scene: &Scene) -> Vec<String> {
-    scene.ask(changes).unwrap().0.into_iter().flat_map(|it| it.fields).collect()
-}
-
-fn diff(mut scene: Scene) -> String {
-    scene.policy.diff = true;
-    scene.ask(changes).unwrap().0.remove(0).diff.unwrap()
+    scene.listed_changes().into_iter().flat_map(|it| it.fields).collect()
 }
 
 #[test]
@@ -57,42 +51,13 @@ fn what_is_live_already_or_only_spelt_otherwise_is_no_change() {
 #[test]
 fn only_a_new_template_restarts_pods() {
     let restarts = |spec: Value| {
-        upgrade(&web(), json!({}), json!({"spec": spec})).ask(changes).unwrap().0[0].restarts_pods
+        upgrade(&web(), json!({}), json!({"spec": spec})).listed_changes()[0].restarts_pods
     };
     assert!(restarts(json!({"template": {"a": 1}})));
     assert!(
         !restarts(json!({"replicas": 2}))
             && !restarts(json!({"template": {"a": 1}, "paused": true}))
     );
-}
-
-#[test]
-fn a_diff_has_no_value_of_a_secret_or_of_a_release_with_a_sensitive_input() {
-    let changed = |kind| {
-        upgrade(&in_team(kind, "a"), json!({"data": {"k": "old"}}), json!({"data": {"k": "new"}}))
-    };
-    assert_eq!(diff(changed("ConfigMap")), "  data:\n-   k: old\n+   k: new\n");
-    let hidden = "  data:\n-   k: (sensitive value)\n+   k: (another sensitive value)\n";
-    assert_eq!(diff(changed("Secret")), hidden);
-    assert_eq!(
-        diff(changed("ConfigMap").change(APP, |it| it.after_sensitive = json!({"values": [true]}))),
-        hidden
-    );
-    assert_eq!(
-        diff(changed("ConfigMap").change(APP, |it| it.before["set_wo_revision"] = 1.into())),
-        hidden
-    );
-}
-
-#[test]
-fn a_secret_is_not_shown_as_a_key_or_a_name() {
-    let scene =
-        upgrade(&in_team("ConfigMap", "hunter2"), json!({}), json!({"data": {"HUNTER2.txt": "x"}}));
-    let scene = scene.change(APP, |it| {
-        (it.after["values"], it.after_sensitive) = (json!(["hunter2"]), json!({"values": true}))
-    });
-    let said = format!("{:?} {}", scene.ask(changes).unwrap().0, diff(scene.clone()));
-    assert!(said.contains("data") && !said.to_lowercase().contains("hunter2"), "{said}");
 }
 
 #[test]
@@ -123,4 +88,28 @@ fn only_an_autoscalers_replicas_are_a_conflict() {
     };
     scaled("kube-controller-manager").finds("controller-conflict warning", "Deployment team/web");
     assert_eq!(scaled("kubectl").outcome(), SILENT);
+}
+
+#[test]
+fn a_field_that_is_newly_false_or_zero_is_a_change() {
+    let pod = |spec| json!({"spec": {"template": {"spec": spec}}});
+    let as_root =
+        pod(json!({"automountServiceAccountToken": false, "securityContext": {"runAsUser": 0}}));
+    assert_eq!(
+        fields(&upgrade(&web(), pod(json!({})), as_root)),
+        [
+            "spec.template.spec.automountServiceAccountToken",
+            "spec.template.spec.securityContext.runAsUser"
+        ]
+    );
+}
+
+#[test]
+fn a_replacement_is_one_change_and_a_create_that_meets_its_object_is_an_update() {
+    let action = |scene: Scene| Vec::from_iter(scene.listed_changes().iter().map(|it| it.action));
+    let (at, map) = ("kubectl_manifest.m", in_team("ConfigMap", "c"));
+    let there = || Scene::new().live(map.clone(), json!({}));
+    assert_eq!(action(Scene::new().create(at, kubectl(&map))), [ChangeAction::Create]);
+    assert_eq!(action(there().create(at, kubectl(&map))), [ChangeAction::Update]);
+    assert_eq!(action(there().plan(at, REPLACE, kubectl(&map))), [ChangeAction::Replace]);
 }

@@ -280,7 +280,11 @@ fn what_the_apply_would_overwrite_is_named_without_its_value() {
             .plan(SECRET, Action::Update, after)
             .change(SECRET, |change| change.before = before);
         let mut proposal = scene.only();
-        crate::remedies::add_rehearsed_effects(&mut proposal, &rehearsed.to_objects());
+        crate::remedies::add_rehearsed_effects(
+            &mut proposal,
+            &rehearsed.to_objects(),
+            &rehearsed.config,
+        );
         Some(proposal.finding.message.split_once("would overwrite its ")?.1.to_owned())
     };
     for (before, after, paths) in [

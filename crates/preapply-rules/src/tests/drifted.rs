@@ -1,7 +1,8 @@
 //! Releases that the plan leaves alone, and inputs that never arrive.
 
+use preapply_core::unstable::Variant;
+
 use super::prelude::*;
-use crate::snapshot::Variant;
 
 const APP: &str = "helm_release.app";
 const WARNING: &str = "drifted warning";
@@ -72,15 +73,19 @@ fn a_healthy_release_is_not_rendered() {
 
 #[test]
 fn a_value_is_unread_only_if_the_chart_renders_the_same_without_it() {
-    let render: fn(&Variant) -> Rendering = |variant| {
+    let render: fn(&Variant) -> Rendered = |variant| {
         let lacks_it = matches!(variant, Variant::With(values) if !values.contains("read"));
-        rendering([(map(), json!({"data": {"a": lacks_it}}))])
+        Ok(rendering([(map(), json!({"data": {"a": lacks_it}}))]))
     };
     let with = |keys: &[&str]| {
         let values = Value::from_iter(keys.iter().map(|&key| (key, 1))).to_string();
         let unmentioned = keys.iter().map(|key| FieldPath::of(&[key])).collect();
         let chart = ChartTrial {
-            rendering: Some(Rendering { values, unmentioned, ..render(&Variant::Configured) }),
+            rendering: Some(Rendering {
+                values,
+                unmentioned,
+                ..render(&Variant::Configured).unwrap()
+            }),
             ..ChartTrial::default()
         };
         let mut scene =
@@ -118,4 +123,16 @@ fn a_recorded_version_that_is_going_is_a_warning() {
     };
     held("policy/v1beta1").finds("removed-api warning", "only below 1.25");
     assert_eq!(held("policy/v1").outcome(), SILENT);
+}
+
+#[test]
+fn reconciling_neither_sends_a_write_only_value_nor_overwrites_what_is_left_to_others() {
+    let mut scene = held(&map()).absent(map());
+    scene.policy.reconcile.push("*".parse().unwrap());
+    let write_only = scene.clone().block(APP, |it| it.arguments.extend(["set_wo".into()]));
+    write_only.finds(WARNING, "may rotate a password");
+    for ignored in [&["values"][..], &["set", "value"], &[]] {
+        scene.clone().ignore_changes(APP, ignored).finds(WARNING, "leaves to others");
+    }
+    assert!(scene.ignore_changes(APP, &["timeout"]).outcome()[0].starts_with("drifted repairable"));
 }

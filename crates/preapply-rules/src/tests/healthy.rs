@@ -122,6 +122,7 @@ fn the_platforms_upgrade_lists_what_really_changed() {
     lines.sort();
     let expected = [
         "create Backup team/shop-db",
+        "create Job team/shop-migrate",
         "update ConfigMap team/gateway data.TIMEOUT",
         "update DaemonSet backups/agent and restart spec.template.spec.containers[agent].image",
         "update Deployment backups/controller and restart spec.template.spec.containers[controller].image",
@@ -145,10 +146,14 @@ fn the_platforms_destroy_deletes_what_it_created_but_for_what_helm_leaves() {
     let created =
         &objects("install", ChangeAction::Create) | &objects("upgrade", ChangeAction::Create);
     let left = &created - &objects("destroy", ChangeAction::Delete);
-    assert_eq!(created.len(), 23, "{created:#?}");
+    assert_eq!(created.len(), 24, "{created:#?}");
     assert_eq!(
         Vec::from_iter(left),
-        ["CustomResourceDefinition backups.storage.example.com", "Namespace backups"]
+        [
+            "CustomResourceDefinition backups.storage.example.com",
+            "Job team/shop-migrate",
+            "Namespace backups"
+        ]
     );
     assert_eq!(Scene::platform("rerun").listed_changes(), []);
 }

@@ -8,7 +8,7 @@ use preapply_core::Rule;
 use regex::Regex;
 
 /// Each may use those before it.
-const LAYERS: [&str; 4] = ["facts", "remedies", "rules", "changes"];
+const LAYERS: [&str; 3] = ["facts", "remedies", "rules"];
 
 /// The code of each file in `layer`, without comments and unit tests.
 fn sources(layer: &str) -> Vec<(PathBuf, String)> {
@@ -37,9 +37,8 @@ fn each_folder_uses_only_those_before_it() {
     for (position, layer) in LAYERS.iter().enumerate() {
         for (path, code) in sources(layer) {
             for found in import.captures_iter(&code) {
-                let is_allowed = found.get(1).is_some_and(|used| {
-                    used.as_str() == "snapshot" || LAYERS[..=position].contains(&used.as_str())
-                });
+                let is_allowed =
+                    found.get(1).is_some_and(|used| LAYERS[..=position].contains(&used.as_str()));
                 assert!(is_allowed, "{} uses {}", path.display(), &found[0]);
             }
         }

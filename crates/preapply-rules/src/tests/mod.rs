@@ -26,6 +26,7 @@ mod plan_changed;
 mod releases;
 mod renamed;
 mod scene;
+mod secrecy;
 mod shifts;
 mod state_changed;
 mod terminating_namespace;
@@ -40,9 +41,9 @@ mod prelude {
 
     pub(super) use super::scene::*;
     pub(super) use super::values::*;
-    pub(super) use crate::snapshot::Query;
     pub(super) use preapply_core::unstable::*;
     pub(super) use preapply_core::*;
     pub(super) use preapply_helm::unstable::*;
+    pub(super) use preapply_picture::unstable::Query;
     pub(super) use preapply_providers::unstable::helm::HELM;
 }

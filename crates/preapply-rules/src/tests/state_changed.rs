@@ -8,7 +8,7 @@ fn an_entry_is_not_restored_while_another_holds_its_object() {
         let scene = scene.applied(CONFIG_MAP, map("c"), named("c"));
         let found = scene.ask(|world| refuse_second_holders(world, &[address(CONFIG_MAP)]));
         let head = |it: Finding| format!("{} {}: {}", it.rule, it.status, it.message);
-        String::from_iter(found.unwrap().0.into_iter().map(|it| head(it.finding)))
+        String::from_iter(found.unwrap().0.proposals.into_iter().map(|it| head(it.finding)))
     };
     let typed: fn(&str, &str) -> Scene =
         |at, name| Scene::new().applied(at, in_team("ConfigMap", name), named(name));

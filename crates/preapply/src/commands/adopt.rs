@@ -113,8 +113,9 @@ fn needs_entry(
 /// The object that `id` names, as `terraform import` reads it.
 pub(super) fn identify(address: &Address, id: &str) -> Result<ObjectId, Error> {
     let resource_type = address.resource_type();
-    let is_adoptable =
-        |it: &&dyn Provider| it.import_id(resource_type, &ObjectId::namespace(id)).is_some();
+    let is_adoptable = |it: &&dyn Provider| {
+        it.adopts().and_then(|it| it.import_id(resource_type, &ObjectId::namespace(id))).is_some()
+    };
     let provider = provider_of(resource_type).filter(is_adoptable).filter(|_| !address.is_data());
     let provider = provider.ok_or_else(|| {
         Error::Input(format!(
@@ -122,7 +123,7 @@ pub(super) fn identify(address: &Address, id: &str) -> Result<ObjectId, Error> {
              helm_release with the id NAMESPACE/NAME"
         ))
     })?;
-    provider.object_with_id(resource_type, id).ok_or_else(|| {
+    provider.adopts().and_then(|it| it.object_with_id(resource_type, id)).ok_or_else(|| {
         Error::Input(format!(
             "`{id}` is not an id for {address}; give NAMESPACE/NAME, NAME if the kind has no \
              namespace, or for a manifest apiVersion=..,kind=..,name=..[,namespace=..]"

@@ -99,7 +99,9 @@ impl ImportBlocks {
 }
 
 fn import(address: &Address, object: &ObjectId) -> Option<String> {
-    let id = provider_of(address.resource_type())?.import_id(address.resource_type(), object)?;
+    let id = provider_of(address.resource_type())?
+        .adopts()?
+        .import_id(address.resource_type(), object)?;
     let caution = if object.is_release() {
         "  # The plan of this import prints the release's live values.\n"
     } else {

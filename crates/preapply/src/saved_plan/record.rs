@@ -8,7 +8,7 @@ use std::path::Path;
 
 use preapply_core::Address;
 use preapply_engine::unstable::{Error, Observation, Source};
-use preapply_providers::unstable::provider_for;
+use preapply_picture::unstable::options;
 use preapply_terraform::unstable::SavedPlan;
 use serde::{Deserialize, Serialize};
 use zip::write::{SimpleFileOptions, ZipWriter};
@@ -94,7 +94,7 @@ impl Record {
     fn of(seen: &Observation, dir: &Path) -> io::Result<Self> {
         let mut by_chart = BTreeMap::<_, Vec<_>>::new();
         for step in seen.objects.releases().filter(|it| it.is_planned && it.holds_afterwards()) {
-            let options = provider_for(&step.provider).release_options(step);
+            let options = options(step);
             if let Some(path) = options.local_chart {
                 let chart = (path, options.updates_dependencies);
                 by_chart.entry(chart).or_default().push(step.address.clone());

@@ -6,8 +6,8 @@ use preapply_core::unstable::{Ignored, ProviderRef, Settings, Unknown};
 use preapply_engine::unstable::{Stop, Terraform};
 use preapply_helm::unstable::Driver;
 use preapply_kube::unstable::{Connection, current_environment};
+use preapply_picture::unstable::Cluster;
 use preapply_providers::unstable::provider_for;
-use preapply_rules::unstable::Cluster;
 use preapply_tfstate::State;
 use semver::Version;
 use serde_json::{Map, Value};
@@ -84,8 +84,10 @@ impl Dialler<'_> {
         }
         let settings = choice
             .over(known.settings(provider, &arguments, installed, &environment), &environment);
-        let (ignored, driver) =
-            (known.ignored_keys(&arguments), known.storage_driver(&arguments, &environment));
+        let (ignored, driver) = (
+            known.fields().map(|it| it.ignored_keys(&arguments)).unwrap_or_default(),
+            known.releases().and_then(|it| it.storage_driver(&arguments, &environment)),
+        );
         let (connection, version) = match twin.filter(|twin| twin.settings == settings) {
             Some(twin) => (twin.connection.clone(), twin.version.clone()),
             None => {

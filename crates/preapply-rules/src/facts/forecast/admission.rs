@@ -3,17 +3,15 @@
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{FieldPath, Order, Reply, Step, Trial, Tried, items, text};
+use preapply_picture::unstable::{Cause, EarlierChange, Optional, Unread, Write, all_at_once};
 use preapply_workloads::unstable::{
     Intercepted, intercepts, missing_amount, needs, range_violation, security_violation, selects,
     stand_in_pod, with_defaults,
 };
 use serde_json::{Value, json};
 
-use crate::facts::cause::{self, Cause};
-use crate::facts::earlier_changes::EarlierChange;
-use crate::facts::forecast::intended::{Forecast, Intended, Obstacle};
+use crate::facts::forecast::intended::{Forecast, Obstacle};
 use crate::facts::forecast::pods::Pods;
-use crate::snapshot::{Optional, Unread, all_at_once};
 
 const SECURITY: &str = "Give the pods the security context that the level asks for, or relax the \
                         namespace's `pod-security.kubernetes.io/enforce` label.";
@@ -27,7 +25,7 @@ impl<'f> Forecast<'f> {
     pub(crate) fn admitted(&self, pods: &Pods<'_>) -> Result<Value, Unread> {
         let (of, answer) = (pods.of, self.ask_about(pods)?);
         let new_ranges = self.governing(of, "LimitRange")?;
-        let mut ranges = Vec::from_iter(new_ranges.iter().map(|it| &*it.content));
+        let mut ranges = Vec::from_iter(new_ranges.iter().map(|it| it.content()));
         let mut pod = match answer.and_then(Trial::accepted) {
             Some(reply) => reply.body.clone(),
             None => {
@@ -36,7 +34,7 @@ impl<'f> Forecast<'f> {
                     .listed(&of.step.provider, "LimitRange", Some(of.namespace()), None)
                     .if_allowed()?;
                 ranges.extend(self.unchanged(of, live.unwrap_or_default())?);
-                stand_in_pod(&of.object, &of.content).unwrap_or_default()
+                stand_in_pod(&of.object, of.content()).unwrap_or_default()
             }
         };
         // The stand-in may have gone without it.
@@ -57,7 +55,7 @@ impl<'f> Forecast<'f> {
         }
         let has_verdict = self.ask_about(pods)?.is_some_and(|it| match &it.result {
             Tried::Replied(reply) => {
-                reply.is_success() || refused.is_some() || cause::of(reply) == Ok(Cause::Quota)
+                reply.is_success() || refused.is_some() || Cause::of(reply) == Ok(Cause::Quota)
             }
             _ => false,
         });
@@ -74,25 +72,25 @@ impl<'f> Forecast<'f> {
         else {
             return Ok(None);
         };
-        let is_first = |it: &Intended<'_>| self.order(&it.step, of) == Order::Before;
+        let is_first = |it: &Write<'_>| self.order(&it.step, of) == Order::Before;
         let minor = self.world.cluster(&of.step.provider)?.version.minor;
         let insecure =
             security_violation(&labels, minor, &pod).filter(|_| is_relabelled || !has_verdict);
         let insecure = insecure
             .filter(|_| !self.is_exempt(of))
             .map(|why| Obstacle::certain(why, SECURITY).certain_if(is_labelled));
-        let by = |it: &Intended<'_>, why, remedy| {
+        let by = |it: &Write<'_>, why, remedy| {
             Obstacle::certain(format!("by {}, {why}", it.object), remedy).certain_if(is_first(it))
         };
         let out_of_range = || {
             new_ranges
                 .iter()
-                .find_map(|it| Some(by(it, range_violation(&it.content, &pod)?, RANGE)))
+                .find_map(|it| Some(by(it, range_violation(it.content(), &pod)?, RANGE)))
         };
         let unstated = || {
             new_quotas
                 .iter()
-                .find_map(|it| Some(by(it, missing_amount(&it.content, &pod)?, AMOUNT)))
+                .find_map(|it| Some(by(it, missing_amount(it.content(), &pod)?, AMOUNT)))
         };
         let Some(obstacle) = insecure.or_else(out_of_range).or_else(unstated) else {
             return Ok(None);
@@ -117,12 +115,12 @@ impl<'f> Forecast<'f> {
     }
 
     /// Why a LimitRange of this same apply would refuse the `claim`.
-    pub(crate) fn claim_refusal(&self, claim: &Intended<'_>) -> Result<Option<Obstacle>, Unread> {
+    pub(crate) fn claim_refusal(&self, claim: &Write<'_>) -> Result<Option<Obstacle>, Unread> {
         Ok(self.governing(claim, "LimitRange")?.into_iter().find_map(|range| {
             let why = format!(
                 "by {}, {}",
                 range.object,
-                range_violation(&range.content, &claim.content)?
+                range_violation(range.content(), claim.content())?
             );
             Some(Obstacle::certain(why, RANGE).certain_if(
                 self.order(&range.step, claim) == Order::Before && !self.is_prepared(claim),
@@ -134,7 +132,7 @@ impl<'f> Forecast<'f> {
         let Some(Trial { result: Tried::Replied(reply), .. }) = self.ask_about(pods)? else {
             return Ok(None);
         };
-        Ok(match cause::of(reply) {
+        Ok(match Cause::of(reply) {
             Ok(
                 cause @ (Cause::PodSecurity
                 | Cause::Quota
@@ -152,7 +150,7 @@ impl<'f> Forecast<'f> {
     }
 
     /// A controller tries again, so what the apply changes at any time before the wait ends may help.
-    fn obstacle(&self, of: &Intended<'_>, cause: Cause, reply: &Reply) -> Option<Obstacle> {
+    fn obstacle(&self, of: &Write<'_>, cause: Cause, reply: &Reply) -> Option<Obstacle> {
         let changes = &self.verdicts.earlier_changes;
         let lacks_amount = reply.message().contains("failed quota");
         let lifter =
@@ -160,10 +158,10 @@ impl<'f> Forecast<'f> {
         let is_lifted = lifter
             .is_some_and(|it| Some(it) != changes.preparer(&of.step).map(EarlierChange::Possible))
             || (lacks_amount
-                && changes.writes().iter().any(|it| {
+                && self.steps().any(|it| {
                     it.is_kind("ResourceQuota") && it.namespace() == Some(of.namespace())
                 }));
-        let reason = of.judged.reason(reply);
+        let reason = self.world.reason(&of.step, reply);
         let reason = reason
             .split_once(" is forbidden: ")
             .map_or(&*reason, |(_, why)| why)
@@ -190,9 +188,9 @@ impl<'f> Forecast<'f> {
         if pods.is_direct() && of.step.release.is_none() {
             return Ok(Some(&self.world.trials[&of.step.address]));
         }
-        let Some(mut pod) = stand_in_pod(&of.object, &of.content) else { return Ok(None) };
+        let Some(mut pod) = stand_in_pod(&of.object, of.content()) else { return Ok(None) };
         let named = Vec::from_iter(
-            needs(of.namespace(), &of.content)
+            needs(of.namespace(), of.content())
                 .into_iter()
                 .filter_map(|it| Some((it.field?, it.object))),
         );
@@ -206,18 +204,14 @@ impl<'f> Forecast<'f> {
     }
 
     /// The objects of `kind` that the apply writes into the namespace of `of`, and not after it.
-    fn governing(&self, of: &Intended<'_>, kind: &str) -> Result<Vec<&Intended<'f>>, Unread> {
+    fn governing(&self, of: &Write<'_>, kind: &str) -> Result<Vec<&Write<'f>>, Unread> {
         let mut all = self.of_kind(&of.step, kind, Some(of.namespace()))?;
         all.retain(|it| it.step.writes() && self.order(&it.step, of) != Order::After);
         Ok(all)
     }
 
     /// Those of the `live` limit ranges that the apply neither writes nor deletes.
-    fn unchanged<'v>(
-        &self,
-        of: &Intended<'_>,
-        live: &'v [Value],
-    ) -> Result<Vec<&'v Value>, Unread> {
+    fn unchanged<'v>(&self, of: &Write<'_>, live: &'v [Value]) -> Result<Vec<&'v Value>, Unread> {
         let each = live.iter().map(|it| {
             let object =
                 of.object.sibling("LimitRange", text(&it["metadata"]["name"]).unwrap_or_default());
@@ -228,7 +222,7 @@ impl<'f> Forecast<'f> {
     }
 
     /// The server says so when it is asked about a namespace with a level that it will not enforce.
-    fn is_exempt(&self, of: &Intended<'_>) -> bool {
+    fn is_exempt(&self, of: &Write<'_>) -> bool {
         let homes = self.verdicts.all.iter().filter(|it| it.step.object == of.object.home());
         homes
             .filter_map(|it| it.trial.accepted())
@@ -255,11 +249,6 @@ impl<'f> Forecast<'f> {
                 && (!is_mutated || !selects(&webhook["namespaceSelector"], &json!({})))
         };
         Ok(live.iter().flat_map(|it| items(&it["webhooks"])).any(is_unseen)
-            || self
-                .verdicts
-                .earlier_changes
-                .writes()
-                .iter()
-                .any(|it| it.subject.kind.starts_with("Mutating") && !it.destroys()))
+            || self.steps().any(|it| it.subject.kind.starts_with("Mutating") && !it.destroys()))
     }
 }

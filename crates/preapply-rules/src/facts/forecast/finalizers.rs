@@ -7,12 +7,12 @@ use preapply_core::ObjectId;
 use preapply_core::unstable::{
     FieldPath, Live, Order, Scope, Segment, Step, Writer, is_built_in, text, written_by_others,
 };
+use preapply_picture::unstable::{Unread, all_at_once};
 use preapply_providers::unstable::provider_for;
 use preapply_workloads::unstable::{containers, grants_writes, template_of};
 use serde_json::Value;
 
 use crate::facts::forecast::intended::Forecast;
-use crate::snapshot::{Unread, all_at_once};
 
 /// Kubernetes clears these itself.
 const BUILT_IN: [&str; 6] = [
@@ -157,7 +157,7 @@ impl<'f> Forecast<'f> {
     pub(crate) fn has_delete_hook(&self, step: &Step) -> bool {
         self.objects
             .iter()
-            .any(|it| it.step.address == step.address && it.step.destroys() && it.wait.is_some())
+            .any(|it| it.step.address == step.address && it.planned.destroys() && it.wait.is_some())
     }
 
     fn delete_wait(&self, step: &Step) -> Option<Duration> {

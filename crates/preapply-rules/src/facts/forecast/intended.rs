@@ -1,46 +1,22 @@
-//! Each object that the apply writes or waits for, as it will then be.
+//! The writes that the apply gets as far as making, and how they bear on each other.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use preapply_core::ObjectId;
-use preapply_core::unstable::{ChartWrite, FieldPath, Hook, Order, Step, Verb, plural, text};
-use preapply_helm::unstable::{Revision, as_stored};
-use preapply_providers::unstable::{Wait, provider_for};
+use preapply_core::unstable::{FieldPath, Order, Step, Verb, plural};
+use preapply_core::{Address, ObjectId};
+use preapply_picture::unstable::{
+    Refusal, Source, Timing, Unread, Verdict, Verdicts, World, Write, all_at_once,
+};
 use preapply_workloads::unstable::grants_writes;
 use serde_json::{Value, json};
-
-use crate::facts::World;
-use crate::facts::releases::options;
-use crate::facts::verdict::{Judged, Refusal, Verdict, Verdicts};
-use crate::snapshot::{Unread, all_at_once};
 
 /// The objects of one plan whose dry run has been made.
 pub(crate) struct Forecast<'a> {
     pub(crate) world: World<'a>,
     pub(crate) verdicts: &'a Verdicts<'a>,
-    pub(crate) objects: Vec<Intended<'a>>,
-    /// Those that a chart renders whatever its unknown values are, though not always alike.
-    pub(crate) approximate: Vec<Intended<'a>>,
-    by_object: HashMap<ObjectId, Vec<usize>>,
-}
-
-pub(crate) struct Intended<'a> {
-    pub(crate) step: Step,
-    pub(crate) object: ObjectId,
-    /// As the server would store it, or else as it is written.
-    pub(crate) content: Cow<'a, Value>,
-    pub(crate) timing: Timing,
-    pub(crate) wait: Option<Wait>,
-    pub(crate) judged: &'a Judged<'a>,
-}
-
-/// When an object comes, among those of its release.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Timing {
-    EarlyHook,
-    Main,
-    LateHook,
+    /// The writes whose objects are known, and that are not sure to be refused.
+    pub(crate) objects: Vec<&'a Write<'a>>,
+    going_ahead: HashSet<&'a Address>,
 }
 
 /// Why an object cannot get to where the apply wants it.
@@ -54,31 +30,37 @@ pub(crate) struct Obstacle {
 }
 
 impl<'a> Forecast<'a> {
-    pub(crate) fn new(world: &World<'a>, verdicts: &'a Verdicts<'a>) -> Result<Self, Unread> {
-        let each = verdicts.all.iter().map(|judged| match judged.verdict {
-            Verdict::Refused(Refusal { doubt: None, .. }) => Ok(Vec::new()),
-            _ if judged.step.is_release() => of_release(world, judged),
-            _ => Ok(Vec::from_iter(of_resource(world, judged))),
+    pub(crate) fn new(world: &World<'a>, verdicts: &'a Verdicts<'a>) -> Self {
+        let going_ahead = verdicts.all.iter().filter(|judged| match judged.verdict {
+            Verdict::Refused(Refusal { doubt: None, .. }) => false,
+            Verdict::Unchecked(_) | Verdict::Refused(_) => judged.step.is_release(),
+            Verdict::Passed | Verdict::Forbidden(_) => true,
         });
-        let objects: Vec<Intended<'a>> = all_at_once(each)?.into_iter().flatten().collect();
-        let mut by_object = HashMap::<_, Vec<_>>::new();
-        objects
-            .iter()
-            .enumerate()
-            .for_each(|(at, it)| by_object.entry(it.object.clone()).or_default().push(at));
-        let approximate = verdicts.all.iter().flat_map(|judged| {
-            let rendered = judged.trial.chart.iter().flat_map(|chart| &chart.approximate);
-            rendered.filter(|_| judged.step.creates()).map(|(object, content)| {
-                Intended::new(
-                    world,
-                    judged,
-                    judged.step.part(Verb::Creates, object),
-                    object,
-                    Cow::Borrowed(content),
-                )
-            })
-        });
-        Ok(Self { world: *world, verdicts, approximate: approximate.collect(), objects, by_object })
+        let going_ahead = going_ahead.map(|judged| &judged.step.address).collect();
+        let mut forecast = Self { world: *world, verdicts, objects: Vec::new(), going_ahead };
+        forecast.objects = verdicts.writes.iter().filter(|it| forecast.follows(it)).collect();
+        forecast
+    }
+
+    /// Those, and the ones that a chart renders whatever its unknown values are, though not always alike.
+    pub(crate) fn everything(&self) -> impl Iterator<Item = &'a Write<'a>> {
+        let is_approximate =
+            |it: &Write<'_>| it.source == Source::Manifest && !it.written.is_null();
+        let all = self.verdicts.writes.iter();
+        all.filter(move |it| {
+            self.follows(it) || (it.after.reason().is_some() && is_approximate(it))
+        })
+    }
+
+    /// The step of every write that sends anything, but for those of late hooks.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+        let in_time = self.verdicts.writes.iter().filter(|it| it.timing != Timing::LateHook);
+        in_time.map(|it| &it.step).filter(|step| step.writes())
+    }
+
+    /// Whether a release is upgraded or uninstalled whose objects are not known.
+    pub(crate) fn has_unlisted(&self) -> bool {
+        self.verdicts.writes.unlisted().next().is_some()
     }
 
     /// The writes to `object`, in the cluster of `step`.
@@ -86,11 +68,8 @@ impl<'a> Forecast<'a> {
         &self,
         step: &Step,
         object: &ObjectId,
-    ) -> Result<Vec<&Intended<'a>>, Unread> {
-        self.beside(
-            step,
-            self.by_object.get(object).into_iter().flatten().map(|&at| &self.objects[at]),
-        )
+    ) -> Result<Vec<&Write<'a>>, Unread> {
+        self.beside(step, self.verdicts.writes.to(object))
     }
 
     /// The objects of a built-in `kind` in the cluster of `step`, that are in `namespace` or in none.
@@ -99,19 +78,20 @@ impl<'a> Forecast<'a> {
         step: &Step,
         kind: &str,
         namespace: Option<&str>,
-    ) -> Result<Vec<&Intended<'a>>, Unread> {
+    ) -> Result<Vec<&Write<'a>>, Unread> {
         self.beside(
             step,
-            self.objects
-                .iter()
-                .filter(|it| it.step.is_kind(kind) && it.object.namespace.as_deref() == namespace),
+            self.verdicts
+                .writes
+                .of_kind(kind)
+                .filter(|it| !it.step.is_custom() && it.object.namespace.as_deref() == namespace),
         )
     }
 
     /// Every delete, those of charts included.
     pub(crate) fn deletes(&self) -> impl Iterator<Item = (&'a Step, &'a ObjectId)> + use<'a> {
-        let all =
-            self.verdicts.earlier_changes.writes().iter().filter(|it| it.verb == Verb::Deletes);
+        let all = self.verdicts.writes.iter().filter(|it| it.source != Source::Hook);
+        let all = all.map(|it| &it.step).filter(|it| it.verb == Verb::Deletes);
         all.filter_map(|step| Some((step, step.object.as_ref().filter(|it| !it.is_release())?)))
     }
 
@@ -124,32 +104,35 @@ impl<'a> Forecast<'a> {
     }
 
     /// When `step` is taken, as seen from `intended`. Helm writes what governs pods before the pods.
-    pub(crate) fn order(&self, step: &Step, intended: &Intended<'_>) -> Order {
+    pub(crate) fn order(&self, step: &Step, intended: &Write<'_>) -> Order {
         match step.address == intended.step.address && step.release.is_some() {
             true if intended.timing == Timing::EarlyHook && !step.is_kind("Namespace") => {
                 Order::After
             }
             true => Order::Before,
-            false => self.world.order(step, &intended.step),
+            false => self.world.order(step, intended.planned),
         }
     }
 
     /// Whether a step whose effect no plan shows comes before `intended`.
-    pub(crate) fn is_prepared(&self, intended: &Intended<'_>) -> bool {
-        let has_hook = intended.judged.trial.chart.as_ref().is_some_and(|it| it.may_prepare);
+    pub(crate) fn is_prepared(&self, intended: &Write<'_>) -> bool {
+        let has_hook =
+            intended.trial.and_then(|it| it.chart.as_ref()).is_some_and(|it| it.may_prepare);
         self.verdicts.earlier_changes.preparer(&intended.step).is_some()
             || (has_hook && intended.timing > Timing::EarlyHook)
     }
 
     /// Whether this apply may start a program that writes `plural` in `group` for `intended`.
-    pub(crate) fn may_supply(&self, intended: &Intended<'_>, group: &str, plural: &str) -> bool {
+    pub(crate) fn may_supply(&self, intended: &Write<'_>, group: &str, plural: &str) -> bool {
         let own = self.objects.iter().filter(|it| it.step.address == intended.step.address);
-        let is_opaque =
-            intended.judged.trial.chart.as_ref().is_some_and(|it| it.rendering.is_none());
+        let is_opaque = intended
+            .trial
+            .and_then(|it| it.chart.as_ref())
+            .is_some_and(|it| it.rendering.is_none());
         is_opaque
             || self.is_prepared(intended)
             || self.verdicts.earlier_changes.has_operator_input(&intended.step)
-            || own.into_iter().any(|it| grants_writes(&it.content, group, plural, false))
+            || own.into_iter().any(|it| grants_writes(it.content(), group, plural, false))
     }
 
     /// The step that deletes `object` or its namespace, unless the apply also brings it back.
@@ -174,7 +157,7 @@ impl<'a> Forecast<'a> {
     /// and whether those surely come first.
     pub(crate) fn namespace_labels(
         &self,
-        intended: &Intended<'_>,
+        intended: &Write<'_>,
         name: &str,
     ) -> Result<(Value, bool), Unread> {
         let (home, step) = (ObjectId::namespace(name), &intended.step);
@@ -185,7 +168,7 @@ impl<'a> Forecast<'a> {
         let (mut labels, is_certain) = match write {
             // Nothing gets into a new namespace before it is there.
             Some(it) => (
-                it.content["metadata"]["labels"].clone(),
+                it.content()["metadata"]["labels"].clone(),
                 it.step.creates() || self.order(&it.step, intended) == Order::Before,
             ),
             None => {
@@ -209,32 +192,21 @@ impl<'a> Forecast<'a> {
             .map(|it| &*it.plural))
     }
 
+    fn follows(&self, write: &Write<'_>) -> bool {
+        write.step.object.is_some()
+            && write.after.get().is_some()
+            && self.going_ahead.contains(&write.step.address)
+    }
+
     fn beside<'s>(
         &self,
         step: &Step,
-        all: impl Iterator<Item = &'s Intended<'a>>,
-    ) -> Result<Vec<&'s Intended<'a>>, Unread> {
-        let each = all.map(|it| Ok(self.share_cluster(step, &it.step)?.then_some(it)));
+        all: impl Iterator<Item = &'s Write<'a>>,
+    ) -> Result<Vec<&'s Write<'a>>, Unread> {
+        let each = all
+            .filter(|it| self.follows(it))
+            .map(|it| Ok(self.share_cluster(step, &it.step)?.then_some(it)));
         Ok(all_at_once(each)?.into_iter().flatten().collect())
-    }
-}
-
-impl<'a> Intended<'a> {
-    fn new(
-        world: &World<'_>,
-        judged: &'a Judged<'a>,
-        step: Step,
-        object: &ObjectId,
-        content: Cow<'a, Value>,
-    ) -> Self {
-        let wait = provider_for(&step.provider)
-            .wait(&step, &content, world.context(&step))
-            .filter(|_| !step.is_custom());
-        Self { step, object: object.clone(), content, timing: Timing::Main, wait, judged }
-    }
-
-    pub(crate) fn namespace(&self) -> &str {
-        self.object.namespace.as_deref().unwrap_or_default()
     }
 }
 
@@ -250,97 +222,4 @@ impl Obstacle {
     pub(crate) fn certain_if(self, condition: bool) -> Self {
         Self { is_certain: self.is_certain && condition, ..self }
     }
-}
-
-fn of_resource<'a>(world: &World<'_>, judged: &'a Judged<'a>) -> Option<Intended<'a>> {
-    let step = judged.step;
-    let content = match judged.verdict {
-        _ if step.destroys() => return None,
-        Verdict::Passed => Cow::Borrowed(&judged.trial.accepted()?.body),
-        // A reader gets no answer, but a manifest is in the server's own shape.
-        Verdict::Forbidden(_) => {
-            Cow::Owned(Some(as_stored(world.content(step))).filter(|it| it["kind"].is_string())?)
-        }
-        Verdict::Unchecked(_) | Verdict::Refused(_) => return None,
-    };
-    Some(Intended::new(world, judged, step.clone(), step.object.as_ref()?, content))
-}
-
-fn of_release<'a>(world: &World<'a>, judged: &'a Judged<'a>) -> Result<Vec<Intended<'a>>, Unread> {
-    let (release, mut found) = (judged.step, Vec::new());
-    if let Some(chart) = &judged.trial.chart {
-        let contents = world.contents(release)?;
-        for part in world.parts(&contents)?.into_iter().filter(Step::holds_afterwards) {
-            let Some((object, rendered)) = part.object.clone().zip(world.rendered(&part)) else {
-                continue;
-            };
-            let stored = chart.write_to(&object).and_then(ChartWrite::stored);
-            found.push(Intended::new(
-                world,
-                judged,
-                part,
-                &object,
-                Cow::Borrowed(stored.unwrap_or(rendered)),
-            ));
-        }
-        // Its namespace and its record; or with unknown values, all that does not depend on those.
-        for sent in chart
-            .writes
-            .iter()
-            .filter(|it| contents.rendering().is_none_or(|all| !all.contains_key(&it.object)))
-        {
-            let Some(stored) = sent.stored() else { continue };
-            let verb =
-                if sent.reply.operation.verb == "create" { Verb::Creates } else { Verb::Updates };
-            let object = match text(&stored["kind"]).zip(text(&stored["metadata"]["name"])) {
-                Some(_)
-                    if sent.object.is_release()
-                        && !release.creates()
-                        && options(release).prunes_history =>
-                {
-                    continue;
-                }
-                Some((kind, name)) if sent.object.is_release() => sent.object.sibling(kind, name),
-                _ => sent.object.clone(),
-            };
-            found.push(Intended::new(
-                world,
-                judged,
-                release.part(verb, &object),
-                &object,
-                Cow::Borrowed(stored),
-            ));
-        }
-    }
-    found.extend(hooks(world, judged)?);
-    Ok(found)
-}
-
-fn hooks<'a>(world: &World<'a>, judged: &'a Judged<'a>) -> Result<Vec<Intended<'a>>, Unread> {
-    let release = judged.step;
-    let all: Vec<Hook> = match judged.trial.chart.as_ref().and_then(|it| it.rendering.as_ref()) {
-        _ if !options(release).runs_hooks => Vec::new(),
-        Some(rendering) => rendering.hooks.clone(),
-        None if release.destroys() => {
-            world.latest(release)?.map(Revision::hooks).unwrap_or_default()
-        }
-        None => Vec::new(),
-    };
-    let intended = |hook: Hook| {
-        let timing =
-            if hook.runs_early_for(release) { Timing::EarlyHook } else { Timing::LateHook };
-        let runs_pods = ["Job", "Pod"].contains(&&*hook.object.kind);
-        let wait = provider_for(&release.provider).hook_wait(release).filter(|_| runs_pods);
-        let step = release
-            .part(if release.destroys() { Verb::Deletes } else { Verb::Creates }, &hook.object);
-        Intended {
-            step,
-            object: hook.object,
-            content: Cow::Owned(hook.content),
-            timing,
-            wait,
-            judged,
-        }
-    };
-    Ok(all.into_iter().filter(|hook| hook.runs_for(release)).map(intended).collect())
 }

@@ -1,19 +1,19 @@
 //! The pods that the apply starts, and what hangs on them.
 
-use preapply_core::unstable::{FieldPath, WORKLOADS, has_arrived};
+use preapply_core::unstable::{ProviderRef, WORKLOADS, text};
+use preapply_picture::unstable::{Timing, Unread, World, Write};
 use preapply_providers::unstable::{Until, Wait};
 use preapply_workloads::unstable::{
-    drops_all_pods_first, matching_nodes, max_unavailable, ready_pods, replicas, rolls_out,
-    template_of,
+    drops_all_pods_first, matching_nodes, max_unavailable, pod_selector, ready_pods, replicas,
+    selector_text, template_of,
 };
 use serde_json::Value;
 
-use crate::facts::forecast::intended::{Forecast, Intended, Timing};
-use crate::snapshot::Unread;
+use crate::facts::forecast::intended::Forecast;
 
 /// The pods of one workload or hook.
 pub(crate) struct Pods<'f> {
-    pub(crate) of: &'f Intended<'f>,
+    pub(crate) of: &'f Write<'f>,
     /// The workload as it is now; null if it is new.
     pub(crate) live: &'f Value,
     /// How many it is to have.
@@ -37,8 +37,8 @@ pub(crate) enum Stake {
 
 impl<'f> Forecast<'f> {
     /// `None` if `of` runs no pods, or has all that it needs.
-    pub(crate) fn pods(&'f self, of: &'f Intended<'f>) -> Result<Option<Pods<'f>>, Unread> {
-        let (world, step, content) = (&self.world, &of.step, &*of.content);
+    pub(crate) fn pods(&'f self, of: &'f Write<'f>) -> Result<Option<Pods<'f>>, Unread> {
+        let (world, step, content) = (&self.world, &of.step, of.content());
         if step.is_custom()
             || step.is_kind("CronJob")
             || step.subject.is_patch
@@ -50,7 +50,7 @@ impl<'f> Forecast<'f> {
         let is_new = of.timing != Timing::Main || (step.creates() && !step.keeps_name());
         let live = if is_new { &Value::Null } else { world.whole(&step.provider, &of.object)? };
         let is_recreated = step.creates() || live.is_null();
-        let has_new_template = is_recreated || (rolls_out(content) && self.changes_template(of)?);
+        let has_new_template = is_recreated || of.restarts_pods();
         let count = match (&*of.object.kind, &content["spec"]["replicas"]) {
             ("DaemonSet", _) if has_new_template => {
                 let pod = template_of(content).unwrap_or(content);
@@ -90,18 +90,6 @@ impl<'f> Forecast<'f> {
         let live = if is_recreated && !step.keeps_name() { &Value::Null } else { live };
         Ok(Some(Pods { of, live, count, needed, has_new_template, stake }))
     }
-
-    fn changes_template(&self, of: &Intended<'_>) -> Result<bool, Unread> {
-        let update = match of.step.release {
-            Some(_) => self.world.upgrade(of.judged.step, &of.step)?,
-            None => self.world.update(&of.step)?,
-        };
-        let live = self.world.whole(&of.step.provider, &of.object)?;
-        Ok(match update {
-            Some(update) => update.fields.iter().any(|path| path.is_under(&["spec", "template"])),
-            None => !has_arrived(&FieldPath::of(&["spec", "template"]), &of.content, live),
-        })
-    }
 }
 
 impl Pods<'_> {
@@ -132,6 +120,21 @@ impl Pods<'_> {
     }
 
     pub(crate) fn template(&self) -> &Value {
-        template_of(&self.of.content).unwrap_or(&Value::Null)
+        template_of(self.of.content()).unwrap_or(&Value::Null)
     }
+}
+
+/// The pods of a live workload.
+pub(crate) fn pods_of<'a>(
+    world: &World<'a>,
+    provider: &ProviderRef,
+    workload: &Value,
+) -> Result<&'a [Value], Unread> {
+    let Some(selector) = pod_selector(workload) else { return Ok(&[]) };
+    world.listed(
+        provider,
+        "Pod",
+        text(&workload["metadata"]["namespace"]),
+        Some(selector_text(&selector)),
+    )
 }

@@ -5,19 +5,20 @@ use std::collections::{BTreeMap, HashSet};
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{Order, Quantity, Scope, Served, Step, WORKLOADS, fields, text};
+use preapply_picture::unstable::{Timing, Unread, Write, all_at_once};
 use preapply_workloads::unstable::{
     drops_all_pods_first, is_in_scope, max_unavailable, ready_pods, replicas, usage,
 };
 use serde_json::Value;
 
 use crate::facts::forecast::admission::QUOTA;
-use crate::facts::forecast::intended::{Forecast, Intended, Obstacle, Timing};
-use crate::snapshot::{Unread, all_at_once};
+use crate::facts::forecast::intended::{Forecast, Obstacle};
+use crate::facts::forecast::pods::pods_of;
 
 /// A quota that the apply's writes, or their pods, cannot all fit into.
 pub(crate) struct Excess<'f> {
     /// The one that asks for most.
-    pub(crate) of: &'f Intended<'f>,
+    pub(crate) of: &'f Write<'f>,
     /// Whether the server refuses a write of the apply itself, and not one of a controller.
     pub(crate) is_direct: bool,
     /// Whether enough pods fit for the apply to pass.
@@ -27,7 +28,7 @@ pub(crate) struct Excess<'f> {
 
 /// What one write asks for.
 struct Demand<'f> {
-    of: &'f Intended<'f>,
+    of: &'f Write<'f>,
     /// Such as `pods` or `deployments.apps`.
     resource: String,
     /// One of the objects that it brings.
@@ -59,10 +60,10 @@ struct Limits<'f> {
 
 impl<'f> Forecast<'f> {
     /// The writes into each namespace whose quotas no single dry run has answered for.
-    pub(crate) fn crowded_namespaces(&'f self) -> Vec<Vec<&'f Intended<'f>>> {
+    pub(crate) fn crowded_namespaces(&'f self) -> Vec<Vec<&'f Write<'f>>> {
         let server =
-            |it: &Intended<'_>| self.world.cluster(&it.step.provider).ok().map(|it| &it.server);
-        let mut by_namespace = BTreeMap::<_, Vec<&Intended<'_>>>::new();
+            |it: &Write<'_>| self.world.cluster(&it.step.provider).ok().map(|it| &it.server);
+        let mut by_namespace = BTreeMap::<_, Vec<&Write<'_>>>::new();
         for it in self
             .objects
             .iter()
@@ -70,11 +71,10 @@ impl<'f> Forecast<'f> {
         {
             by_namespace.entry((server(it), it.namespace())).or_default().push(it);
         }
-        let is_crowded = |all: &Vec<&Intended<'_>>| {
+        let is_crowded = |all: &Vec<&Write<'_>>| {
             let mut kinds = HashSet::new();
-            let may_grow = |it: &Intended<'_>| {
-                it.step.creates() || (it.step.writes() && has_amounts(&it.object))
-            };
+            let may_grow =
+                |it: &Write<'_>| it.step.creates() || (it.step.writes() && has_amounts(&it.object));
             all.iter().any(|it| {
                 (WORKLOADS.contains(&&*it.object.kind) && (it.wait.is_some() || !it.step.creates()))
                     || (it.step.is_kind("ResourceQuota") && all.len() > 1)
@@ -85,10 +85,7 @@ impl<'f> Forecast<'f> {
     }
 
     /// For each quota that the `writes` into one namespace exceed, how.
-    pub(crate) fn excesses(
-        &'f self,
-        writes: &[&'f Intended<'f>],
-    ) -> Result<Vec<Excess<'f>>, Unread> {
+    pub(crate) fn excesses(&'f self, writes: &[&'f Write<'f>]) -> Result<Vec<Excess<'f>>, Unread> {
         let Some(first) = writes.first() else { return Ok(Vec::new()) };
         let limits = self.limits(first, writes)?;
         if limits.is_empty() {
@@ -109,8 +106,8 @@ impl<'f> Forecast<'f> {
 
     fn limits(
         &self,
-        first: &Intended<'_>,
-        writes: &[&'f Intended<'f>],
+        first: &Write<'_>,
+        writes: &[&'f Write<'f>],
     ) -> Result<Vec<Limits<'f>>, Unread> {
         let live = self.live_in(first, "ResourceQuota")?;
         let named = |name: &str| {
@@ -120,7 +117,7 @@ impl<'f> Forecast<'f> {
             writes.iter().filter(|it| it.step.is_kind("ResourceQuota") && it.step.writes());
         let mut all = Vec::from_iter(written.map(|it| Limits {
             object: it.object.clone(),
-            content: &it.content,
+            content: it.content(),
             live: named(&it.object.name),
             writer: Some(&it.step),
         }));
@@ -136,21 +133,21 @@ impl<'f> Forecast<'f> {
     }
 
     /// The live objects of `kind` in the namespace of `of`, unless the apply makes that anew.
-    fn live_in(&self, of: &Intended<'_>, kind: &'static str) -> Result<&'f [Value], Unread> {
+    fn live_in(&self, of: &Write<'_>, kind: &'static str) -> Result<&'f [Value], Unread> {
         match self.has_new_namespace(of)? {
             true => Ok(&[]),
             false => self.world.listed(&of.step.provider, kind, Some(of.namespace()), None),
         }
     }
 
-    fn has_new_namespace(&self, of: &Intended<'_>) -> Result<bool, Unread> {
+    fn has_new_namespace(&self, of: &Write<'_>) -> Result<bool, Unread> {
         Ok(self
             .writes_to(&of.step, &ObjectId::namespace(of.namespace()))?
             .iter()
             .any(|it| it.step.creates()))
     }
 
-    fn demands(&'f self, of: &'f Intended<'f>) -> Result<Vec<Demand<'f>>, Unread> {
+    fn demands(&'f self, of: &'f Write<'f>) -> Result<Vec<Demand<'f>>, Unread> {
         let mut found = Vec::new();
         let is_counted = of.timing == Timing::Main
             && (of.step.creates() || (of.step.writes() && has_amounts(&of.object)));
@@ -158,7 +155,7 @@ impl<'f> Forecast<'f> {
         if is_counted && let Some(resource) = self.resource(&of.step, &of.object)? {
             let unit = match &pods {
                 Some(pods) if pods.is_direct() => self.admitted(pods)?,
-                _ => of.content.clone().into_owned(),
+                _ => of.content().clone(),
             };
             found.push(Demand { of, resource, unit, least: 1, most: 1, maker: Maker::Apply });
         }
@@ -170,8 +167,8 @@ impl<'f> Forecast<'f> {
                 && pods.has_new_template
                 && !of.step.creates()
                 && pods.is_at_stake();
-            let stay = if rolls && !drops_all_pods_first(&of.content, pods.count) {
-                kept.saturating_sub(max_unavailable(&of.content, pods.count))
+            let stay = if rolls && !drops_all_pods_first(of.content(), pods.count) {
+                kept.saturating_sub(max_unavailable(of.content(), pods.count))
             } else {
                 0
             };
@@ -209,7 +206,7 @@ impl<'f> Forecast<'f> {
 
     fn excess(
         &'f self,
-        first: &Intended<'_>,
+        first: &Write<'_>,
         quota: &Limits<'_>,
         name: &str,
         hard: &Value,
@@ -373,16 +370,15 @@ impl<'f> Forecast<'f> {
     /// changes there whose objects are not known.
     fn freed(
         &self,
-        first: &Intended<'_>,
+        first: &Write<'_>,
         resource: &str,
         amount: &dyn Fn(&str, &Value) -> Quantity,
     ) -> Result<Option<Vec<(&'f Step, Quantity)>>, Unread> {
-        let changes = &self.verdicts.earlier_changes;
         let is_near = |step: &&Step| step.namespace() == Some(first.namespace()) && !step.creates();
-        if changes.unlisted().iter().any(is_near) {
+        if self.verdicts.writes.unlisted().any(|it| is_near(&it)) {
             return Ok(None);
         }
-        let each = changes.writes().iter().filter(is_near).map(|step| {
+        let each = self.steps().filter(is_near).map(|step| {
             let Some(object) = step.object.as_ref().filter(|_| !step.subject.is_patch) else {
                 return Ok(None);
             };
@@ -401,9 +397,7 @@ impl<'f> Forecast<'f> {
                 () if runs_pods && !step.destroys() && self.keeps_its_pods(step, object)? => {
                     Quantity::ZERO
                 }
-                () if runs_pods => self
-                    .world
-                    .pods_of(&step.provider, whole()?)?
+                () if runs_pods => pods_of(&self.world, &step.provider, whole()?)?
                     .iter()
                     .map(|pod| amount("pods", pod))
                     .sum(),

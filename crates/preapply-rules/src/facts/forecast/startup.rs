@@ -7,6 +7,7 @@ use preapply_core::unstable::{
     Action, OpenShift, Order, ResourceChange, Step, TOKEN_TYPE, items, listing, plural, text,
 };
 use preapply_core::{Address, ObjectId};
+use preapply_picture::unstable::{Optional, Timing, Unread, Write, all_at_once};
 use preapply_providers::unstable::{Until, may_do_anything, provider_of};
 use preapply_workloads::unstable::{
     Misfit, Need, containers, drops_all_pods_first, max_unavailable, misfit, needs, ready_pods,
@@ -14,9 +15,8 @@ use preapply_workloads::unstable::{
 };
 use serde_json::Value;
 
-use crate::facts::forecast::intended::{Forecast, Intended, Obstacle, Timing};
-use crate::facts::forecast::pods::Pods;
-use crate::snapshot::{Optional, Unread, all_at_once};
+use crate::facts::forecast::intended::{Forecast, Obstacle};
+use crate::facts::forecast::pods::{Pods, pods_of};
 
 /// Parts of the types of other providers' resources that bring nodes.
 const NODE_TYPES: [&str; 11] = [
@@ -56,13 +56,13 @@ impl<'f> Forecast<'f> {
             ("DaemonSet", _) => 1,
             // The old pods keep their places until the first new one has started.
             ("Deployment", Value::Object(_))
-                if pods.has_new_template && !drops_all_pods_first(&of.content, pods.count) =>
+                if pods.has_new_template && !drops_all_pods_first(of.content(), pods.count) =>
             {
                 let is_as_apart = pods.live["spec"]["template"]["spec"]["affinity"]
                     == pods.template()["spec"]["affinity"];
                 let stay = ready_pods(pods.live)
                     .min(pods.count)
-                    .saturating_sub(max_unavailable(&of.content, pods.count));
+                    .saturating_sub(max_unavailable(of.content(), pods.count));
                 pods.needed.max(if is_as_apart { stay + 1 } else { 0 })
             }
             _ => pods.needed,
@@ -71,7 +71,7 @@ impl<'f> Forecast<'f> {
         else {
             return Ok(None);
         };
-        let mut writes = self.verdicts.earlier_changes.writes().iter();
+        let mut writes = self.steps();
         if (is_for_a_device && writes.any(|it| it.is_kind("DaemonSet") || it.is_custom()))
             || self.may_get_nodes(of, nodes)?
         {
@@ -84,7 +84,7 @@ impl<'f> Forecast<'f> {
     }
 
     pub(crate) fn lacks_object(&self, pods: &Pods<'_>) -> Result<Option<Obstacle>, Unread> {
-        let (of, all) = (pods.of, needs(pods.of.namespace(), &pods.of.content));
+        let (of, all) = (pods.of, needs(pods.of.namespace(), pods.of.content()));
         // A driver can make a Secret when its volume is mounted.
         let has_driver = items(&pods.template()["spec"]["volumes"]).any(|it| it["csi"].is_object());
         let minded = all.iter().filter(|it| {
@@ -104,15 +104,13 @@ impl<'f> Forecast<'f> {
         let own =
             self.new_claims(pods)?.into_iter().filter(|(_, ordinals)| ordinals[0] < pods.needed);
         let mut claims = Vec::from_iter(own.map(|(claim, _)| claim));
-        for need in needs(of.namespace(), &of.content)
+        for need in needs(of.namespace(), of.content())
             .iter()
             .filter(|it| it.object.is_core("PersistentVolumeClaim"))
         {
             match self.writes_to(&of.step, &need.object)?.into_iter().find(|it| it.step.creates()) {
                 // The wait for the claim itself comes first.
-                Some(new) => {
-                    claims.extend(new.wait.is_none().then(|| new.content.clone().into_owned()))
-                }
+                Some(new) => claims.extend(new.wait.is_none().then(|| new.content().clone())),
                 None => claims.extend(
                     Some(self.world.whole(&of.step.provider, &need.object)?)
                         .filter(|it| it["status"]["phase"] == "Pending")
@@ -136,10 +134,10 @@ impl<'f> Forecast<'f> {
             || self
                 .of_kind(&of.step, "ServiceAccount", Some(of.namespace()))?
                 .iter()
-                .any(|it| it.step.writes() && it.content["imagePullSecrets"].is_array())
+                .any(|it| it.step.writes() && it.content()["imagePullSecrets"].is_array())
             || self.of_kind(&of.step, "Secret", Some(of.namespace()))?.iter().any(|it| {
                 it.step.writes()
-                    && text(&it.content["type"]).is_some_and(|it| it.contains("docker"))
+                    && text(&it.content()["type"]).is_some_and(|it| it.contains("docker"))
             });
         let keeps_an_image = containers(old)
             .any(|old| containers(pods.template()).any(|new| new["image"] == old["image"]));
@@ -149,7 +147,7 @@ impl<'f> Forecast<'f> {
         let image = |pod, name: &str| {
             containers(pod).find(|it| it["name"] == name).and_then(|it| text(&it["image"]))
         };
-        Ok(self.world.pods_of(&of.step.provider, pods.live)?.iter().find_map(|pod| {
+        Ok(pods_of(&self.world, &of.step.provider, pods.live)?.iter().find_map(|pod| {
             let stuck = stuck_container(pod)
                 .filter(|it| it.cannot_pull() && pod["metadata"]["deletionTimestamp"].is_null())?;
             let kept = image(pod, stuck.name)
@@ -163,9 +161,9 @@ impl<'f> Forecast<'f> {
     }
 
     /// `need` by name, unless it is there when the pods of `of` start, or may be.
-    fn absence(&self, of: &Intended<'_>, need: &Need) -> Result<Option<String>, Unread> {
+    fn absence(&self, of: &Write<'_>, need: &Need) -> Result<Option<String>, Unread> {
         let (world, step, object) = (&self.world, &of.step, &need.object);
-        let is_hook = |it: &&Intended<'_>| it.timing != Timing::Main && it.timing <= of.timing;
+        let is_hook = |it: &&Write<'_>| it.timing != Timing::Main && it.timing <= of.timing;
         let written = self.writes_to(step, object)?;
         let written = written.iter().rfind(|it| {
             is_hook(it) || (it.timing == Timing::Main && self.order(&it.step, of) != Order::After)
@@ -180,8 +178,8 @@ impl<'f> Forecast<'f> {
             .any(|it| !it.destroys());
         let has_key = |key: &str| match written {
             Some(it) => Ok(Some(
-                ["data", "binaryData"].iter().any(|map| !it.content[map][key].is_null())
-                    || it.content["type"] == TOKEN_TYPE,
+                ["data", "binaryData"].iter().any(|map| !it.content()[map][key].is_null())
+                    || it.content()["type"] == TOKEN_TYPE,
             )),
             None if custody.deleters().any(|it| self.order(it, of) == Order::Before) => Ok(None),
             None => Ok(world
@@ -206,7 +204,7 @@ impl<'f> Forecast<'f> {
         Ok((!may_come).then_some(absent))
     }
 
-    fn may_get_nodes(&self, of: &Intended<'_>, nodes: &[Value]) -> Result<bool, Unread> {
+    fn may_get_nodes(&self, of: &Write<'_>, nodes: &[Value]) -> Result<bool, Unread> {
         let (world, provider) = (&self.world, &of.step.provider);
         let mentions_one =
             |text: &str, parts: &[&str]| parts.iter().any(|part| text.contains(part));
@@ -228,12 +226,12 @@ impl<'f> Forecast<'f> {
                 .filter_map(|it| text(&it["image"]));
             images.chain(text(&object["apiVersion"])).any(|it| mentions_one(it, &NODE_SCALERS))
         };
-        let changes = &self.verdicts.earlier_changes;
+
         let is_planned = world.plan.changes().any(brings_nodes)
-            || changes.writes().iter().any(|it| {
+            || self.steps().any(|it| {
                 it.is_kind("Node") || mentions_one(&it.subject.api_version, &NODE_SCALERS)
             })
-            || self.objects.iter().chain(&self.approximate).any(|it| scales(&it.content));
+            || self.everything().any(|it| scales(it.content()));
         let is_elastic = |node: &Value| {
             mentions_one(
                 &format!("{}{}", node["metadata"]["labels"], node["spec"]["taints"]),

@@ -1,12 +1,12 @@
 //! Whether claims get their volumes.
 
 use preapply_core::unstable::{FieldPath, Order, Step, WORKLOADS, items, text};
+use preapply_picture::unstable::{Unread, Write, all_at_once};
 use preapply_workloads::unstable::{class_of, is_offered, needs, why_unprovisioned};
 use serde_json::Value;
 
-use crate::facts::forecast::intended::{Forecast, Intended, Obstacle};
+use crate::facts::forecast::intended::{Forecast, Obstacle};
 use crate::facts::forecast::pods::Pods;
-use crate::snapshot::{Unread, all_at_once};
 
 /// A StatefulSet's claims are looked for by name, up to this many for each template.
 const MOST_CLAIMS: u64 = 100;
@@ -14,7 +14,7 @@ const MOST_CLAIMS: u64 = 100;
 impl<'f> Forecast<'f> {
     /// Each claim template of a StatefulSet, with the ordinals whose claims are not there yet.
     pub(crate) fn new_claims(&self, pods: &Pods<'_>) -> Result<Vec<(Value, Vec<u64>)>, Unread> {
-        let (of, spec) = (pods.of, &pods.of.content["spec"]);
+        let (of, spec) = (pods.of, &pods.of.content()["spec"]);
         let each = items(&spec["volumeClaimTemplates"]).map(|template| {
             let (prefix, start) = (
                 text(&template["metadata"]["name"]).unwrap_or_default(),
@@ -45,7 +45,7 @@ impl<'f> Forecast<'f> {
     /// Why nothing can bind `claim`, which `of` is or needs.
     pub(crate) fn why_unbound(
         &self,
-        of: &Intended<'_>,
+        of: &Write<'_>,
         claim: &Value,
     ) -> Result<Option<Obstacle>, Unread> {
         let classes = self.classes(of)?;
@@ -54,13 +54,7 @@ impl<'f> Forecast<'f> {
             (it.is_kind("StorageClass") || it.is_kind("PersistentVolume"))
                 && self.order(it, of) != Order::After
         };
-        let may_come = self
-            .verdicts
-            .earlier_changes
-            .writes()
-            .iter()
-            .filter(is_in_time)
-            .any(|it| !it.destroys())
+        let may_come = self.steps().filter(is_in_time).any(|it| !it.destroys())
             || self.may_supply(of, "storage.k8s.io", "storageclasses")
             || self.may_supply(of, "", "persistentvolumes");
         if may_come
@@ -83,10 +77,10 @@ impl<'f> Forecast<'f> {
     }
 
     /// Why the new `claim` stays unbound though its class makes volumes: no pod uses it in time.
-    pub(crate) fn lacks_consumer(&self, claim: &Intended<'_>) -> Result<Option<Obstacle>, Unread> {
-        let class = class_of(&claim.content, &self.classes(claim)?)
+    pub(crate) fn lacks_consumer(&self, claim: &Write<'_>) -> Result<Option<Obstacle>, Unread> {
+        let class = class_of(claim.content(), &self.classes(claim)?)
             .filter(|it| it["volumeBindingMode"] == "WaitForFirstConsumer");
-        let Some(class) = class.filter(|_| text(&claim.content["spec"]["volumeName"]).is_none())
+        let Some(class) = class.filter(|_| text(&claim.content()["spec"]["volumeName"]).is_none())
         else {
             return Ok(None);
         };
@@ -100,7 +94,7 @@ impl<'f> Forecast<'f> {
                 _ if step.is_custom() => true,
                 Some(it) => {
                     !step.is_kind("CronJob")
-                        && needs(it.namespace(), &it.content)
+                        && needs(it.namespace(), it.content())
                             .iter()
                             .any(|it| it.object == claim.object)
                 }
@@ -111,15 +105,13 @@ impl<'f> Forecast<'f> {
                 && step.namespace().is_none_or(|it| it == claim.namespace())
                 && self.order(step, claim) != Order::After
         };
-        let is_opaque = claim.judged.trial.chart.as_ref().is_some_and(|it| it.rendering.is_none());
+        let is_opaque =
+            claim.trial.and_then(|it| it.chart.as_ref()).is_some_and(|it| it.rendering.is_none());
         let is_for_a_set = self.objects.iter().any(|it| {
             it.step.is_kind("StatefulSet")
                 && claim.object.name.contains(&format!("-{}-", it.object.name))
         });
-        if is_opaque
-            || is_for_a_set
-            || self.verdicts.earlier_changes.writes().iter().any(may_consume)
-        {
+        if is_opaque || is_for_a_set || self.steps().any(may_consume) {
             return Ok(None);
         }
         let uses_it =
@@ -133,7 +125,7 @@ impl<'f> Forecast<'f> {
             || self
                 .of_kind(&claim.step, "PersistentVolume", None)?
                 .iter()
-                .any(|it| is_reserved(&it.content))
+                .any(|it| is_reserved(it.content()))
             || self
                 .world
                 .listed(&claim.step.provider, "PersistentVolume", None, None)?
@@ -149,13 +141,13 @@ impl<'f> Forecast<'f> {
     }
 
     /// The storage classes, with those that the apply writes first in place of the live ones.
-    fn classes(&self, of: &Intended<'_>) -> Result<Vec<&Value>, Unread> {
+    fn classes(&self, of: &Write<'_>) -> Result<Vec<&Value>, Unread> {
         let mut written = self.of_kind(&of.step, "StorageClass", None)?;
         written.retain(|it| self.order(&it.step, of) != Order::After);
         let live = self.world.listed(&of.step.provider, "StorageClass", None, None)?;
         let kept = live
             .iter()
             .filter(|live| written.iter().all(|it| live["metadata"]["name"] != *it.object.name));
-        Ok(kept.chain(written.iter().map(|it| &*it.content)).collect())
+        Ok(kept.chain(written.iter().map(|it| it.content())).collect())
     }
 }

@@ -6,10 +6,10 @@ use preapply_core::unstable::{
     Tried, Unknown,
 };
 use preapply_helm::unstable::History;
+use preapply_picture::unstable::{Cluster, Query, Snapshot};
 use serde_json::{Value, json};
 
 use super::Scene;
-use crate::snapshot::{Cluster, Query, Snapshot};
 use crate::tests::values::Merge;
 
 impl Scene {
@@ -38,7 +38,8 @@ impl Scene {
             }
             Query::Rendering(at, variant) => {
                 let rendering = self.chart.map(|render| render(&variant));
-                let rendering = rendering.or_else(|| self.renderings.get(&at).cloned());
+                let recorded = || self.renderings.get(&at).cloned().ok_or_else(String::new);
+                let rendering = rendering.unwrap_or_else(recorded);
                 cluster.renderings.insert((at, variant), rendering);
             }
             Query::Selection(selection) => {

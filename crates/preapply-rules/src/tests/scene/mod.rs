@@ -8,13 +8,14 @@ mod world;
 use std::collections::{BTreeMap, BTreeSet};
 
 use preapply_core::unstable::{
-    Action, ChartTrial, Config, Ignored, Moved, Policy, ProviderRef, Rendering, ResourceChange,
-    ResourceConfig, Trial, Unknown,
+    Action, ChartTrial, Config, Ignored, Moved, Policy, ProviderRef, Rendered, Rendering,
+    ResourceChange, ResourceConfig, Trial, Unknown, Variant,
 };
 use preapply_core::{Address, Location, ObjectId, Rule};
 use preapply_helm::unstable::{
     ChartFiles, History, Manifest, Revision, marked_release, ownership_marks,
 };
+use preapply_picture::unstable::{Query, Trials};
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 use preapply_providers::unstable::{PROVIDERS, provider_of};
 use semver::Version;
@@ -23,7 +24,6 @@ use serde_json::{Value, json};
 use super::values::{
     Merge, NAMESPACE, account, address, deployed, rendering, team, team_namespace,
 };
-use crate::snapshot::{Query, Trials, Variant};
 
 #[derive(Clone)]
 pub(super) struct Scene {
@@ -52,7 +52,7 @@ pub(super) struct Scene {
     /// What the server says to any stand-in for a pod. Else it admits that as it is.
     pub(super) pod: Option<Trial>,
     /// What any chart renders beside its dry run.
-    pub(super) chart: Option<fn(&Variant) -> Rendering>,
+    pub(super) chart: Option<fn(&Variant) -> Rendered>,
     /// What one release renders, in any variant.
     renderings: BTreeMap<Address, Rendering>,
     /// The local charts.
@@ -147,6 +147,8 @@ impl Scene {
             before,
             after,
             unknown: json!({}),
+            before_sensitive: json!({}),
+            after_sensitive: json!({}),
             ..ResourceChange::default()
         };
         self.changes.insert(address(at), change);
@@ -229,9 +231,6 @@ impl Scene {
         let manifest = Manifest::new(stored.to_string(), "team".into());
         let latest = Revision { status: "deployed".into(), manifest, ..Revision::default() };
         let scene = self.release(at, action, &[object]).live(object.clone(), stored);
-        let marks = json!({});
-        let scene = scene
-            .change(at, |it| (it.before_sensitive, it.after_sensitive) = (marks.clone(), marks));
         scene.history(ObjectId::release("team", address(at).name()), History::Latest(latest.into()))
     }
 

@@ -1,12 +1,12 @@
 //! What the rules find in a scene, in the forms that tests compare.
 
 use preapply_core::Change;
+
 use preapply_core::unstable::{
     ClusterWrite, Coverage, Field, NewEntry, Proposal, Repair, StateEdit, Token, Waiting, listing,
 };
 
 use super::Scene;
-use crate::changes::changes;
 use crate::rules::foretell;
 
 impl Scene {
@@ -20,13 +20,13 @@ impl Scene {
 
     /// The findings of the rules that read the dry run.
     pub(crate) fn foreseen(&self) -> (Vec<Proposal>, Coverage) {
-        let (decision, coverage) = self.ask(foretell).unwrap().0;
-        (decision.proposals, coverage)
+        let decision = self.ask(foretell).unwrap().0;
+        (decision.proposals, decision.coverage)
     }
 
     /// What the apply does to each object, once the dry run has been made.
     pub(crate) fn listed_changes(&self) -> Vec<Change> {
-        self.ask(|world| foretell(world).and_then(|_| changes(world))).unwrap().0
+        self.ask(foretell).unwrap().0.changes
     }
 
     /// One line for each finding: its rule and status, and the work that may go ahead.

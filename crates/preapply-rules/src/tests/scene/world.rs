@@ -12,10 +12,9 @@ use serde_json::{Value, json};
 
 use super::Scene;
 use super::answers::accepted;
-use crate::facts::World;
-use crate::rules::{Undecided, decide};
-use crate::snapshot::{Query, Snapshot, Trials};
+use crate::rules::decide;
 use crate::tests::values::Merge;
+use preapply_picture::unstable::{Query, Snapshot, Trials, Undecided, World};
 
 impl Scene {
     pub(crate) fn to_plan(&self) -> Plan {

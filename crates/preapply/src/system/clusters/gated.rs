@@ -1,17 +1,20 @@
 //! The way to a cluster that leads through the gate: for dry runs, and for imports.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
-use preapply_core::unstable::{ProviderRef, Step, Trial};
-use preapply_dry_run::unstable::{Launch, ProviderError, Server, review_uninstall, try_writes};
+use preapply_core::unstable::{ProviderRef, Rendered, Step, Trial};
+use preapply_dry_run::unstable::{
+    Launch, ProviderError, Server, Wanted, render_all, review_uninstall, try_writes,
+};
 use preapply_engine::unstable::{Clusters, Observation, Stop};
 use preapply_gate::unstable::Upstream;
 use preapply_helm::unstable::History;
 use preapply_kube::Error::Settings;
 use preapply_kube::unstable::Api;
+use preapply_picture::unstable::Trials;
 use preapply_providers::unstable::provider_for;
-use preapply_rules::unstable::Trials;
 use serde_json::Value;
 
 use super::Connections;
@@ -46,34 +49,61 @@ impl Connections<'_> {
             arguments: link.arguments.clone(),
             driver: link.driver,
             kubernetes: link.cluster().version,
-            only_renders: false,
+
             timeout: options.timeout,
             patience: options.timeout.clamp(Duration::from_secs(10), Duration::from_secs(60)),
         })
     }
 
-    /// Puts `writes` to the server as dry runs. After an outage, or once the credentials have been
-    /// renewed, no reply can be trusted, so all are tried once more.
-    pub(super) async fn ask(
+    /// Has `work` ask the server. After an outage, or once the credentials have been renewed, no
+    /// reply can be trusted, so it is all done once more.
+    async fn ask<T, F: Future<Output = Result<T, Stop>>>(
         &self,
         launch: &Launch,
         provider: &ProviderRef,
-        seen: &Observation,
-        writes: &[&Step],
-    ) -> Result<Trials, Stop> {
+        work: impl Fn(Arc<Server>) -> F,
+    ) -> Result<T, Stop> {
         for _ in 0..ATTEMPTS {
-            let server = Server::new(self.upstream(provider, launch).await?);
-            let trials = self.try_on(&server, launch, provider, seen, writes).await?;
+            let server = Arc::new(Server::new(self.upstream(provider, launch).await?));
+            let answer = work(Arc::clone(&server)).await?;
             if !server.has_faltered() {
-                return Ok(trials);
+                return Ok(answer);
             }
         }
         Err(Error::Cluster(Settings(format!(
-            "{} keeps leaving requests of the dry run unanswered, or rejects their credentials; \
+            "{} keeps leaving requests of the dry run unanswered or throttled, or rejects their credentials; \
              check the cluster and any proxy before it, or raise --timeout",
             self.link(provider).await?.connection.api.server()
         )))
         .into())
+    }
+
+    /// Puts `writes` to the server as dry runs.
+    pub(super) async fn try_all(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+        writes: &[&Step],
+    ) -> Result<Trials, Stop> {
+        let launch = &self.launch(provider).await?;
+        self.ask(launch, provider, |server| async move {
+            self.try_on(&server, launch, provider, seen, writes).await
+        })
+        .await
+    }
+
+    pub(super) async fn render_all(
+        &self,
+        provider: &ProviderRef,
+        seen: &Observation,
+        wanted: &[Wanted<'_>],
+    ) -> Result<Vec<Rendered>, Stop> {
+        let launch = &self.launch(provider).await?;
+        let render = |server: Arc<Server>| async move {
+            self.while_served(&server, provider, render_all(&server, launch, &seen.config, wanted))
+                .await
+        };
+        self.ask(launch, provider, render).await
     }
 
     async fn try_on(
@@ -114,12 +144,12 @@ impl Connections<'_> {
     }
 
     /// Awaits `trials`, unless the server is lost: a provider would go on trying for minutes.
-    async fn while_served(
+    async fn while_served<T>(
         &self,
         server: &Server,
         provider: &ProviderRef,
-        trials: impl Future<Output = Result<Trials, ProviderError>>,
-    ) -> Result<Trials, Stop> {
+        trials: impl Future<Output = Result<T, ProviderError>>,
+    ) -> Result<T, Stop> {
         let confirm = || self.call(provider, |api| async move { api.version().await });
         let mut outages = server.outages();
         let mut trials = pin!(self.dialler.options.interrupt.guard(trials));
@@ -148,7 +178,10 @@ impl Connections<'_> {
             && let Ok(History::Latest(latest)) = self.history(&step.provider, release).await?
         {
             // Of those that the configuration gives, the plan says which are sensitive.
-            let planned = provider_for(&step.provider).given_values(step);
+            let planned = provider_for(&step.provider)
+                .releases()
+                .map(|it| it.given_values(step))
+                .unwrap_or_default();
             let is_kept = |value: &Value| !planned.contains(value.to_string().trim_matches('"'));
             trial
                 .secrets

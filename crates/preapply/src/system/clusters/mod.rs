@@ -11,10 +11,8 @@ use preapply_engine::unstable::{Observation, Run, Secrets, Stop, Terraform};
 use preapply_judge::unstable::Approval;
 use preapply_kube::Error::Unauthorized;
 use preapply_kube::unstable::Api;
-use preapply_rules::unstable::Cluster;
+use preapply_picture::unstable::Cluster;
 use tokio::sync::Mutex;
-use tracing::instrument::WithSubscriber;
-use tracing::subscriber::NoSubscriber;
 
 use super::link::{Dialler, Inputs, Link};
 use super::{Contexts, RootModule};
@@ -61,23 +59,13 @@ impl<'a> Connections<'a> {
     where
         F: Future<Output = Result<T, preapply_kube::Error>>,
     {
-        let link = self.link(provider).await?;
-        let mut result = self.quietly(work(link.connection.api.clone())).await?;
+        let (link, interrupt) = (self.link(provider).await?, &self.dialler.options.interrupt);
+        let mut result = interrupt.guard(work(link.connection.api.clone())).await?;
         if matches!(result, Err(Unauthorized { .. })) {
             let link = self.redial(provider, &link).await?;
-            result = self.quietly(work(link.connection.api.clone())).await?;
+            result = interrupt.guard(work(link.connection.api.clone())).await?;
         }
         Ok(result.map_err(Error::Cluster)?)
-    }
-
-    /// The client's log names objects, so it is off while any name is sensitive.
-    async fn quietly<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
-        let interrupt = &self.dialler.options.interrupt;
-        if self.secrets.is_empty() {
-            interrupt.guard(work).await
-        } else {
-            interrupt.guard(work.with_subscriber(NoSubscriber::new())).await
-        }
     }
 
     async fn link(&self, provider: &ProviderRef) -> Result<Arc<Link>, Error> {

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Denied, Inventory, Live, NewEntry, ProviderRef, Rendering, Scope, Selection, Served, Step,
-    Trial, Unknown,
+    Denied, Inventory, Live, NewEntry, ProviderRef, Rendered, Scope, Selection, Served, Step,
+    Trial, Unknown, Variant,
 };
 use preapply_core::{Finding, ObjectId};
-use preapply_dry_run::unstable::{Launch, Server, import_all, read_chart};
+use preapply_dry_run::unstable::{Server, Wanted, import_all, read_chart};
 use preapply_engine::unstable::{Accounts, Clusters, Lookup, Observation, Stop};
-use preapply_helm::unstable::{ChartFiles, History};
+use preapply_helm::unstable::{ChartFiles, History, Revision};
 use preapply_kube::Wait;
 use preapply_kube::unstable::Creation;
-use preapply_rules::unstable::{Cluster, Trials};
+use preapply_picture::unstable::{Cluster, Trials};
 use preapply_tfstate::Entry;
 use serde_json::Value;
 
@@ -103,18 +103,21 @@ impl Clusters for Connections<'_> {
         seen: &Observation,
         writes: &[&Step],
     ) -> Result<Trials, Stop> {
-        self.ask(&self.launch(provider).await?, provider, seen, writes).await
+        self.try_all(provider, seen, writes).await
     }
 
     async fn render(
         &self,
         provider: &ProviderRef,
         seen: &Observation,
-        releases: &[&Step],
-    ) -> Result<Vec<Option<Rendering>>, Stop> {
-        let launch = Launch { only_renders: true, ..self.launch(provider).await? };
-        let mut trials = self.ask(&launch, provider, seen, releases).await?;
-        Ok(releases.iter().map(|it| trials.remove(&it.address)?.chart?.rendering).collect())
+        releases: &[(&Step, &Variant, Option<&Revision>)],
+    ) -> Result<Vec<Rendered>, Stop> {
+        let wanted = releases.iter().map(|&(release, variant, installed)| Wanted {
+            release,
+            variant,
+            installed,
+        });
+        self.render_all(provider, seen, &Vec::from_iter(wanted)).await
     }
 
     async fn import(

@@ -4,14 +4,14 @@
 //! [`Query`]; the caller answers it and runs the rules again. So nothing is read that no rule
 //! needs, and "not read" or "forbidden" can never pass for "absent".
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use preapply_core::unstable::{
-    Denied, Ignored, Inventory, Live, ProviderRef, Rendering, Scope, Selection, Served, Trial,
-    Unknown,
+    Denied, Ignored, Inventory, Live, ProviderRef, Rendered, Scope, Selection, Served, Trial,
+    Unknown, Variant,
 };
 use preapply_core::{Address, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History};
@@ -44,8 +44,8 @@ pub struct Cluster {
     pub pods: HashMap<StandIn, Trial>,
     /// When it was first asked.
     pub asked_at: Timestamp,
-    /// Further renderings of charts; `None` if there is none to be had.
-    pub renderings: HashMap<(Address, Variant), Option<Rendering>>,
+    /// Further renderings of charts.
+    pub renderings: HashMap<(Address, Variant), Rendered>,
     /// The charts in folders; `None` where there is none.
     pub charts: HashMap<String, Option<ChartFiles>>,
     /// The kinds that API groups serve.
@@ -103,15 +103,6 @@ impl fmt::Debug for StandIn {
     }
 }
 
-/// How a chart is rendered beside its dry run.
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Variant {
-    /// As it is configured.
-    Configured,
-    /// With these values, as JSON.
-    With(String),
-}
-
 impl Query {
     /// Whether the rules can do without the answer, if the cluster cannot be reached. A plan that
     /// leaves an object alone does not fail for that.
@@ -120,24 +111,46 @@ impl Query {
     }
 }
 
-/// Values may be secret.
-impl fmt::Debug for Variant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Configured { "as configured" } else { "with other values" })
-    }
-}
-
 /// Why a rule cannot go on.
 #[derive(Clone, Debug)]
-pub(crate) enum Unread {
+pub enum Unread {
+    /// These questions have no answer yet.
     Pending(ProviderRef, Vec<Query>),
+    /// The identity may not read it.
     Denied(Denied),
     /// `cluster-unknown` reports this; other rules stay silent.
     Unknown,
 }
 
+/// Why the rules have no answer.
+#[derive(Debug)]
+pub enum Undecided {
+    /// Add the answers to the snapshot, and ask again.
+    Needs(BTreeMap<ProviderRef, BTreeSet<Query>>),
+    /// A rule cannot do without a read that is forbidden.
+    Denied(Denied),
+}
+
+/// All of `answers` that can be had, or the questions that they have for every cluster.
+pub fn gather<T>(
+    answers: impl IntoIterator<Item = Result<T, Unread>>,
+) -> Result<Vec<T>, Undecided> {
+    let (mut found, mut needs) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    for answer in answers {
+        match answer {
+            Ok(answer) => found.push(answer),
+            Err(Unread::Pending(provider, asked)) => {
+                needs.entry(provider).or_default().extend(asked)
+            }
+            Err(Unread::Denied(denied)) => return Err(Undecided::Denied(denied)),
+            Err(Unread::Unknown) => {}
+        }
+    }
+    if needs.is_empty() { Ok(found) } else { Err(Undecided::Needs(needs)) }
+}
+
 /// For reads that a rule can do without.
-pub(crate) trait Optional<T> {
+pub trait Optional<T> {
     /// `None` if the read is forbidden.
     fn if_allowed(self) -> Result<Option<T>, Unread>;
 }
@@ -174,20 +187,20 @@ impl Cluster {
     }
 
     /// How long ago `time` was, in whole seconds.
-    pub(crate) fn age(&self, time: &str) -> Option<Duration> {
+    pub fn age(&self, time: &str) -> Option<Duration> {
         Some(Duration::from_secs(
             self.asked_at.duration_since(time.parse().ok()?).as_secs().try_into().ok()?,
         ))
     }
 
     /// Whether Kubernetes gives each account a token Secret, as it did before 1.24.
-    pub(crate) fn generates_tokens(&self) -> bool {
+    pub fn generates_tokens(&self) -> bool {
         (self.version.major, self.version.minor) < (1, 24)
     }
 }
 
 /// All of `answers`, or the questions that they have for one cluster. `?` would ask one at a time.
-pub(crate) fn all_at_once<T>(
+pub fn all_at_once<T>(
     answers: impl IntoIterator<Item = Result<T, Unread>>,
 ) -> Result<Vec<T>, Unread> {
     let (mut found, mut unread) = (Vec::new(), None);

@@ -3,14 +3,14 @@
 use preapply_core::ObjectId;
 use preapply_core::unstable::ProviderRef;
 
-use super::World;
 use crate::snapshot::{Optional, Unread};
+use crate::world::World;
 
 impl World<'_> {
     /// Whether two provider blocks reach the same `object`, present or not. Where nothing that may
     /// be read tells their clusters apart, they are taken for one: that can only keep preapply
     /// from writing.
-    pub(crate) fn same_object(
+    pub fn same_object(
         &self,
         a: &ProviderRef,
         b: &ProviderRef,

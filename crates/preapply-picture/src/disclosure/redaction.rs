@@ -1,4 +1,4 @@
-//! Takes sensitive values out of what a server or a provider said.
+//! The second net: takes known secrets out of what a server or a provider said.
 //!
 //! A message may quote a value whole, cut short, escaped or encoded. So any few characters in a
 //! row that it shares with any form of a secret hide the whole word or quotation around them.
@@ -8,13 +8,10 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
+use preapply_core::unstable::{HIDDEN, pattern};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::plan::ResourceChange;
-
-/// What stands in place of a secret.
-pub const HIDDEN: &str = "(sensitive value)";
 /// Shorter secrets are looked for as whole words.
 const RUN: usize = 6;
 /// An immutable field's error can hold a diff of the whole object.
@@ -32,7 +29,7 @@ static BYTES: LazyLock<Regex> =
 
 /// The sensitive values of one resource.
 #[derive(Default)]
-pub struct Redaction {
+pub(super) struct Redaction {
     /// Each value in each encoding, in lower case.
     forms: Vec<Vec<u8>>,
     /// The keys of sensitive maps. They can be as common as `name`, so only whole ones count.
@@ -40,28 +37,8 @@ pub struct Redaction {
 }
 
 impl Redaction {
-    /// Adds what the plan marks as sensitive, before or after `change`.
-    pub fn add_marked_in(&mut self, change: &ResourceChange) {
-        self.add_marked(&change.before, &change.before_sensitive);
-        self.add_marked(&change.after, &change.after_sensitive);
-    }
-
-    /// Adds the parts of `values` that `marks` says are sensitive.
-    fn add_marked(&mut self, values: &Value, marks: &Value) {
-        match marks {
-            Value::Bool(true) => self.add(values),
-            Value::Array(items) => {
-                items.iter().enumerate().for_each(|(at, mark)| self.add_marked(&values[at], mark));
-            }
-            Value::Object(fields) => {
-                fields.iter().for_each(|(key, mark)| self.add_marked(&values[key], mark));
-            }
-            _ => {}
-        }
-    }
-
     /// Adds all that `value` holds.
-    pub fn add(&mut self, value: &Value) {
+    pub(super) fn add(&mut self, value: &Value) {
         match value {
             Value::String(text) if text.is_empty() => {}
             Value::String(text) => {
@@ -80,22 +57,17 @@ impl Redaction {
     }
 
     /// Whether there is no secret that could have shaped the write.
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.forms.is_empty()
     }
 
     /// Whether `word` is the whole of a secret.
-    pub fn is_secret(&self, word: &str) -> bool {
+    pub(super) fn is_secret(&self, word: &str) -> bool {
         self.forms.iter().any(|form| form.eq_ignore_ascii_case(word.as_bytes()))
     }
 
-    /// Whether `text` has any part of a secret in it.
-    pub fn is_in(&self, text: &str) -> bool {
-        self.find(text).contains(&true)
-    }
-
     /// `text` on one line, of a length fit to read, and without the secrets.
-    pub fn apply(&self, text: &str) -> String {
+    pub(super) fn apply(&self, text: &str) -> String {
         let is_secret = self.find(text);
         let (mut shown, mut end) = (String::new(), 0);
         for piece in PIECE.find_iter(text) {
@@ -106,9 +78,7 @@ impl Redaction {
             }
             end = piece.end();
         }
-        let mut chars = shown.chars().map(|c| if c.is_control() { ' ' } else { c });
-        let kept: String = chars.by_ref().take(LONGEST_MESSAGE).collect();
-        if chars.next().is_some() { kept + "…" } else { kept }
+        cut_short(shown.replace(char::is_control, " "), LONGEST_MESSAGE)
     }
 
     /// It may be a document, whose short values share no long run with a message, or base64.
@@ -172,21 +142,12 @@ impl Redaction {
     }
 }
 
-/// Compiles a pattern that is written in the source.
-///
-/// # Panics
-///
-/// If it is not valid.
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
-}
-
-/// The strings, numbers and booleans within `document`.
-pub fn leaves(document: Value) -> Vec<Value> {
-    match document {
-        Value::Array(items) => items.into_iter().flat_map(leaves).collect(),
-        Value::Object(fields) => fields.into_values().flat_map(leaves).collect(),
-        leaf => vec![leaf],
+/// `text` up to about `length`. It ends between two words, so that what is left of one is not
+/// missed by whatever hides it whole.
+pub(super) fn cut_short(text: String, length: usize) -> String {
+    match text.char_indices().nth(length) {
+        Some((end, _)) => format!("{}…", text[..end].rsplit_once(' ').unwrap_or_default().0),
+        None => text,
     }
 }
 
@@ -199,9 +160,7 @@ mod tests {
     #[test]
     fn a_secret_is_hidden_in_every_form_and_the_rest_stays() {
         let mut redaction = Redaction::default();
-        let values =
-            json!({"a": ["Hunter2 \"x\"\nand more"], "pin": 4711, "m": {"k1": "ab"}, "b": "shop"});
-        redaction.add_marked(&values, &json!({"a": [true], "pin": true, "m": true, "b": false}));
+        redaction.add(&json!([["Hunter2 \"x\"\nand more"], 4711, {"k1": "ab"}]));
         for (said, shown) in [
             (r#"name: Invalid value: "Hunter2 \"x\"\nand more": no"#, "name: Invalid value: _: no"),
             (r#"got "hunter2 ..." in shop"#, "got _ in shop"),
@@ -235,7 +194,7 @@ mod tests {
     }
 
     #[test]
-    fn a_long_message_is_cut() {
-        assert_eq!(Redaction::default().apply(&"é".repeat(900)), "é".repeat(800) + "…");
+    fn a_long_message_is_cut_between_words() {
+        assert_eq!(Redaction::default().apply(&"éé ".repeat(300)), "éé ".repeat(265) + "éé…");
     }
 }

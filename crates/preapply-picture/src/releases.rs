@@ -10,24 +10,28 @@ use preapply_helm::unstable::{
 use preapply_providers::unstable::provider_for;
 use serde_json::Value;
 
-use super::World;
 use crate::snapshot::{Optional, Query, Unread, all_at_once};
+use crate::world::World;
 
 type Listing = BTreeMap<ObjectId, Listed>;
 
 /// What is known of the objects of one release's step.
-pub(crate) struct Contents<'a> {
-    pub(crate) release: &'a Step,
+pub struct Contents<'a> {
+    /// That step.
+    pub release: &'a Step,
     /// The manifests that it starts from; `None` if they cannot be read.
     stored: Option<Vec<&'a Listing>>,
     /// Its dry run, if it installs or upgrades.
-    pub(crate) chart: Option<&'a ChartTrial>,
+    pub chart: Option<&'a ChartTrial>,
+    /// The manifest that an upgrade starts from.
+    deployed: Option<&'a Manifest>,
     /// Whether Helm renders the chart anew.
     is_rendered: bool,
 }
 
 impl<'a> World<'a> {
-    pub(crate) fn history(
+    /// What Helm's records say of `release`.
+    pub fn history(
         &self,
         provider: &ProviderRef,
         release: &ObjectId,
@@ -44,7 +48,7 @@ impl<'a> World<'a> {
     }
 
     /// The highest revision of the release of `step`, if there is one that may be read.
-    pub(crate) fn latest(&self, step: &Step) -> Result<Option<&'a Revision>, Unread> {
+    pub fn latest(&self, step: &Step) -> Result<Option<&'a Revision>, Unread> {
         let Some(release) = &step.object else { return Ok(None) };
         Ok(match self.history(&step.provider, release).if_allowed()? {
             Some(History::Latest(latest)) => Some(latest),
@@ -53,12 +57,12 @@ impl<'a> World<'a> {
     }
 
     /// The planned steps that install or upgrade a release.
-    pub(crate) fn written_releases(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+    pub fn written_releases(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
         self.objects.releases().filter(|step| step.writes() && step.holds_afterwards())
     }
 
     /// The contents of each of `releases`, with all their questions asked at once.
-    pub(crate) fn expand(
+    pub fn expand(
         &self,
         releases: impl Iterator<Item = &'a Step>,
     ) -> Result<Vec<Contents<'a>>, Unread> {
@@ -67,7 +71,8 @@ impl<'a> World<'a> {
         )
     }
 
-    pub(crate) fn contents<'s>(&self, release: &'s Step) -> Result<Contents<'s>, Unread>
+    /// What is known of the objects of `release`.
+    pub fn contents<'s>(&self, release: &'s Step) -> Result<Contents<'s>, Unread>
     where
         'a: 's,
     {
@@ -94,11 +99,15 @@ impl<'a> World<'a> {
         // A plan that fails is not applied, and `adopt` is no step of an apply.
         let is_tried = is_rendered && self.plan.failure.is_none() && self.policy.only.is_none();
         let chart = if is_tried { self.trial(release)?.chart.as_ref() } else { None };
-        Ok(Contents { release, stored, chart, is_rendered })
+        let deployed = match history {
+            Some(History::Latest(it)) => Some(it.deployed.as_ref().unwrap_or(&it.manifest)),
+            _ => None,
+        };
+        Ok(Contents { release, stored, chart, deployed, is_rendered })
     }
 
     /// A step for each object of a release.
-    pub(crate) fn parts(&self, contents: &Contents<'_>) -> Result<Vec<Step>, Unread> {
+    pub fn parts(&self, contents: &Contents<'_>) -> Result<Vec<Step>, Unread> {
         let all: BTreeSet<&ObjectId> = contents.objects().collect();
         Ok(all_at_once(all.into_iter().map(|object| self.part(contents, object)))?
             .into_iter()
@@ -107,11 +116,7 @@ impl<'a> World<'a> {
     }
 
     /// The step that a release takes for `object`, if it lists that.
-    pub(crate) fn part(
-        &self,
-        contents: &Contents<'_>,
-        object: &ObjectId,
-    ) -> Result<Option<Step>, Unread> {
+    pub fn part(&self, contents: &Contents<'_>, object: &ObjectId) -> Result<Option<Step>, Unread> {
         let Contents { release, chart, .. } = *contents;
         let stored =
             contents.stored.iter().flatten().find_map(|listing| listing.get_key_value(object));
@@ -140,28 +145,22 @@ impl<'a> World<'a> {
 
 impl<'a> Contents<'a> {
     /// Whether it is known which objects the release has before and after.
-    pub(crate) fn is_known(&self) -> bool {
+    pub fn is_known(&self) -> bool {
         self.stored.is_some() && (!self.is_rendered || self.rendering().is_some())
     }
 
     /// Whether it is known which objects it has now.
-    pub(crate) fn has_manifest(&self) -> bool {
+    pub fn has_manifest(&self) -> bool {
         self.stored.is_some()
     }
 
     /// Whether an object that is not its own is in the way of its install or upgrade.
-    pub(crate) fn is_foreign(&self, object: &ObjectId) -> bool {
-        self.chart.is_some_and(|chart| {
-            chart.foreign_objects.iter().any(|(it, _)| {
-                it == object
-                    || it.in_namespace(object.namespace.as_deref()) == *object
-                        && it.namespace.is_none()
-            })
-        })
+    pub fn is_foreign(&self, object: &ObjectId) -> bool {
+        self.chart.is_some_and(|chart| chart.is_foreign(object))
     }
 
     /// Its objects before and after, some of them twice.
-    pub(crate) fn objects(&self) -> impl Iterator<Item = &'a ObjectId> {
+    pub fn objects(&self) -> impl Iterator<Item = &'a ObjectId> {
         self.stored
             .iter()
             .flatten()
@@ -169,25 +168,31 @@ impl<'a> Contents<'a> {
             .chain(self.rendering().into_iter().flat_map(BTreeMap::keys))
     }
 
-    pub(crate) fn rendering(&self) -> Option<&'a BTreeMap<ObjectId, Value>> {
+    /// The objects that an upgrade starts from, as they were rendered.
+    pub(crate) fn deployed(&self) -> Option<&'a BTreeMap<ObjectId, Value>> {
+        self.deployed?.contents()
+    }
+
+    /// The objects that its chart renders now.
+    pub fn rendering(&self) -> Option<&'a BTreeMap<ObjectId, Value>> {
         Some(&self.chart?.rendering.as_ref()?.objects)
     }
 }
 
 /// How `step` runs Helm.
-pub(crate) fn options(step: &Step) -> ReleaseOptions {
-    provider_for(&step.provider).release_options(step)
+pub fn options(step: &Step) -> ReleaseOptions {
+    provider_for(&step.provider).releases().map(|it| it.options(step)).unwrap_or_default()
 }
 
 /// Whether the create `step` is told to go on over a release that ends in `latest`.
-pub(crate) fn installs_over(step: &Step, latest: &Revision) -> bool {
+pub fn installs_over(step: &Step, latest: &Revision) -> bool {
     let options = options(step);
     let is_spent = latest.is_pending() || matches!(&*latest.status, "failed" | "uninstalled");
     (options.replaces && is_spent) || (options.upgrades_or_installs && !latest.is_uninstalled())
 }
 
 /// Whether Helm skips its check of ownership for `step`.
-pub(crate) fn takes_ownership(world: &World<'_>, step: &Step) -> Result<bool, Unread> {
+pub fn takes_ownership(world: &World<'_>, step: &Step) -> Result<bool, Unread> {
     let options = options(step);
     let release = Step { object: step.release.clone().or(step.object.clone()), ..step.clone() };
     let is_upgrade = step.change.action == Action::Update

@@ -1,16 +1,16 @@
 //! What an error of Helm's own means for its release. Helm has no codes, so its words decide.
 
 use preapply_core::unstable::{ChartTrial, Reply, is_built_in};
-use preapply_providers::unstable::provider_for;
 
-use super::chart::CRD;
-use super::{Assessment, Doubt, Refusal, Verdict, unchecked, waits_on};
-use crate::facts::cause::Cause;
-use crate::facts::earlier_changes::EarlierChange;
+use super::assessment::{Assessment, unchecked, waits_on};
+use super::cause::Cause;
+use super::earlier_changes::EarlierChange;
+use super::judged::{Doubt, Refusal, Verdict};
+use crate::releases::options;
 
 /// The kinds of error that differ in how certain they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum HelmError {
+pub enum HelmError {
     /// The release's name or values are malformed.
     Arguments,
     /// The chart's files are at fault, whatever the cluster holds.
@@ -25,6 +25,7 @@ pub(crate) enum HelmError {
     PostRenderer,
     /// It says nothing of the apply, for this reason.
     Uncertain(&'static str),
+    /// Its words are not known.
     Unrecognised,
 }
 
@@ -104,7 +105,8 @@ const PHRASES: [(HelmError, &[&str]); 14] = [
 ];
 
 impl HelmError {
-    pub(crate) fn of(failure: &Reply) -> Self {
+    /// The kind that `failure` is of.
+    pub fn of(failure: &Reply) -> Self {
         let message = failure.message().to_lowercase();
         let found =
             PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|it| message.contains(it)));
@@ -128,7 +130,7 @@ impl<'a> Assessment<'a, '_> {
             None => likely(),
         };
         let installs_crds =
-            chart.writes.iter().any(|it| it.object.kind == CRD && it.reply.code != 409);
+            chart.writes.iter().any(|it| it.object.defines().is_some() && it.reply.code != 409);
         let missing_kind = failure.missing_kind();
         let earlier_change = match HelmError::of(failure) {
             HelmError::Uncertain(reason) => return unchecked(reason),
@@ -139,11 +141,7 @@ impl<'a> Assessment<'a, '_> {
             HelmError::MissingChart => {
                 return unless_supplied(self.earlier_changes.renderer_input(self.step, false));
             }
-            HelmError::MissingDependency
-                if provider_for(&self.step.provider)
-                    .release_options(self.step)
-                    .updates_dependencies =>
-            {
+            HelmError::MissingDependency if options(self.step).updates_dependencies => {
                 return unchecked("the apply first fetches the chart's dependencies");
             }
             HelmError::Arguments => None,

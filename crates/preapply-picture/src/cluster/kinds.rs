@@ -1,13 +1,13 @@
-//! The questions that are about many objects at once.
+//! Which kinds a cluster serves, and what it holds of them.
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{Inventory, ProviderRef, Reply, Scope, Served, is_built_in};
 
-use super::World;
 use crate::snapshot::{Optional, Query, Unread};
+use crate::world::World;
 
 /// What has become of a kind that a cluster may once have served.
-pub(crate) enum Fate<'a> {
+pub enum Fate<'a> {
     /// It is served, at these versions, the preferred one first.
     Served(Vec<&'a Served>),
     /// No version is served, and no CRD keeps its objects.
@@ -18,28 +18,21 @@ pub(crate) enum Fate<'a> {
 
 impl<'a> World<'a> {
     /// The kinds of an API group, at each version that is served.
-    pub(crate) fn served(
-        &self,
-        provider: &ProviderRef,
-        group: &str,
-    ) -> Result<&'a [Served], Unread> {
+    pub fn served(&self, provider: &ProviderRef, group: &str) -> Result<&'a [Served], Unread> {
         match self.cluster(provider)?.groups.get(group) {
             Some(answer) => answer.as_deref().map_err(|denied| Unread::Denied(denied.clone())),
             None => Err(Unread::Pending(provider.clone(), vec![Query::Group(group.into())])),
         }
     }
 
-    pub(crate) fn inventory(
-        &self,
-        provider: &ProviderRef,
-        scope: Scope,
-    ) -> Result<&'a Inventory, Unread> {
+    /// The metadata of what is in `scope`.
+    pub fn inventory(&self, provider: &ProviderRef, scope: Scope) -> Result<&'a Inventory, Unread> {
         let known = self.cluster(provider)?.inventories.get(&scope);
         known.ok_or_else(|| Unread::Pending(provider.clone(), vec![Query::Inventory(scope)]))
     }
 
     /// The custom kind that `reply` misses, if the cluster serves that at no version.
-    pub(crate) fn undefined_kind(
+    pub fn undefined_kind(
         &self,
         provider: &ProviderRef,
         reply: &Reply,
@@ -52,11 +45,7 @@ impl<'a> World<'a> {
     }
 
     /// What has become of the kind of `object`.
-    pub(crate) fn fate(
-        &self,
-        provider: &ProviderRef,
-        object: &ObjectId,
-    ) -> Result<Fate<'a>, Unread> {
+    pub fn fate(&self, provider: &ProviderRef, object: &ObjectId) -> Result<Fate<'a>, Unread> {
         let mut served = Vec::from_iter(self.served(provider, object.group())?);
         // The one group whose kinds moved to others, and took their objects along.
         if object.group() == "extensions" {

@@ -1,152 +1,24 @@
-//! What a trial means for the apply.
+//! What the trial of one step means for the apply.
 
-mod chart;
-pub(crate) mod helm_error;
+use preapply_core::unstable::{Action, Order, Reply, Step, Trial, Tried, listing};
+use preapply_core::{Address, ObjectId};
 
-use preapply_core::unstable::{
-    Action, Coverage, Order, Redaction, Reply, Step, Trial, Tried, listing,
-};
-use preapply_core::{Address, ObjectId, Unchecked};
-use preapply_providers::unstable::provider_for;
-
-use super::World;
-use super::cause::{self, Cause};
-use super::custody::Custody;
+use super::cause::Cause;
 use super::earlier_changes::{EarlierChange, EarlierChanges};
-use super::reason;
-use crate::snapshot::{Optional, Unread, all_at_once};
+use super::judged::{Doubt, Refusal, Verdict};
+use crate::custody::Custody;
+use crate::snapshot::{Optional, Unread};
+use crate::world::World;
 
-/// The verdict on each write of a plan.
-pub(crate) struct Verdicts<'a> {
-    pub(crate) all: Vec<Judged<'a>>,
-    pub(crate) earlier_changes: EarlierChanges<'a>,
-}
-
-pub(crate) struct Judged<'a> {
-    pub(crate) step: &'a Step,
-    pub(crate) trial: &'a Trial,
-    pub(crate) verdict: Verdict<'a>,
-}
-
-pub(crate) enum Verdict<'a> {
-    Passed,
-    Unchecked(String),
-    Refused(Refusal<'a>),
-    /// The identity may not make the write, or something that goes with it.
-    Forbidden(Option<Refusal<'a>>),
-}
-
-pub(crate) struct Refusal<'a> {
-    pub(crate) cause: Cause,
-    pub(crate) reply: &'a Reply,
-    /// Which object of a chart it is about, if that can be named.
-    pub(crate) part: Option<&'a ObjectId>,
-    /// Why the apply may yet succeed.
-    pub(crate) doubt: Option<Doubt>,
-}
-
-pub(crate) enum Doubt {
-    /// This step might lift the refusal.
-    Step(Address),
-    /// These attributes may have values by then.
-    Values(String),
-    /// The refusal may be about who asks, or about the dry run itself.
-    Unfamiliar,
-    /// A hook of the chart runs first.
-    Hook,
-}
-
-impl<'a> Verdicts<'a> {
-    pub(crate) fn new(world: &World<'a>) -> Result<Self, Unread> {
-        let is_wanted = |step: &&Step| {
-            step.writes() && world.policy.only.as_ref().is_none_or(|only| *only == step.address)
-        };
-        let tried = all_at_once(
-            world.objects.planned().filter(is_wanted).map(|step| Ok((step, world.trial(step)?))),
-        )?;
-        let earlier_changes = EarlierChanges::new(world)?;
-        let judge = |(step, trial)| {
-            Ok(Judged {
-                step,
-                trial,
-                verdict: Assessment { world, earlier_changes: &earlier_changes, step, trial }
-                    .verdict()?,
-            })
-        };
-        Ok(Self { all: all_at_once(tried.into_iter().map(judge))?, earlier_changes })
-    }
-
-    /// The refusals that have one of `causes`.
-    pub(crate) fn refused(
-        &self,
-        is_wanted: impl Fn(Cause) -> bool,
-    ) -> impl Iterator<Item = (&Judged<'a>, &Refusal<'a>)> {
-        self.all.iter().filter_map(move |judged| match &judged.verdict {
-            Verdict::Refused(refusal) if is_wanted(refusal.cause) => Some((judged, refusal)),
-            _ => None,
-        })
-    }
-
-    pub(crate) fn coverage(&self) -> Coverage {
-        let unchecked = self.all.iter().filter_map(|Judged { step, verdict, .. }| {
-            let reason = match verdict {
-                Verdict::Passed | Verdict::Refused(_) => return None,
-                Verdict::Unchecked(reason) => reason.clone(),
-                Verdict::Forbidden(_) => "this identity may not make the write".into(),
-            };
-            Some(Unchecked::new(step.address.clone(), reason))
-        });
-        let unchecked: Vec<_> = unchecked.collect();
-        Coverage { checked: self.all.len() - unchecked.len(), unchecked }
-    }
-}
-
-impl Judged<'_> {
-    /// `text` from the server or the provider, fit for a report.
-    pub(crate) fn quote(&self, text: &str) -> String {
-        self.redaction().apply(text)
-    }
-
-    /// Why `reply` is a refusal, fit for a report.
-    pub(crate) fn reason(&self, reply: &Reply) -> String {
-        reason::of_reply(reply, &self.redaction())
-    }
-
-    /// An error of the provider, fit for a report.
-    pub(crate) fn excerpt(&self, error: &str) -> String {
-        reason::of_text(error, &self.redaction())
-    }
-
-    fn redaction(&self) -> Redaction {
-        let mut redaction = Redaction::default();
-        provider_for(&self.step.provider).add_secrets(self.step, &mut redaction);
-        self.trial.secrets.iter().for_each(|secret| redaction.add(secret));
-        redaction
-    }
-}
-
-/// A step of another address after which `object` is there.
-pub(crate) fn other_holder(
-    world: &World<'_>,
-    step: &Step,
-    object: &ObjectId,
-) -> Result<Option<Step>, Unread> {
-    let Custody { steps, doubtful } = world.custody(&step.provider, object)?;
-    Ok(steps
-        .into_iter()
-        .chain(doubtful)
-        .find(|other| other.holds_afterwards() && other.address != step.address))
-}
-
-struct Assessment<'a, 'b> {
-    world: &'b World<'a>,
-    earlier_changes: &'b EarlierChanges<'a>,
-    step: &'b Step,
-    trial: &'a Trial,
+pub(super) struct Assessment<'a, 'b> {
+    pub(super) world: &'b World<'a>,
+    pub(super) earlier_changes: &'b EarlierChanges<'a>,
+    pub(super) step: &'b Step,
+    pub(super) trial: &'a Trial,
 }
 
 impl<'a> Assessment<'a, '_> {
-    fn verdict(&self) -> Result<Verdict<'a>, Unread> {
+    pub(super) fn verdict(&self) -> Result<Verdict<'a>, Unread> {
         if let Some(chart) = &self.trial.chart {
             return self.chart(chart);
         }
@@ -155,7 +27,7 @@ impl<'a> Assessment<'a, '_> {
             Tried::Not(reason) => self.refused_anywhere().unwrap_or_else(|| unchecked(reason)),
             Tried::ProviderFailed(_) => unchecked("the provider gave up before it sent anything"),
             Tried::Replied(reply) if reply.is_success() => self.accepted(),
-            Tried::Replied(reply) => match cause::of(reply) {
+            Tried::Replied(reply) => match Cause::of(reply) {
                 Ok(cause) => self.refused(cause, reply)?,
                 Err(reason) => Verdict::Unchecked(reason),
             },
@@ -173,11 +45,11 @@ impl<'a> Assessment<'a, '_> {
         })
     }
 
-    fn accepted(&self) -> Verdict<'a> {
+    pub(super) fn accepted(&self) -> Verdict<'a> {
         self.open_doubts().map_or(Verdict::Passed, |attributes| not_known(&attributes))
     }
 
-    fn refused(&self, cause: Cause, reply: &'a Reply) -> Result<Verdict<'a>, Unread> {
+    pub(super) fn refused(&self, cause: Cause, reply: &'a Reply) -> Result<Verdict<'a>, Unread> {
         let (step, action) = (self.step, self.step.change.action);
         let mut earlier_change = None;
         match cause {
@@ -246,7 +118,7 @@ impl<'a> Assessment<'a, '_> {
     }
 
     fn in_stand_in(&self) -> Result<Verdict<'a>, Unread> {
-        let passes = |reply: &Reply| reply.is_success() || cause::of(reply) == Ok(Cause::NameTaken);
+        let passes = |reply: &Reply| reply.is_success() || Cause::of(reply) == Ok(Cause::NameTaken);
         Ok(match self.refused_anywhere() {
             Some(verdict) => verdict,
             None if self.trial.stand_in.as_ref().is_some_and(passes) => self.accepted(),
@@ -257,11 +129,11 @@ impl<'a> Assessment<'a, '_> {
     /// Only validation, and the ports in use, are the same in every namespace.
     fn refused_anywhere(&self) -> Option<Verdict<'a>> {
         let reply = self.trial.stand_in.as_ref()?;
-        let cause = cause::of(reply).ok()?;
+        let cause = Cause::of(reply).ok()?;
         matches!(cause, Cause::Invalid | Cause::Allocated).then(|| self.weigh(cause, reply, None))
     }
 
-    fn weigh(
+    pub(super) fn weigh(
         &self,
         cause: Cause,
         reply: &'a Reply,
@@ -295,7 +167,7 @@ impl<'a> Assessment<'a, '_> {
     }
 
     /// The doubts that something in this apply feeds. The others are most likely null.
-    fn open_doubts(&self) -> Option<String> {
+    pub(super) fn open_doubts(&self) -> Option<String> {
         let World { config, plan, .. } = self.world;
         let block = config.resource(&self.step.address).filter(|_| config.unread.is_empty());
         let may_wait = |path: &&String| {
@@ -323,7 +195,7 @@ impl<'a> Assessment<'a, '_> {
     }
 }
 
-fn unchecked<'a>(reason: &str) -> Verdict<'a> {
+pub(super) fn unchecked<'a>(reason: &str) -> Verdict<'a> {
     Verdict::Unchecked(reason.into())
 }
 
@@ -331,6 +203,15 @@ fn not_known<'a>(attributes: &str) -> Verdict<'a> {
     Verdict::Unchecked(format!("{attributes} may not be known until the apply"))
 }
 
-fn waits_on<'a>(earlier: &Address) -> Verdict<'a> {
+pub(super) fn waits_on<'a>(earlier: &Address) -> Verdict<'a> {
     Verdict::Unchecked(format!("the answer depends on what the apply first does to {earlier}"))
+}
+
+/// A step of another address after which `object` is there.
+fn other_holder(world: &World<'_>, step: &Step, object: &ObjectId) -> Result<Option<Step>, Unread> {
+    let Custody { steps, doubtful } = world.custody(&step.provider, object)?;
+    Ok(steps
+        .into_iter()
+        .chain(doubtful)
+        .find(|other| other.holds_afterwards() && other.address != step.address))
 }

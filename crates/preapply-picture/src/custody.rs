@@ -5,43 +5,39 @@ use preapply_core::ObjectId;
 use preapply_core::unstable::{BuiltIn, Live, ProviderRef, Step, Verb};
 use preapply_helm::unstable::marked_release;
 
-use super::World;
 use crate::snapshot::{Optional, Unread};
+use crate::world::World;
 
 /// All the steps on one object, those of releases included.
 #[derive(Default)]
-pub(crate) struct Custody {
+pub struct Custody {
     /// Those that reach this very object.
-    pub(crate) steps: Vec<Step>,
+    pub steps: Vec<Step>,
     /// Those that name it through a provider block whose cluster is not known.
-    pub(crate) doubtful: Vec<Step>,
+    pub doubtful: Vec<Step>,
 }
 
 impl Custody {
     /// The steps after which an address holds the object.
-    pub(crate) fn holders(&self) -> impl Iterator<Item = &Step> {
+    pub fn holders(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.holds_afterwards())
     }
 
     /// The steps that delete it.
-    pub(crate) fn deleters(&self) -> impl Iterator<Item = &Step> {
+    pub fn deleters(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.verb == Verb::Deletes)
     }
 
     /// The steps that may reach an object that is live now. A cluster that this apply creates is
     /// not one that answers now, so a create there is left out.
-    pub(crate) fn possible(&self) -> impl Iterator<Item = &Step> {
+    pub fn possible(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().chain(self.doubtful.iter().filter(|step| !step.creates()))
     }
 }
 
 impl<'a> World<'a> {
     /// The steps on `object`, in the cluster behind `provider`.
-    pub(crate) fn custody(
-        &self,
-        provider: &ProviderRef,
-        object: &ObjectId,
-    ) -> Result<Custody, Unread> {
+    pub fn custody(&self, provider: &ProviderRef, object: &ObjectId) -> Result<Custody, Unread> {
         let mut named: Vec<Step> = self.objects.on(object).cloned().collect();
         named.extend(
             self.objects
@@ -76,7 +72,7 @@ impl<'a> World<'a> {
 
     /// Whether another resource names the object of `step`. It asks nothing, so it spares a healthy
     /// plan the questions of [`Self::custody`].
-    pub(crate) fn has_namesake(&self, step: &Step) -> bool {
+    pub fn has_namesake(&self, step: &Step) -> bool {
         let is_other =
             |other: &Step| other.address != step.address || other.is_deposed() != step.is_deposed();
         step.object.as_ref().is_some_and(|it| {
@@ -88,7 +84,7 @@ impl<'a> World<'a> {
     }
 
     /// A release of this configuration that `live` is marked for, and whose objects are not all known.
-    pub(crate) fn marked_holder(&self, live: &Live) -> Result<Option<&'a Step>, Unread> {
+    pub fn marked_holder(&self, live: &Live) -> Result<Option<&'a Step>, Unread> {
         let Some(release) = marked_release(live) else { return Ok(None) };
         let all = self.expand(self.objects.on(&release))?;
         Ok(all.into_iter().find(|contents| !contents.is_known()).map(|contents| contents.release))

@@ -2,18 +2,17 @@
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Denied, FieldPath, ProviderRef, Rendering, Selection, Step, Trial, text,
+    Denied, FieldPath, ProviderRef, Rendered, Rendering, Selection, Step, Trial, Variant,
 };
 use preapply_helm::unstable::ChartFiles;
-use preapply_workloads::unstable::{pod_selector, selector_text};
 use serde_json::Value;
 
-use super::World;
-use crate::snapshot::{Query, StandIn, Unread, Variant};
+use crate::snapshot::{Query, StandIn, Unread};
+use crate::world::World;
 
 impl<'a> World<'a> {
     /// All of the live `object`: `None` if it may not be read, and null if it is absent.
-    pub(crate) fn live_content(
+    pub fn live_content(
         &self,
         provider: &ProviderRef,
         object: &ObjectId,
@@ -30,28 +29,20 @@ impl<'a> World<'a> {
     }
 
     /// The same for a rule that cannot tell without it.
-    pub(crate) fn whole(
-        &self,
-        provider: &ProviderRef,
-        object: &ObjectId,
-    ) -> Result<&'a Value, Unread> {
+    pub fn whole(&self, provider: &ProviderRef, object: &ObjectId) -> Result<&'a Value, Unread> {
         self.live_content(provider, object)?
             .ok_or_else(|| Unread::Denied(Denied(format!("a live {} cannot be read", object.kind))))
     }
 
-    /// The objects of a built-in `kind`, in one namespace or in all, whose labels meet `selector`.
-    pub(crate) fn listed(
+    /// The objects of a built-in `kind`, in one namespace or in all, that the selector `labels` selects.
+    pub fn listed(
         &self,
         provider: &ProviderRef,
         kind: &'static str,
         namespace: Option<&str>,
-        selector: Option<&Value>,
+        labels: Option<String>,
     ) -> Result<&'a [Value], Unread> {
-        let selection = Selection {
-            kind,
-            namespace: namespace.map(Into::into),
-            labels: selector.map(selector_text),
-        };
+        let selection = Selection { kind, namespace: namespace.map(Into::into), labels };
         let cluster = self
             .snapshot
             .get(provider)
@@ -64,18 +55,8 @@ impl<'a> World<'a> {
         }
     }
 
-    /// The pods of a live workload.
-    pub(crate) fn pods_of(
-        &self,
-        provider: &ProviderRef,
-        workload: &Value,
-    ) -> Result<&'a [Value], Unread> {
-        let Some(selector) = pod_selector(workload) else { return Ok(&[]) };
-        self.listed(provider, "Pod", text(&workload["metadata"]["namespace"]), Some(&selector))
-    }
-
     /// What the server says to a dry run of `pod`.
-    pub(crate) fn pod_trial(
+    pub fn pod_trial(
         &self,
         provider: &ProviderRef,
         namespace: &str,
@@ -87,7 +68,7 @@ impl<'a> World<'a> {
     }
 
     /// What the chart renders for `part`, if its dry run has been made.
-    pub(crate) fn rendered(&self, part: &Step) -> Option<&'a Value> {
+    pub fn rendered(&self, part: &Step) -> Option<&'a Value> {
         self.trials
             .get(&part.address)?
             .chart
@@ -99,14 +80,22 @@ impl<'a> World<'a> {
     }
 
     /// One more rendering of the chart of `release`. Each costs a run of Helm.
-    pub(crate) fn rendering(
+    pub fn rendering(
         &self,
         release: &Step,
         variant: Variant,
     ) -> Result<Option<&'a Rendering>, Unread> {
+        Ok(self.rendering_or_error(release, variant)?.as_ref().ok())
+    }
+
+    pub(crate) fn rendering_or_error(
+        &self,
+        release: &Step,
+        variant: Variant,
+    ) -> Result<&'a Rendered, Unread> {
         let key = (release.address.clone(), variant);
         match self.cluster(&release.provider)?.renderings.get(&key) {
-            Some(rendering) => Ok(rendering.as_ref()),
+            Some(rendered) => Ok(rendered),
             None => {
                 Err(Unread::Pending(release.provider.clone(), vec![Query::Rendering(key.0, key.1)]))
             }
@@ -114,7 +103,7 @@ impl<'a> World<'a> {
     }
 
     /// The fields of `tried` that differ at each rendering, such as generated passwords.
-    pub(crate) fn generated_fields(
+    pub fn generated_fields(
         &self,
         release: &Step,
         tried: &Rendering,
@@ -126,7 +115,7 @@ impl<'a> World<'a> {
     }
 
     /// The chart in `folder`, if there is one.
-    pub(crate) fn local_chart(
+    pub fn local_chart(
         &self,
         provider: &ProviderRef,
         folder: &str,

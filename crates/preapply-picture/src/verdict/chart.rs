@@ -4,11 +4,10 @@
 use preapply_core::ObjectId;
 use preapply_core::unstable::{ChartTrial, ChartWrite, Tried, Verb, is_built_in};
 
-use super::{Assessment, Doubt, Refusal, Verdict, unchecked};
-use crate::facts::cause::{self, Cause};
+use super::assessment::{Assessment, unchecked};
+use super::cause::Cause;
+use super::judged::{Doubt, Refusal, Verdict};
 use crate::snapshot::Unread;
-
-pub(super) const CRD: &str = "CustomResourceDefinition";
 
 impl<'a> Assessment<'a, '_> {
     pub(super) fn chart(&self, chart: &'a ChartTrial) -> Result<Verdict<'a>, Unread> {
@@ -52,7 +51,7 @@ impl<'a> Assessment<'a, '_> {
             }
             // Only validation is the same in every namespace.
             match &sent.stand_in {
-                Some(other) if cause::of(other) == Ok(Cause::Invalid) => reply = other,
+                Some(other) if Cause::of(other) == Ok(Cause::Invalid) => reply = other,
                 Some(other) if other.is_success() || other.code == 409 => {
                     return Ok(Verdict::Passed);
                 }
@@ -60,7 +59,7 @@ impl<'a> Assessment<'a, '_> {
                 _ => return Ok(unchecked("its namespace is not there yet")),
             }
         }
-        let cause = match cause::of(reply) {
+        let cause = match Cause::of(reply) {
             // Helm goes on where its namespace, or a CRD from `crds/`, is there already.
             Ok(Cause::NameTaken) => return Ok(Verdict::Passed),
             _ if reply.is_success() => return Ok(Verdict::Passed),

@@ -6,9 +6,10 @@
 
 use std::sync::LazyLock;
 
-use preapply_core::unstable::{HIDDEN, Redaction, Reply, pattern};
-
+use preapply_core::unstable::{HIDDEN, Reply, pattern};
 use regex::{Captures, Regex};
+
+use super::redaction::{Redaction, cut_short};
 
 const LEFT_OUT: &str = "…";
 /// A longer quotation is a document, not a value.
@@ -54,11 +55,7 @@ pub(super) fn of_reply(reply: &Reply, redaction: &Redaction) -> String {
 /// Free text, such as a webhook's or a chart's: without objects and known secrets, and cut short.
 pub(super) fn of_text(text: &str, redaction: &Redaction) -> String {
     let text = text.split(JSON_CONTEXT).next().unwrap_or_default();
-    let shown = redaction.apply(&without_objects(text));
-    match shown.char_indices().nth(LONGEST_TEXT) {
-        Some((end, _)) => format!("{}{LEFT_OUT}", &shown[..end]),
-        None => shown,
-    }
+    cut_short(redaction.apply(&without_objects(text)), LONGEST_TEXT)
 }
 
 /// The schema gives the names in a path, but the keys of a map are the user's.
@@ -207,6 +204,6 @@ mod tests {
         ] {
             assert_eq!(of_text(text, &secret()), shown);
         }
-        assert_eq!(of_text(&"é".repeat(700), &secret()), "é".repeat(600) + "…");
+        assert_eq!(of_text(&"éé ".repeat(250), &secret()), "éé ".repeat(199) + "éé…");
     }
 }

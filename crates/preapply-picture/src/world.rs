@@ -1,6 +1,5 @@
 //! Everything that a rule may look at.
 
-use crate::snapshot::{Cluster, Optional, Query, Snapshot, Trials, Unread};
 use preapply_core::unstable::{
     Config, Live, Objects, Order, Plan, Policy, ProviderRef, Step, Stored, StoredState, Trial,
     Unknown, Versions,
@@ -8,6 +7,8 @@ use preapply_core::unstable::{
 use preapply_core::{Address, ObjectId};
 use preapply_providers::unstable::{Context, may_do_anything, provider_for};
 use serde_json::Value;
+
+use crate::snapshot::{Cluster, Optional, Query, Snapshot, Trials, Unread};
 
 /// The input of the rules.
 #[derive(Clone, Copy)]
@@ -32,17 +33,17 @@ pub struct World<'a> {
 
 impl<'a> World<'a> {
     /// What the provider of `step` may need to know beside it.
-    pub(crate) fn context(&self, step: &Step) -> Context<'a> {
+    pub fn context(&self, step: &Step) -> Context<'a> {
         Context { config: self.config, version: self.versions.get(&step.provider.name) }
     }
 
     /// The installed version of the provider of `step`, for a message.
-    pub(crate) fn version_of(&self, step: &Step) -> String {
+    pub fn version_of(&self, step: &Step) -> String {
         self.context(step).version.map(ToString::to_string).unwrap_or_default()
     }
 
     /// The object after `step` in Kubernetes' own shape, as far as the plan tells.
-    pub(crate) fn content(&self, step: &Step) -> Value {
+    pub fn content(&self, step: &Step) -> Value {
         if step.release.is_some() {
             self.rendered(step).cloned().unwrap_or_default()
         } else {
@@ -51,12 +52,12 @@ impl<'a> World<'a> {
     }
 
     /// The planned step that leaves `entry` as it will be, wherever `moved` blocks take it.
-    pub(crate) fn step_of(&self, entry: &Stored) -> Option<&'a Step> {
+    pub fn step_of(&self, entry: &Stored) -> Option<&'a Step> {
         self.objects.step(&self.config.destination(&entry.address))
     }
 
     /// The blocks before `address` that the apply changes, the nearest first.
-    pub(crate) fn pending_upstream(
+    pub fn pending_upstream(
         &self,
         address: &Address,
     ) -> impl Iterator<Item = &'a Address> + use<'a> {
@@ -65,7 +66,7 @@ impl<'a> World<'a> {
     }
 
     /// Those of them whose effect on a cluster no plan shows.
-    pub(crate) fn opaque_upstream(
+    pub fn opaque_upstream(
         &self,
         address: &Address,
     ) -> impl Iterator<Item = &'a Address> + use<'a> {
@@ -74,8 +75,15 @@ impl<'a> World<'a> {
     }
 
     /// When `a` is taken, as seen from `b`.
-    pub(crate) fn order(&self, a: &Step, b: &Step) -> Order {
+    pub fn order(&self, a: &Step, b: &Step) -> Order {
         self.objects.graph.order(a, b)
+    }
+
+    /// The steps that are put to the server: one for each address that the apply writes.
+    pub(crate) fn tried_steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+        let only = self.policy.only.as_ref();
+        let planned = self.objects.planned();
+        planned.filter(move |step| step.writes() && only.is_none_or(|it| *it == step.address))
     }
 
     /// What the server said to the write `step`.
@@ -85,7 +93,8 @@ impl<'a> World<'a> {
             .ok_or_else(|| pending(&step.provider, Query::Trial(step.address.clone())))
     }
 
-    pub(crate) fn cluster(&self, provider: &ProviderRef) -> Result<&'a Cluster, Unread> {
+    /// What is known of the cluster behind `provider`.
+    pub fn cluster(&self, provider: &ProviderRef) -> Result<&'a Cluster, Unread> {
         match self.snapshot.get(provider) {
             Some(Ok(cluster)) => Ok(cluster),
             // Asking again makes that the run's error.
@@ -95,7 +104,7 @@ impl<'a> World<'a> {
     }
 
     /// The live object, or `None` if the cluster says that there is none.
-    pub(crate) fn live(
+    pub fn live(
         &self,
         provider: &ProviderRef,
         object: &ObjectId,
@@ -109,7 +118,7 @@ impl<'a> World<'a> {
     }
 
     /// Asks for all of `objects` at once, where [`Self::live`] would ask for one at a time.
-    pub(crate) fn prefetch<'o>(
+    pub fn prefetch<'o>(
         &self,
         provider: &ProviderRef,
         objects: impl IntoIterator<Item = &'o ObjectId>,
@@ -120,11 +129,8 @@ impl<'a> World<'a> {
         if queries.is_empty() { Ok(()) } else { Err(Unread::Pending(provider.clone(), queries)) }
     }
 
-    pub(crate) fn tokens_in(
-        &self,
-        provider: &ProviderRef,
-        namespace: &str,
-    ) -> Result<&'a [Live], Unread> {
+    /// The token Secrets of `namespace`.
+    pub fn tokens_in(&self, provider: &ProviderRef, namespace: &str) -> Result<&'a [Live], Unread> {
         match self.cluster(provider)?.tokens.get(namespace) {
             Some(answer) => answer.as_deref().map_err(|denied| Unread::Denied(denied.clone())),
             None => Err(pending(provider, Query::Tokens(namespace.into()))),
@@ -132,7 +138,7 @@ impl<'a> World<'a> {
     }
 
     /// The namespace of `object`, if it is being deleted. Many roles may not read namespaces.
-    pub(crate) fn terminating_home(
+    pub fn terminating_home(
         &self,
         provider: &ProviderRef,
         object: &ObjectId,

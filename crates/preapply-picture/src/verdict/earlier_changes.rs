@@ -1,14 +1,15 @@
 //! What else in the same apply could lift a refusal. The dry run sees the cluster as it is now.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use preapply_core::unstable::{Action, Order, Reply, Step, Trial, Tried, Verb, WORKLOADS};
+use preapply_core::unstable::{Action, Order, Reply, Step, Trial, Tried, WORKLOADS};
 use preapply_core::{Address, ObjectId};
 use preapply_providers::unstable::{provider_of, writes_files};
 
-use super::World;
 use super::cause::Cause;
-use crate::snapshot::Unread;
+use crate::world::World;
+use crate::writes::Writes;
+use crate::writes::write::{Timing, Write};
 
 const MUTATING_ADMISSION: &[&str] =
     &["MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration"];
@@ -25,56 +26,24 @@ const SERVING: &[&str] = &["Endpoints", "Release", "Secret", "Service"];
 
 /// A step that could make the server answer otherwise.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum EarlierChange {
+pub enum EarlierChange {
     /// It comes first, and is of a kind that does so.
     Likely(Address),
     /// Nothing orders the two, or it seldom does so.
     Possible(Address),
 }
 
-/// The writes of one plan, those of its charts included, that may come before a refused one.
-pub(crate) struct EarlierChanges<'a> {
+/// Finds, among the writes of one plan, those that may come before a refused one.
+pub struct EarlierChanges<'a> {
     world: World<'a>,
-    writes: Vec<Step>,
-    by_kind: HashMap<String, Vec<usize>>,
-    custom: Vec<usize>,
-    /// Releases that are upgraded or uninstalled, and whose objects are not known.
-    unlisted: Vec<&'a Step>,
+    writes: &'a Writes<'a>,
+    custom: Vec<&'a Step>,
     /// Steps that can only be refused too. They excuse no other.
     refused: HashSet<&'a Address>,
 }
 
 impl<'a> EarlierChanges<'a> {
-    pub(crate) fn new(world: &World<'a>) -> Result<Self, Unread> {
-        let mut writes: Vec<Step> =
-            world.objects.all().filter(|step| step.writes()).cloned().collect();
-        let mut unlisted = Vec::new();
-        for contents in world.expand(world.objects.releases().filter(|step| step.writes()))? {
-            let (release, mut parts) = (contents.release, world.parts(&contents)?);
-            // Helm also writes what is in `crds/`, and the namespace of `create_namespace`.
-            let listed: HashSet<ObjectId> =
-                parts.iter().filter_map(|it| it.object.clone()).collect();
-            for sent in contents.chart.iter().flat_map(|chart| &chart.writes) {
-                if !sent.object.is_release()
-                    && sent.reply.code != 409
-                    && !listed.contains(&sent.object)
-                {
-                    let verb = if sent.reply.operation.verb == "create" {
-                        Verb::Creates
-                    } else {
-                        Verb::Updates
-                    };
-                    parts.push(release.part(verb, &sent.object));
-                }
-            }
-            writes.extend(parts.into_iter().filter(Step::writes));
-            unlisted.extend((!contents.is_known() && !release.creates()).then_some(release));
-        }
-        let mut by_kind = HashMap::<_, Vec<_>>::new();
-        writes
-            .iter()
-            .enumerate()
-            .for_each(|(at, step)| by_kind.entry(step.subject.kind.clone()).or_default().push(at));
+    pub(super) fn new(world: &World<'a>, writes: &'a Writes<'a>) -> Self {
         let is_patch = |at| world.objects.step(at).is_some_and(|it| it.subject.is_patch);
         let is_refused = |at, trial: &Trial| match &trial.result {
             Tried::Replied(reply) => {
@@ -88,22 +57,12 @@ impl<'a> EarlierChanges<'a> {
             .filter(|(at, trial)| is_refused(at, trial))
             .map(|(address, _)| address)
             .collect();
-        let custom = (0..writes.len()).filter(|&at| writes[at].is_custom()).collect();
-        Ok(Self { world: *world, writes, by_kind, custom, unlisted, refused })
-    }
-
-    /// Every write.
-    pub(crate) fn writes(&self) -> &[Step] {
-        &self.writes
-    }
-
-    /// The releases that are upgraded or uninstalled, and whose objects are not known.
-    pub(crate) fn unlisted(&self) -> &[&'a Step] {
-        &self.unlisted
+        let custom = writes.iter().filter_map(in_time).filter(|it| it.is_custom()).collect();
+        Self { world: *world, writes, custom, refused }
     }
 
     /// What could make `reply` to `step`, or to one of its pods, turn out otherwise.
-    pub(crate) fn of(&self, step: &Step, cause: Cause, reply: &Reply) -> Option<EarlierChange> {
+    pub fn of(&self, step: &Step, cause: Cause, reply: &Reply) -> Option<EarlierChange> {
         // What it replaces is gone by then, and holds no quota, port or host name.
         let frees = matches!(cause, Cause::Allocated | Cause::Quota | Cause::Webhook);
         if frees && step.change.action == (Action::Replace { create_first: false }) {
@@ -158,7 +117,7 @@ impl<'a> EarlierChanges<'a> {
             }
             Cause::Allocated => peers()
                 .chain(self.of_kind("Namespace").filter(alters))
-                .chain(self.unlisted.iter().copied())
+                .chain(self.writes.unlisted())
                 .collect(),
             Cause::PodSecurity => home().chain(mutators()).collect(),
             Cause::Quota => {
@@ -167,8 +126,7 @@ impl<'a> EarlierChanges<'a> {
                 let records = near(&["Release"]).filter(|it| {
                     it.destroys() && matches!(&*reply.operation.plural, "secrets" | "configmaps")
                 });
-                let freed =
-                    peers().chain(self.unlisted.iter().copied()).filter(is_near).chain(records);
+                let freed = peers().chain(self.writes.unlisted()).filter(is_near).chain(records);
                 near(&["ResourceQuota", "LimitRange"]).chain(freed).chain(pods).collect()
             }
             Cause::LimitRange => near(&["LimitRange"]).chain(mutators()).collect(),
@@ -224,7 +182,7 @@ impl<'a> EarlierChanges<'a> {
     }
 
     /// What could bring `object` into being, though no resource is known to declare it.
-    pub(crate) fn undeclared_maker(&self, step: &Step, object: &ObjectId) -> Option<EarlierChange> {
+    pub fn undeclared_maker(&self, step: &Step, object: &ObjectId) -> Option<EarlierChange> {
         let unnamed = self
             .of_kind(&object.kind)
             .chain(self.of_kind(""))
@@ -237,12 +195,12 @@ impl<'a> EarlierChanges<'a> {
     }
 
     /// A step before `step` that may do anything to the cluster.
-    pub(crate) fn preparer(&self, step: &Step) -> Option<Address> {
+    pub fn preparer(&self, step: &Step) -> Option<Address> {
         self.world.opaque_upstream(&step.address).next().cloned()
     }
 
     /// What could add a kind that the chart of `step` needs.
-    pub(crate) fn installer(&self, step: &Step) -> Option<EarlierChange> {
+    pub fn installer(&self, step: &Step) -> Option<EarlierChange> {
         let others =
             self.of_kinds(INSTALLERS).filter(|it| !it.destroys() && it.address != step.address);
         self.preparer(step).map(EarlierChange::Likely).or_else(|| self.first(step, others))
@@ -250,11 +208,7 @@ impl<'a> EarlierChanges<'a> {
 
     /// What could change the files of the chart of `step`, or unless the fault `is_in_the_text`,
     /// what its templates see of the cluster.
-    pub(crate) fn renderer_input(
-        &self,
-        step: &Step,
-        is_in_the_text: bool,
-    ) -> Option<EarlierChange> {
+    pub fn renderer_input(&self, step: &Step, is_in_the_text: bool) -> Option<EarlierChange> {
         let is_namespace = |block| {
             self.world.objects.instances(block).all(|it| it.is_kind("Namespace"))
                 && provider_of(Address::resource_type(block)).is_some()
@@ -270,14 +224,16 @@ impl<'a> EarlierChanges<'a> {
     }
 
     /// Whether the apply writes, not after `step`, something that an operator may act on.
-    pub(crate) fn has_operator_input(&self, step: &Step) -> bool {
+    pub fn has_operator_input(&self, step: &Step) -> bool {
         self.first(step, self.custom()).is_some()
     }
 
     /// Policies have parameters, webhooks may look at anything, and controllers make objects.
     fn remote(&self, step: &Step, cause: Cause, reply: &Reply) -> Option<EarlierChange> {
         let is_earlier = |other: &&Step| self.world.order(other, step) == Order::Before;
-        let earlier = || self.writes.iter().filter(is_earlier).filter(|it| !it.destroys());
+        let earlier = || {
+            self.writes.iter().filter_map(in_time).filter(is_earlier).filter(|it| !it.destroys())
+        };
         let parameters = || {
             let custom =
                 self.custom().filter(|it| it.subject.kind != step.subject.kind || alters(it));
@@ -349,11 +305,11 @@ impl<'a> EarlierChanges<'a> {
     }
 
     fn custom(&self) -> impl Iterator<Item = &Step> {
-        self.custom.iter().map(|&at| &self.writes[at])
+        self.custom.iter().copied()
     }
 
     fn of_kind<'s>(&'s self, kind: &str) -> impl Iterator<Item = &'s Step> + use<'s, 'a> {
-        self.by_kind.get(kind).into_iter().flatten().map(|&at| &self.writes[at])
+        self.writes.of_kind(kind).filter_map(in_time)
     }
 
     fn of_kinds(&self, kinds: &'static [&str]) -> impl Iterator<Item = &Step> {
@@ -364,4 +320,9 @@ impl<'a> EarlierChanges<'a> {
 /// Whether it changes or removes something that is there already.
 fn alters(step: &&Step) -> bool {
     !step.creates()
+}
+
+/// Its step, if it sends anything. A late hook runs only once all else has passed.
+fn in_time<'w>(write: &'w Write<'_>) -> Option<&'w Step> {
+    Some(&write.step).filter(|step| step.writes() && write.timing != Timing::LateHook)
 }

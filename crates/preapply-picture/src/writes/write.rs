@@ -1,0 +1,135 @@
+//! What the apply does to one object.
+
+use std::borrow::Cow;
+
+use preapply_core::ObjectId;
+use preapply_core::unstable::{FieldPath, Reply, Step, Subject, Trial, Verb};
+use preapply_providers::unstable::{UNKNOWN, Wait};
+use serde_json::Value;
+
+/// One write. An object that a chart renders as it is has one too, since Helm waits for it.
+pub struct Write<'a> {
+    /// What really happens: a create that meets its object is an update here.
+    pub step: Step,
+    /// The step of the plan that it is, or is a part of.
+    pub planned: &'a Step,
+    /// The dry run of that step.
+    pub trial: Option<&'a Trial>,
+    /// The object, with `(known after apply)` for a name that is not known yet.
+    pub object: ObjectId,
+    /// What it comes from.
+    pub source: Source,
+    /// When it comes.
+    pub timing: Timing,
+    /// The live object.
+    pub before: Known<&'a Value>,
+    /// The object as the server would store it, or else as it is written.
+    pub after: Known<Cow<'a, Value>>,
+    /// The object as its chart or its resource gives it, as far as that is known; else null.
+    pub written: Cow<'a, Value>,
+    /// The server's answer. It is absent for a delete, which no dry run may try.
+    pub answer: Known<&'a Reply>,
+    /// The fields in which an update changes the live object.
+    pub fields: Vec<FieldPath>,
+    /// What the provider then waits for.
+    pub wait: Option<Wait>,
+}
+
+/// One thing about a write.
+#[derive(Clone)]
+pub enum Known<T> {
+    /// It is this.
+    Is(T),
+    /// There is none.
+    Absent,
+    /// It cannot be told. The reason completes "It is unchecked because".
+    Unknown(String),
+}
+
+/// What a write comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The plan itself. For a release, this write stands for the whole.
+    Plan,
+    /// A release's stored manifest, or its new rendering.
+    Manifest,
+    /// A chart's `crds/`, or `create_namespace`.
+    Prerequisite,
+    /// The Secret or ConfigMap in which Helm records the revision.
+    Record,
+    /// A chart's hook.
+    Hook,
+}
+
+/// When an object comes, among those of its release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs)]
+pub enum Timing {
+    EarlyHook,
+    Main,
+    LateHook,
+}
+
+impl<T> Known<T> {
+    /// What it is, if there is one that is known.
+    pub fn get(&self) -> Option<&T> {
+        if let Self::Is(value) = self { Some(value) } else { None }
+    }
+
+    /// Why it is not known.
+    pub fn reason(&self) -> Option<&str> {
+        if let Self::Unknown(reason) = self { Some(reason) } else { None }
+    }
+}
+
+impl<'a> Write<'a> {
+    /// One of which only `step` is filled in.
+    pub(super) fn new(step: Step, planned: &'a Step, source: Source) -> Self {
+        let Subject { api_version, kind, .. } = &step.subject;
+        let unnamed = || ObjectId::new(api_version, kind, step.namespace(), UNKNOWN);
+        Self {
+            object: step.object.clone().unwrap_or_else(unnamed),
+            step,
+            planned,
+            trial: None,
+            source,
+            timing: Timing::Main,
+            before: Known::Absent,
+            after: Known::Absent,
+            written: Cow::Owned(Value::Null),
+            answer: Known::Absent,
+            fields: Vec::new(),
+            wait: None,
+        }
+    }
+
+    /// The most that is known of the object afterwards.
+    pub fn content(&self) -> &Value {
+        self.after.get().unwrap_or(&self.written)
+    }
+
+    /// The live object; null unless there is one that is known.
+    pub fn live(&self) -> &'a Value {
+        self.before.get().copied().unwrap_or(&Value::Null)
+    }
+
+    /// The object's namespace; empty if it has none.
+    pub fn namespace(&self) -> &str {
+        self.object.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// Whether a controller makes all of the object's pods anew.
+    pub fn restarts_pods(&self) -> bool {
+        let spec = &self.content()["spec"];
+        let partition = spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64();
+        let is_held = spec["paused"] == true
+            || spec["updateStrategy"]["type"] == "OnDelete"
+            || partition.is_some_and(|it| it > 0 && it >= spec["replicas"].as_u64().unwrap_or(1));
+        let has_new_template = self.fields.iter().any(|it| it.is_under(&["spec", "template"]));
+        ["DaemonSet", "Deployment", "StatefulSet"].iter().any(|kind| self.step.is_kind(kind))
+            && match self.step.verb {
+                Verb::Creates => self.step.keeps_name(),
+                _ => has_new_template && !is_held,
+            }
+    }
+}
