@@ -77,37 +77,37 @@ pub trait Provider: Connects + DryRuns + Sync {
         None
     }
 
-    /// Its optional part.
+    /// How its objects are put into state.
     fn adopts(&self) -> Option<&dyn Adopts> {
         None
     }
 
-    /// Its optional part.
+    /// How an entry is edited so that the apply writes again.
     fn resends(&self) -> Option<&dyn Resends> {
         None
     }
 
-    /// Its optional part.
+    /// How it runs Helm.
     fn releases(&self) -> Option<&dyn Releases> {
         None
     }
 
-    /// Its optional part.
+    /// How an entry changes its type.
     fn converts(&self) -> Option<&dyn Converts> {
         None
     }
 
-    /// Its optional part.
+    /// How its namespaces and accounts are created ahead.
     fn accounts(&self) -> Option<&dyn Accounts> {
         None
     }
 
-    /// Its optional part.
+    /// How its attributes map to an object's fields.
     fn fields(&self) -> Option<&dyn Fields> {
         None
     }
 
-    /// Its optional part.
+    /// Quicker or wider ways to try its writes.
     fn shortcuts(&self) -> Option<&dyn Shortcuts> {
         None
     }

@@ -35,17 +35,13 @@ impl World<'_> {
         // A witness has no post-renderer, whose words are as unprovable as the server's.
         let is_the_post_renderers = error.contains("post render") || error.contains("find binary");
         let witness = self.witness(release, Side::After)?.rendered.as_ref().err();
-        let place = error.split_once("execution error at (").and_then(|(lead, rest)| {
-            Some(&error[..error.len() - rest.len() + rest.find("):")? + 2])
-                .filter(|_| !lead.contains('"'))
-        });
-        let public = witness.map(String::as_str).into_iter().chain(place);
-        let proven: HashSet<&str> = public.flat_map(str::split_whitespace).collect();
+        let (place, error) = error.split_at(place_length(error).unwrap_or(0));
+        let proven: HashSet<&str> = witness.iter().flat_map(|it| it.split_whitespace()).collect();
         let is_proven = |word: &str| is_the_post_renderers || proven.contains(word);
         let mut shown: Vec<&str> =
             error.split_whitespace().map(|it| if is_proven(it) { it } else { HIDDEN }).collect();
         shown.dedup_by(|a, b| *a == HIDDEN && *b == HIDDEN);
-        Ok(self.excerpt(release, &shown.join(" ")))
+        Ok(self.excerpt(release, format!("{place} {}", shown.join(" ")).trim()))
     }
 
     fn redaction(&self, step: &Step) -> Redaction {
@@ -55,4 +51,11 @@ impl World<'_> {
         planned.iter().flatten().chain(met).for_each(|secret| redaction.add(secret));
         redaction
     }
+}
+
+/// How much of `error` only says where in the chart it is.
+fn place_length(error: &str) -> Option<usize> {
+    let (lead, rest) = error.split_once("execution error at (")?;
+    let end = error.len() - rest.len() + rest.find("):")? + 2;
+    (!lead.contains('"')).then_some(end)
 }

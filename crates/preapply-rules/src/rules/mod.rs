@@ -159,6 +159,7 @@ pub fn foretell(world: &World<'_>) -> Result<Decision, Undecided> {
     let rules = || Rule::all().filter(|&rule| !world.policy.skips(rule, None)).map(Logic::of);
     let mut examined = Vec::from_iter(rules().flat_map(|logic| (logic.foretell)(world, &verdicts)));
     let (mut coverage, is_an_apply) = (verdicts.coverage(), world.policy.only.is_none());
+    coverage.doubt(rules().flat_map(|logic| (logic.unchecked)(world, &verdicts)));
     let forecast = Forecast::new(world, &verdicts);
     for (address, found) in rules().filter(|_| is_an_apply).flat_map(|it| (it.forecast)(&forecast))
     {
@@ -173,7 +174,6 @@ pub fn foretell(world: &World<'_>) -> Result<Decision, Undecided> {
         }
     }
     let proposals = settle(examined)?;
-    coverage.doubt(rules().flat_map(|logic| (logic.unchecked)(world, &verdicts)));
     world.disclose(proposals, coverage, is_an_apply.then_some(&writes))
 }
 

@@ -130,6 +130,7 @@ fn reconciling_neither_sends_a_write_only_value_nor_overwrites_what_is_left_to_o
     let mut scene = held(&map()).absent(map());
     scene.policy.reconcile.push("*".parse().unwrap());
     let write_only = scene.clone().block(APP, |it| it.arguments.extend(["set_wo".into()]));
+    let write_only = write_only.change(APP, |it| it.after["set_wo_revision"] = 1.into());
     write_only.finds(WARNING, "may rotate a password");
     for ignored in [&["values"][..], &["set", "value"], &[]] {
         scene.clone().ignore_changes(APP, ignored).finds(WARNING, "leaves to others");

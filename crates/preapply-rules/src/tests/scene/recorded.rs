@@ -67,7 +67,12 @@ impl Scene {
         for step in scene.to_objects().planned() {
             let object = step.object.as_ref().unwrap();
             let trial = match apply.revisions.get(object) {
-                _ if step.destroys() => Trial::default(),
+                _ if step.destroys() => {
+                    let installed = revisions(&apply.before).remove(object);
+                    let rendering = installed.and_then(|(_, revision)| revision.rendering());
+                    scene.renderings.extend(rendering.map(|it| (step.address.clone(), it)));
+                    Trial::default()
+                }
                 Some((record, revision)) => {
                     let rendering = revision.rendering().unwrap();
                     scene.renderings.insert(step.address.clone(), rendering.clone());
