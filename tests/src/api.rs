@@ -7,7 +7,9 @@ use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::eventually;
+use crate::json::text;
+use crate::mirror::Mirror;
+use crate::run::eventually;
 
 /// The administrator's client. Paths are the API's own, such as `/api/v1/namespaces`.
 ///
@@ -56,6 +58,25 @@ impl Api {
     pub fn create_namespace(&self, name: &str) {
         self.create("/api/v1/namespaces", json!({"metadata": {"name": name}}));
         self.wait_for(&format!("/api/v1/namespaces/{name}/serviceaccounts/default"), |_| true);
+    }
+
+    /// Registers a ready node, which has only the taints that `node` gives it.
+    #[track_caller]
+    pub fn add_node(&self, mut node: Value) {
+        let name = text(&node["metadata"]["name"]).to_owned();
+        node["metadata"]["labels"]["kubernetes.io/hostname"] = json!(name);
+        node["metadata"]["labels"]["kubernetes.io/os"] = json!("linux");
+        node["status"]["capacity"] = node["status"]["allocatable"].clone();
+        node["status"]["conditions"] = json!([{"type": "Ready", "status": "True"}]);
+        // The server taints a new node as not ready.
+        let taints = json!({"spec": {"taints": node["spec"]["taints"]}});
+        self.create("/api/v1/nodes", node);
+        self.patch(&format!("/api/v1/nodes/{name}"), taints);
+    }
+
+    /// Follows the collection at `path`, which may have a query.
+    pub fn mirror(&self, path: &str) -> Mirror {
+        Mirror::start(&self.runtime, self.client.clone(), path)
     }
 
     /// Any request. A reply that is not JSON comes back as a string.

@@ -53,7 +53,7 @@ impl Cluster {
     }
 
     /// Likewise, with the scheduler, the controllers of workloads, quotas and volumes, and two
-    /// simulated nodes of 4 cores.
+    /// simulated nodes of 4 cores. A webhook answers while its Service has a ready pod.
     pub fn start_with_nodes(version: &'static str) -> Result<Self> {
         let mut cluster =
             Self::launch(version, false, &[], &format!("{CONTROLLERS},{WORKLOAD_CONTROLLERS}"))?;
@@ -62,7 +62,7 @@ impl Cluster {
         command.args(["--kubeconfig=controllers.json", "--leader-elect=false", "--secure-port=0"]);
         let scheduler = Daemon::start(command, &cluster.sandbox.dir().join("scheduler.log"))?;
         let api = Api::new(cluster.kubeconfig_with(json!({"token": cluster.token})))?;
-        cluster.nodes = Some((Nodes::start(api), scheduler));
+        cluster.nodes = Some((Nodes::start(api, Authority::new()?), scheduler));
         Ok(cluster)
     }
 
@@ -130,7 +130,7 @@ impl Cluster {
         let api = Api::new(config)?;
 
         let mut command = sandbox.command(programs.join("kube-apiserver"));
-        command.args(API_SERVER_FLAGS).args(flags);
+        command.args(API_SERVER_FLAGS).arg(service_range(port)).args(flags);
         command.args([format!("--secure-port={port}"), format!("--etcd-servers={etcd_url}")]);
         if audited {
             sandbox.write("audit.json", audit::policy().to_string());
@@ -172,7 +172,6 @@ const API_SERVER_FLAGS: &[&str] = &[
     "--bind-address=127.0.0.1",
     "--advertise-address=127.0.0.1",
     "--endpoint-reconciler-type=none",
-    "--service-cluster-ip-range=10.0.0.0/16",
     "--authorization-mode=RBAC",
     "--token-auth-file=tokens.csv",
     "--client-ca-file=ca.crt",
@@ -197,6 +196,12 @@ const CONTROLLER_FLAGS: &[&str] = &[
     "--root-ca-file=ca.crt",
     "--service-account-private-key-file=accounts.key",
 ];
+
+/// The API server dials a webhook at its Service's address, so those are on loopback too. Each
+/// server's `port` picks a range of its own.
+fn service_range(port: u16) -> String {
+    format!("--service-cluster-ip-range=127.{}.{}.0/20", port / 16 % 254 + 1, port % 16 * 16)
+}
 
 fn start_etcd(sandbox: &Sandbox, url: &str, peer_port: u16) -> Result<Daemon> {
     let peer = format!("http://127.0.0.1:{peer_port}");

@@ -35,7 +35,12 @@ impl Authority {
 
     /// A certificate and its key, good for a client and for a server on loopback.
     pub(crate) fn issue(&self, name: &str) -> Result<(String, String)> {
-        let mut params = CertificateParams::new(["127.0.0.1".to_owned()])?;
+        self.issue_for(name, "127.0.0.1")
+    }
+
+    /// Likewise, for a server that is called `host`.
+    pub(crate) fn issue_for(&self, name: &str, host: &str) -> Result<(String, String)> {
+        let mut params = CertificateParams::new([host.to_owned()])?;
         params.distinguished_name.push(DnType::CommonName, name);
         let key = KeyPair::generate()?;
         Ok((params.signed_by(&key, &self.0)?.pem(), key.serialize_pem()))

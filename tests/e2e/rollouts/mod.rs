@@ -1,5 +1,6 @@
 //! Steps that add up, rollouts that cannot finish, and deletes that cannot end.
 
+mod lab;
 mod pods;
 mod sums;
 mod teardown;

@@ -1,0 +1,13 @@
+//! Reading objects as JSON, where what is absent is empty.
+
+use serde_json::Value;
+
+/// The string, or an empty one.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The items of a list, or none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
+    list.as_array().into_iter().flatten()
+}
