@@ -4,7 +4,7 @@ use std::env;
 use std::io::{IsTerminal, stdout};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use preapply_tests::{Cluster, KUBERNETES, PROVIDER, Package, Project};
 
 const CONFIGURATION: &str = r#"resource "kubernetes_service_account_v1" "default" {
@@ -92,13 +92,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let preapply = match &arguments.binary {
-        Some(path) => {
-            path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?
-        }
-        // This program runs preapply's command line too, which saves a second build.
-        None => env::current_exe()?,
-    };
+    let preapply = crate::shell::preapply(arguments.binary.as_deref())?;
     println!("Starting Kubernetes {KUBERNETES} on loopback. Your own kubeconfig is not used.");
     let cluster = Cluster::start(KUBERNETES)?;
     cluster.create_namespace("shop");

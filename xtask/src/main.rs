@@ -1,6 +1,8 @@
 //! The project's tasks. Run `cargo xtask --help`.
 
 #[cfg(unix)]
+mod audit;
+#[cfg(unix)]
 mod bench;
 #[cfg(unix)]
 mod demo;
@@ -46,6 +48,9 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Draw situations, run `check`, really apply, and count where the two disagree
+    #[cfg(unix)]
+    Audit(audit::Arguments),
     /// Measure preapply beside kubectl and Terraform (Linux only)
     #[cfg(unix)]
     Bench(bench::Arguments),
@@ -82,6 +87,8 @@ fn run(task: Task) -> Result<()> {
         Task::Lint => lint::run(),
         Task::Docs { check: true } => docs::check(),
         Task::Docs { check: false } => docs::write(),
+        #[cfg(unix)]
+        Task::Audit(arguments) => audit::run(&arguments),
         #[cfg(unix)]
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Dist(arguments) => dist::run(&arguments),

@@ -13,6 +13,18 @@ pub(crate) fn root() -> &'static Path {
     package.parent().expect("the package is in a workspace")
 }
 
+/// The `preapply` that the user has named, or else the checkout's.
+#[cfg(unix)]
+pub(crate) fn preapply(named: Option<&Path>) -> Result<PathBuf> {
+    match named {
+        Some(path) => {
+            path.canonicalize().with_context(|| format!("cannot find {}", path.display()))
+        }
+        // This program runs preapply's command line too, which saves a second build.
+        None => Ok(env::current_exe()?),
+    }
+}
+
 /// A command with the space-separated `args`.
 pub(crate) fn command(program: impl AsRef<OsStr>, args: &str) -> Command {
     let mut command = Command::new(program);
