@@ -15,6 +15,7 @@ const LIBRARIES: &[&str] = &[
     "preapply-core",
     "preapply-dry-run",
     "preapply-engine",
+    "preapply-forecast",
     "preapply-gate",
     "preapply-helm",
     "preapply-judge",
