@@ -26,7 +26,6 @@ const LIBRARIES: &[&str] = &[
     "preapply-rules",
     "preapply-terraform",
     "preapply-tfstate",
-    "preapply-workloads",
 ];
 
 /// The workspace's profile, which a package does not carry. With it, compiled dependencies fit.

@@ -19,6 +19,7 @@ mod connection;
 mod environment;
 mod field_path;
 mod finding;
+mod goal;
 mod health;
 mod inventory;
 mod json;
@@ -62,6 +63,7 @@ pub mod unstable {
     pub use crate::connection::{Denied, Ignored, Unknown};
     pub use crate::environment::Environment;
     pub use crate::field_path::{FieldPath, Segment};
+    pub use crate::goal::Goal;
     pub use crate::inventory::{Inventory, Scope, Selection, Served};
     pub use crate::json::{fields, items, leaves, text};
     pub use crate::kinds::{BuiltIn, WORKLOADS, is_built_in, plural, removed_in};

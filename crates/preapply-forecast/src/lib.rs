@@ -30,22 +30,25 @@ pub mod unstable {
     };
     pub use k8s_openapi::api::storage::v1::StorageClass;
 
-    pub use crate::admission::limit_ranges::{claim_violation, pod_violation, with_defaults};
+    pub use crate::admission::limit_ranges::{
+        claim_violation, pod_violation, with_defaults, with_resources_of,
+    };
     pub use crate::admission::pod_security::{ENFORCE_LABEL, security_violation};
     pub use crate::admission::stand_in::stand_in_pod;
     pub use crate::admission::webhooks::{
-        Intercepted, fails_closed, intercepts, is_for_some_namespaces, service_of, webhooks_of,
+        Intercepted, api_service_of, fails_closed, intercepts, is_conditional,
+        is_for_some_namespaces, service_of, webhooks_of,
     };
     pub use crate::claims::{class_of, is_offered, why_unprovisioned};
     pub use crate::health::{StuckContainer, rollout_failure, stuck_container, why_stuck};
     pub use crate::labels::{Labels, PodSelector, labels_of};
     pub use crate::needs::{Need, keys_of, needs};
-    pub use crate::pods::{containers, is_ending, spec_of};
+    pub use crate::pods::{account_of, containers, has_ended, is_ending, spec_of};
     pub use crate::quota::budget::{Budget, Excess, Party, Shortfall};
     pub use crate::quota::usage::{Counted, Limit, limits_of, missing_amount};
-    pub use crate::rbac::grants_writes;
+    pub use crate::rbac::{grants_writes, reconciled_kinds, role_for};
     pub use crate::read::{read, read_all};
-    pub use crate::rollout::{Consequence, Goal, Hurdle, Rollout, Start};
-    pub use crate::scheduling::{Misfit, Node, daemon_nodes, has_ample_room, misfit, why_crowded};
+    pub use crate::rollout::{Consequence, Hurdle, Rollout, Run, Start};
+    pub use crate::scheduling::{Misfit, Node, daemon_nodes, misfit, why_crowded};
     pub use crate::workload::{Kind, Workload};
 }

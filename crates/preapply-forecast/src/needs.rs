@@ -7,7 +7,7 @@ use preapply_core::ObjectId;
 use preapply_core::unstable::{BuiltIn, fields};
 use serde_json::Value;
 
-use crate::pods::{containers, spec_of};
+use crate::pods::{account_of, containers, spec_of};
 use crate::read::{each, given};
 use crate::workload::Workload;
 
@@ -34,7 +34,7 @@ pub fn needs(namespace: &str, workload: &Workload) -> BTreeSet<Need> {
     let (pod, spec) = (&workload.template, spec_of(&workload.template));
     let mut needs = Needs { namespace, found: BTreeSet::new() };
     for (kind, name) in [
-        ("ServiceAccount", given(&spec.service_account_name).or(given(&spec.service_account))),
+        ("ServiceAccount", account_of(pod)),
         ("PriorityClass", given(&spec.priority_class_name)),
         ("RuntimeClass", given(&spec.runtime_class_name)),
     ] {

@@ -18,13 +18,20 @@ pub fn containers(pod: &Pod) -> impl Iterator<Item = &Container> + Clone {
     each(&spec_of(pod).init_containers).chain(&spec_of(pod).containers)
 }
 
+/// The account that `pod` runs as, unless that is the default one.
+pub fn account_of(pod: &Pod) -> Option<&str> {
+    let spec = spec_of(pod);
+    given(&spec.service_account_name).or(given(&spec.service_account)).filter(|it| *it != "default")
+}
+
 /// Whether `pod` gives its room back by itself: it is being deleted, or runs to completion.
 pub fn is_ending(pod: &Pod) -> bool {
     pod.metadata.deletion_timestamp.is_some()
         || given(&spec_of(pod).restart_policy).is_some_and(|it| it != "Always")
 }
 
-pub(crate) fn has_ended(pod: &Pod) -> bool {
+/// Whether `pod` has succeeded or failed.
+pub fn has_ended(pod: &Pod) -> bool {
     matches!(pod.status.as_ref().and_then(|it| given(&it.phase)), Some("Succeeded" | "Failed"))
 }
 

@@ -5,9 +5,43 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// The maps whose values are quantities, and the fields that are one.
+const AMOUNTS: [&str; 10] = [
+    "capacity",
+    "default",
+    "defaultRequest",
+    "hard",
+    "limits",
+    "max",
+    "maxLimitRequestRatio",
+    "min",
+    "overhead",
+    "requests",
+];
+const AMOUNT: [&str; 2] = ["divisor", "sizeLimit"];
+
 /// `object` as a `T`, unless it is null or of another shape.
 pub fn read<T: DeserializeOwned>(object: &Value) -> Option<T> {
-    T::deserialize(object).ok()
+    T::deserialize(object).or_else(|_| T::deserialize(as_the_server_reads(object, ""))).ok()
+}
+
+/// A manifest may have a number for a quantity, and null for anything. k8s-openapi takes neither.
+fn as_the_server_reads(value: &Value, key: &str) -> Value {
+    match value {
+        Value::Array(items) => {
+            items.iter().filter(|it| !it.is_null()).map(|it| as_the_server_reads(it, "")).collect()
+        }
+        Value::Object(fields) => {
+            let field = |(name, it): (&String, &Value)| match it {
+                Value::Number(number) if AMOUNTS.contains(&key) || AMOUNT.contains(&&**name) => {
+                    (name.clone(), number.to_string().into())
+                }
+                _ => (name.clone(), as_the_server_reads(it, name)),
+            };
+            fields.iter().filter(|(_, it)| !it.is_null()).map(field).collect()
+        }
+        _ => value.clone(),
+    }
 }
 
 /// Those of `objects` that are a `T`.

@@ -133,7 +133,7 @@ pub fn daemon_nodes<'a>(pod: &Pod, nodes: &'a [Node]) -> Vec<&'a Node> {
 }
 
 /// Whether the `nodes` take `count` pods like `pod` wherever those are put, or another scheduler decides.
-pub fn has_ample_room(pod: &Pod, count: usize, nodes: &[Node]) -> bool {
+pub(crate) fn has_ample_room(pod: &Pod, count: usize, nodes: &[Node]) -> bool {
     let spec = spec_of(pod);
     if given(&spec.node_name).is_some()
         || given(&spec.scheduler_name).is_some_and(|it| it != "default-scheduler")

@@ -32,6 +32,9 @@ pub trait Readable: DeserializeOwned + Clone + Send {
 
     /// Its namespace and name.
     fn path(&self) -> (Option<&str>, &str);
+
+    /// The items of a list do not say what they are.
+    fn set_kind(&mut self, _object: &ObjectId) {}
 }
 
 impl Readable for Live {
@@ -50,6 +53,13 @@ impl Readable for Value {
             self["metadata"]["namespace"].as_str(),
             self["metadata"]["name"].as_str().unwrap_or_default(),
         )
+    }
+
+    fn set_kind(&mut self, object: &ObjectId) {
+        if let Some(fields) = self.as_object_mut() {
+            fields.entry("apiVersion").or_insert(object.api_version.clone().into());
+            fields.entry("kind").or_insert(object.kind.clone().into());
+        }
     }
 }
 
@@ -187,7 +197,8 @@ impl Api {
         let by_path = items.iter().map(|live| (live.path(), live));
         let found: HashMap<_, _> = by_path.collect();
         let answers = group.into_iter().filter_map(|(namespace, object)| {
-            let live = found.get(&(namespace.as_deref(), &*object.name)).copied().cloned();
+            let mut live = found.get(&(namespace.as_deref(), &*object.name)).copied().cloned();
+            live.iter_mut().for_each(|it| it.set_kind(&object));
             (live.is_some() || is_whole).then_some((object, Ok(live)))
         });
         Ok(answers.collect())

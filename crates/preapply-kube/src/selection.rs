@@ -26,8 +26,11 @@ impl Api {
             plural: kind.plural.into(),
             namespace: selection.namespace.clone(),
         };
-        let params =
-            ListParams { label_selector: selection.labels.clone(), ..ListParams::default() };
+        // Only its cache lets the server select by label without decoding all of the namespace.
+        let params = match &selection.labels {
+            Some(labels) => ListParams::default().labels(labels).match_any(),
+            None => ListParams::default(),
+        };
         // The items of a list do not say what they are.
         let typed = |Excerpt(mut object)| {
             *FieldPath::of(&["apiVersion"]).entry(&mut object) = kind.api_version.into();

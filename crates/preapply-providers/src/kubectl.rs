@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use preapply_core::unstable::{
-    Config, Environment, Field, OnExisting, ProviderName, ProviderRef, Settings, Side, Step,
-    Stored, Subject, differences, text,
+    Action, Config, Environment, Field, Goal, OnExisting, ProviderName, ProviderRef, Settings,
+    Side, Step, Stored, Subject, differences, text,
 };
 use preapply_helm::unstable::{as_stored, documents};
 use semver::Version;
@@ -16,7 +16,7 @@ use crate::provider::Provider;
 use crate::types::{
     BlockArguments, Caveat, Comparison, Context, Method, ProbeRequest, field, left_to_others,
 };
-use crate::waits::{Until, Wait, timeout};
+use crate::waits::{Flaw, Wait, timeout};
 
 pub(crate) struct Kubectl;
 
@@ -92,15 +92,21 @@ impl Provider for Kubectl {
         Some("force_conflicts = true")
     }
 
-    /// gavinbunney's provider, which has stayed below 2, knows only Deployments.
-    fn wait(&self, step: &Step, _: &Value, context: Context<'_>) -> Option<Wait> {
+    /// Up to 2.0, which covers gavinbunney's provider, it knows only Deployments.
+    fn wait(&self, step: &Step, object: &Value, context: Context<'_>) -> Option<Wait> {
         let is_awaited = step.is_kind("Deployment")
-            || (!context.is_below(2, 0)
+            || (!context.is_below(2, 1)
                 && (step.is_kind("DaemonSet") || step.is_kind("StatefulSet")));
         let (after, switch) = (&step.change.after, "set `wait_for_rollout = false`");
+        let is_held = object["spec"]["updateStrategy"]["type"] == "OnDelete";
+        let is_flawed = !context.is_below(2, 1) && context.is_below(2, 3);
         (is_awaited && after["wait_for_rollout"] == true).then(|| Wait {
-            until: Until::Ready,
-            timeout: timeout(after, "create", 10),
+            goal: if is_held { Goal::Accepted } else { Goal::RolledOut },
+            flaw: is_flawed.then_some(Flaw::MissesFinishedRollout),
+            timeout: match step.change.action {
+                Action::Update if is_flawed => timeout(after, "update", 20),
+                _ => timeout(after, "create", 10),
+            },
             switch,
         })
     }

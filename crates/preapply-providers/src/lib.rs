@@ -42,7 +42,7 @@ pub mod unstable {
         AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion,
         EntryContent, Found, Guide, Method, ProbeRequest, Progress, UNKNOWN, field,
     };
-    pub use crate::waits::{Until, Wait};
+    pub use crate::waits::{Flaw, Wait};
 
     /// For the rules about this provider's own faults.
     pub mod helm {

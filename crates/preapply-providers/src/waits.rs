@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use preapply_core::unstable::text;
+use preapply_core::unstable::{Goal, text};
 use serde_json::Value;
 
 use crate::attributes::child;
@@ -11,26 +11,26 @@ use crate::attributes::child;
 #[derive(Clone, Copy, Debug)]
 pub struct Wait {
     /// How far the pods of a workload must get.
-    pub until: Until,
+    pub goal: Goal,
     /// How long it lasts.
     pub timeout: Duration,
     /// The edit that turns it off.
     pub switch: &'static str,
+    /// What is wrong with it.
+    pub flaw: Option<Flaw>,
 }
 
-/// How far the pods of a workload must get, in rising order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Until {
-    /// They exist.
-    Created,
-    /// They are on nodes.
-    Scheduled,
-    /// They are ready, but for those that a rolling update lets be down.
-    Available,
-    /// All are ready, or have completed.
-    Ready,
-    /// `kubectl rollout status` would pass, which knows no `OnDelete` strategy.
-    RolledOut,
+/// How a wait goes wrong, whatever the pods do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// It is that of `kubectl rollout status`, for which the strategy `OnDelete` is an error.
+    RejectsOnDelete,
+    /// It looks only when the object changes, so it never sees one that is finished already.
+    MissesFinishedRollout,
+    /// It fails on a progress deadline that an earlier rollout has passed.
+    HeedsOldDeadline,
+    /// It reads a Deployment again afterwards, whose revision the plan has taken to stay the same.
+    RereadsRevision,
 }
 
 /// What the `timeouts` block in `attributes` gives `operation`, or else so many `minutes`.

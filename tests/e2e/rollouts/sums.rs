@@ -1,6 +1,7 @@
 //! Writes that the server passes one by one, and refuses together.
 
 use super::*;
+use preapply_forecast::unstable::{read, security_violation};
 
 #[test]
 fn objects_that_fit_a_quota_or_a_port_only_one_at_a_time() {
@@ -163,7 +164,7 @@ fn pod_security_is_judged_as_the_server_judges_it() {
                 .cluster
                 .request("POST", &format!("{home}/pods?dryRun=All"), Some(pod.clone()))
                 .err();
-            let ours = preapply_workloads::unstable::security_violation(&labels, 34, &pod);
+            let ours = security_violation(&read(&labels).unwrap(), 34, &read(&pod).unwrap());
             assert_eq!(
                 ours.is_some(),
                 refusal.is_some(),

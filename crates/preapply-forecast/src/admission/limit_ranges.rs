@@ -27,6 +27,17 @@ pub fn with_defaults<'a>(
     pod
 }
 
+/// The admitted `pod` without the defaults that it has been given, where `template` has a container.
+pub fn with_resources_of(mut pod: Pod, template: &Pod) -> Pod {
+    let Some(spec) = &mut pod.spec else { return pod };
+    for container in spec.init_containers.iter_mut().flatten().chain(&mut spec.containers) {
+        if let Some(own) = containers(template).find(|it| it.name == container.name) {
+            container.resources.clone_from(&own.resources);
+        }
+    }
+    pod
+}
+
 /// Why `range` refuses `pod`, which has its defaults.
 pub fn pod_violation(range: &LimitRange, pod: &Pod) -> Option<String> {
     const SIDES: [Side; 2] = [Side::Requests, Side::Limits];

@@ -1,7 +1,9 @@
 //! Which writes an admission webhook is asked about.
 
 use k8s_openapi::api::admissionregistration::v1::ValidatingWebhook as Webhook;
+use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIServiceSpec;
 use preapply_core::ObjectId;
+use preapply_core::unstable::FieldPath;
 use serde_json::Value;
 
 use crate::labels::{Labels, selects};
@@ -27,7 +29,7 @@ pub fn webhooks_of(configuration: &Value) -> Vec<Webhook> {
     // A chart leaves `caBundle` to an injector, or has a placeholder there that is no base64.
     let without_bundle = |webhook: &Value| {
         let mut webhook = webhook.clone();
-        webhook.get_mut("clientConfig")?.as_object_mut()?.remove("caBundle");
+        FieldPath::of(&["clientConfig", "caBundle"]).remove(&mut webhook);
         read(&webhook)
     };
     configuration["webhooks"].as_array().into_iter().flatten().filter_map(without_bundle).collect()
@@ -65,4 +67,15 @@ pub fn fails_closed(webhook: &Webhook) -> bool {
 pub fn service_of(webhook: &Webhook) -> Option<ObjectId> {
     let service = webhook.client_config.service.as_ref()?;
     Some(ObjectId::new("v1", "Service", Some(&service.namespace), &service.name))
+}
+
+/// Whether expressions decide, beside its rules, if `webhook` is asked.
+pub fn is_conditional(webhook: &Webhook) -> bool {
+    each(&webhook.match_conditions).next().is_some()
+}
+
+/// The Service that a live APIService leads to.
+pub fn api_service_of(api: &Value) -> Option<ObjectId> {
+    let service = read::<APIServiceSpec>(&api["spec"])?.service?;
+    Some(ObjectId::new("v1", "Service", given(&service.namespace), given(&service.name)?))
 }

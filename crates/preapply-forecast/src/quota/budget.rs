@@ -83,16 +83,16 @@ struct Share {
     last: Quantity,
 }
 
-impl Budget<'_> {
-    /// Whether it has room for all at once, so that no old pod matters.
-    pub fn is_ample(&self) -> bool {
-        let most = |it: &Party<'_>| {
-            self.taken(it) + it.rollout.map(|it| it.most_added(self.limit)).unwrap_or_default()
-        };
-        let added = self.parties.iter().map(most).sum::<Quantity>();
-        added == Quantity::ZERO || self.hard.iter().flatten().all(|hard| self.used + added <= *hard)
+impl Party<'_> {
+    /// No less than it adds to what is in use of `limit`, at any time. A quota with room for that
+    /// of all parties needs no budget.
+    pub fn most_added(&self, limit: &Limit<'_>) -> Quantity {
+        let taken = self.takes.iter().map(|it| limit.amount(it));
+        taken.chain(self.rollout.map(|it| it.most_added(limit))).sum()
     }
+}
 
+impl Budget<'_> {
     /// The worst that comes of it, if it is too small.
     pub fn excess(&self) -> Option<Excess> {
         let shares = Vec::from_iter(self.parties.iter().map(|it| self.share(it)));

@@ -92,6 +92,20 @@ pub fn missing_amount(quota: &ResourceQuota, pod: &Pod) -> Option<String> {
 }
 
 impl Limit<'_> {
+    /// What it counts, such as `pods` or `deployments.apps`.
+    pub fn resource(&self) -> &str {
+        match &*self.name {
+            name if COUNTED_BARE.contains(&name) => name,
+            name if name.starts_with("services.") => "services",
+            name if name == "requests.storage"
+                || name.contains(".storageclass.storage.k8s.io/") =>
+            {
+                "persistentvolumeclaims"
+            }
+            name => name.strip_prefix("count/").unwrap_or("pods"),
+        }
+    }
+
     /// What `object` takes of it.
     pub fn amount(&self, object: &Counted) -> Quantity {
         match object {

@@ -3,26 +3,29 @@
 mod controller;
 mod daemon_set;
 mod deployment;
-mod goal;
 mod job;
 mod pods;
+mod progress;
 mod replica_set;
 mod start;
 mod stateful_set;
 
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
-use preapply_core::unstable::Quantity;
+use std::collections::HashSet;
 
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use preapply_core::unstable::{Goal, Quantity};
+
+use crate::pods::{is_ending, spec_of};
 use crate::quota::usage::Limit;
+use crate::scheduling::{Node, has_ample_room};
 use crate::workload::{Kind, Workload};
 use controller::Controller;
 use daemon_set::DaemonSet;
 use deployment::Deployment;
-pub use goal::Goal;
-use goal::Progress;
 use job::Job;
 pub use pods::Hurdle;
 use pods::{Pods, Templates};
+use progress::Progress;
 use replica_set::ReplicaSet;
 pub use start::Start;
 use stateful_set::StatefulSet;
@@ -100,7 +103,9 @@ impl Rollout {
     /// What comes of it, with `hurdle` in its way.
     pub fn run(&self, hurdle: Hurdle<'_>) -> Run {
         let likely = self.race(hurdle, false);
+        // A pod that is stuck may yet come up.
         let is_exact = self.wanted() <= MOST_PODS
+            && self.stuck_pod().is_none()
             && self
                 .start
                 .as_ref()
@@ -109,8 +114,30 @@ impl Rollout {
         Run { is_certain, ..likely }
     }
 
+    /// Whether `nodes` take its old pods and its new ones at once, wherever those are put.
+    pub fn has_ample_room(&self, nodes: &[Node]) -> bool {
+        let (old, there) = match &self.start {
+            Some(start) => (&start.template, start.live.status.present.max(self.wanted())),
+            None => (&self.pod, 0),
+        };
+        // An old pod counts for its size alone, wherever it may run.
+        let mut large = self.pod.clone();
+        large.spec.get_or_insert_default().containers.clone_from(&spec_of(old).containers);
+        let fits =
+            |count, nodes| [&self.pod, &large].iter().all(|it| has_ample_room(it, count, nodes));
+        match self.workload.kind {
+            Kind::DaemonSet(_) => {
+                let own = HashSet::<_>::from_iter(&self.daemon_nodes);
+                let mut each = nodes.chunks(1).filter(|it| own.contains(&it[0].name));
+                each.all(|it| fits(1 + there.min(1), it))
+            }
+            _ => fits((self.wanted() + there).min(2 * MOST_PODS), nodes),
+        }
+    }
+
+    /// Whether the apply goes on only once its pods have got somewhere.
     pub(crate) fn is_awaited(&self) -> bool {
-        self.goal.is_some()
+        self.goal.is_some_and(|it| it != Goal::Accepted)
     }
 
     /// What its pods have of `limit` now.
@@ -120,7 +147,10 @@ impl Rollout {
 
     /// What they have once nothing has hindered them.
     pub(crate) fn in_use_afterwards(&self, limit: &Limit<'_>) -> Quantity {
-        self.step_through(Hurdle::None, false, |_, _| {}).0.in_use(limit)
+        match is_ending(&self.pod) {
+            true => Quantity::ZERO,
+            false => self.step_through(Hurdle::None, false, |_, _| {}).0.in_use(limit),
+        }
     }
 
     /// No less than what they have at any time.
@@ -159,8 +189,10 @@ impl Rollout {
     }
 
     fn race(&self, hurdle: Hurdle<'_>, is_new_faster: bool) -> Run {
-        // A wait may look at a lucky moment.
-        let mut may_pass = false;
+        // A wait may look at a lucky moment. One for a condition finds that left from before.
+        let was_available = |it: &Start| it.live.has_condition("MinimumReplicasAvailable");
+        let mut may_pass =
+            self.goal == Some(Goal::MostReady) && self.start.as_ref().is_some_and(was_available);
         let look = |progress: Progress, pods: &Pods<'_>| {
             may_pass = may_pass || self.goal.is_none_or(|it| progress.has_reached(it, pods));
         };
@@ -170,7 +202,7 @@ impl Rollout {
         let is_down = progress.wanted > 0
             && !matches!(self.workload.kind, Kind::Job(_))
             && pods.count(|it| it.is_ready) == 0
-            && (had_pods || self.is_awaited());
+            && (had_pods || self.goal.is_some());
         let finish = if self.workload.is_paused() { Goal::AllReady } else { Goal::RolledOut };
         let consequence = match self.goal {
             Some(goal) if !may_pass && !progress.has_reached(goal, &pods) => Consequence::Fails,

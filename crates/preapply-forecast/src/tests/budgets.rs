@@ -25,7 +25,8 @@ fn excess(
         changes: &|_| order,
     };
     let excess = budget.excess();
-    assert!(excess.is_none() || !budget.is_ample());
+    let most = budget.used + parties.iter().map(|it| it.most_added(budget.limit)).sum();
+    assert!(excess.is_none() || budget.hard.iter().flatten().any(|hard| most > *hard));
     excess.map(|it| (it.party, it.is_certain))
 }
 

@@ -7,8 +7,10 @@ mod rollouts;
 mod scheduling;
 mod usage;
 
+use preapply_core::unstable::Goal;
 use serde_json::{Value, json};
 
+use crate::scheduling::has_ample_room;
 use crate::unstable::*;
 
 fn pod(spec: Value) -> Pod {

@@ -34,6 +34,14 @@ pub(super) fn write<'a>(world: &World<'a>, step: &'a Step) -> Result<Write<'a>, 
     let accepted = write.trial.and_then(|it| it.accepted());
     write.after = match (accepted, &write.answer) {
         (Some(reply), _) => Known::Is(Cow::Borrowed(&reply.body)),
+        // What it replaces keeps the server from being asked, and it sends its manifest as it is.
+        (None, _)
+            if is_deleted_first
+                && step.subject.on_existing == OnExisting::Overwrites
+                && write.written["kind"].is_string() =>
+        {
+            Known::Is(write.written.clone())
+        }
         (None, Known::Unknown(reason)) => Known::Unknown(reason.clone()),
         // A reader gets no object back, but a manifest is in the server's own shape.
         (None, _) if write.written["kind"].is_string() => Known::Is(write.written.clone()),

@@ -2,23 +2,27 @@
 
 use std::time::Duration;
 
-use preapply_core::unstable::Step;
+use preapply_core::unstable::{Goal, Step};
 use serde_json::Value;
 
 use crate::types::Context;
-use crate::waits::{Until, Wait};
+use crate::waits::Wait;
 
 pub(super) const DEFAULT_TIMEOUT: u64 = 300;
 
 pub(super) fn after_write(step: &Step, object: &Value) -> Option<Wait> {
     let (after, spec) = (&step.change.after, &object["spec"]);
-    let until = match &*step.subject.kind {
-        "Deployment" if spec["paused"] != true => Until::Available,
-        "DaemonSet" | "StatefulSet" if spec["updateStrategy"]["type"] != "OnDelete" => Until::Ready,
-        "Job" if after["wait_for_jobs"] == true => Until::Ready,
-        "PersistentVolumeClaim" | "Pod" | "ReplicaSet" | "ReplicationController" => Until::Ready,
+    let goal = match &*step.subject.kind {
+        "Deployment" if spec["paused"] != true => Goal::MostNewReady,
+        "DaemonSet" | "StatefulSet" if spec["updateStrategy"]["type"] == "OnDelete" => {
+            Goal::Accepted
+        }
+        "DaemonSet" => Goal::AllNewMostReady,
+        "StatefulSet" => Goal::RolledOut,
+        "Job" if after["wait_for_jobs"] == true => Goal::AllReady,
+        "PersistentVolumeClaim" | "Pod" | "ReplicaSet" | "ReplicationController" => Goal::AllReady,
         "Service" if spec["type"] == "LoadBalancer" && spec["externalIPs"][0].is_null() => {
-            Until::Ready
+            Goal::AllReady
         }
         _ => return None,
     };
@@ -28,7 +32,8 @@ pub(super) fn after_write(step: &Step, object: &Value) -> Option<Wait> {
         "set `wait = false`"
     };
     (after["wait"] == true || after["atomic"] == true).then(|| Wait {
-        until,
+        goal,
+        flaw: None,
         timeout: timeout(after),
         switch,
     })
@@ -37,7 +42,8 @@ pub(super) fn after_write(step: &Step, object: &Value) -> Option<Wait> {
 pub(super) fn for_hook(step: &Step) -> Wait {
     let attributes = if step.destroys() { &step.change.before } else { &step.change.after };
     Wait {
-        until: Until::Ready,
+        goal: Goal::AllReady,
+        flaw: None,
         timeout: timeout(attributes),
         switch: "turn hooks off with `disable_webhooks = true`",
     }

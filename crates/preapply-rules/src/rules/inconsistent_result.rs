@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use preapply_core::Rule;
 use preapply_core::unstable::{Proposal, Rewrite, hcl_string, listing};
 use preapply_picture::unstable::{
-    Cause, Doubt, EarlierChange, Judged, Refusal, Verdict, Verdicts, World,
+    Cause, Doubt, EarlierChange, Judged, Refusal, Verdict, Verdicts, World, Write,
 };
+use preapply_providers::unstable::Flaw;
 use serde_json::Value;
 
 use super::Logic;
@@ -16,7 +17,27 @@ pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
     let passed = verdicts.all.iter().filter(|judged| matches!(judged.verdict, Verdict::Passed));
-    passed.map(|judged| Ok(examine(world, verdicts, judged))).collect()
+    let rewritten = passed.map(|judged| examine(world, verdicts, judged));
+    let rolled_out = verdicts.writes.of_kind("Deployment").map(|it| new_revision(world, it));
+    rewritten.chain(rolled_out).map(Ok).collect()
+}
+
+/// The controller counts the revision up while the provider waits, which no dry run shows.
+fn new_revision(world: &World<'_>, write: &Write<'_>) -> Option<Proposal> {
+    let wait = write.wait.filter(|it| it.flaw == Some(Flaw::RereadsRevision))?;
+    let message = format!(
+        "The plan keeps the annotation deployment.kubernetes.io/revision of {}, and the rollout \
+         changes it. The provider reads it again after its wait, so Terraform would fail with an \
+         inconsistent result.",
+        write.object
+    );
+    let help = format!(
+        "Change one of the Deployment's own annotations whenever its template changes, so that the \
+         plan leaves them all open; or {}.",
+        wait.switch
+    );
+    let diagnosis = world.diagnose_step(Rule::InconsistentResult, &write.step, message);
+    (!write.step.creates() && write.restarts_pods()).then(|| diagnosis.warning(help))
 }
 
 fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> Option<Proposal> {

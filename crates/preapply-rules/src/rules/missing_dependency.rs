@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use humantime::format_duration;
-use preapply_core::unstable::{Order, Step, items, text};
+use preapply_core::unstable::{Order, Step};
 use preapply_core::{ObjectId, Rule};
-use preapply_picture::unstable::{Timing, Unread, Write};
-use preapply_workloads::unstable::{
-    Intercepted, fails_closed, intercepts, pod_selector, ready_pods, selector_text, selects,
-    service_of, template_of,
+use preapply_forecast::unstable::{
+    Intercepted, PodSelector, Webhook, Workload, fails_closed, intercepts, is_conditional,
+    labels_of, read, service_of, webhooks_of,
 };
-use serde_json::Value;
+use preapply_picture::unstable::{Timing, Unread, Write};
 
 use super::Logic;
 use crate::facts::forecast::intended::Forecast;
@@ -26,9 +25,8 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
         .everything()
         .filter(|it| it.step.creates() && it.timing == Timing::Main && !it.step.is_custom());
     for registration in registrations {
-        let webhooks = items(&registration.content()["webhooks"])
-            .filter(|it| fails_closed(it) && it["matchConditions"][0].is_null());
-        for webhook in webhooks {
+        let webhooks = webhooks_of(registration.content());
+        for webhook in webhooks.iter().filter(|it| fails_closed(it) && !is_conditional(it)) {
             match new_server(forecast, registration, webhook) {
                 Ok(Some(server)) => {
                     for write in forecast.everything() {
@@ -56,7 +54,7 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
 fn new_server<'f>(
     forecast: &'f Forecast<'f>,
     registration: &Write<'_>,
-    webhook: &Value,
+    webhook: &Webhook,
 ) -> Result<Option<&'f Write<'f>>, Unread> {
     let (world, provider) = (&forecast.world, &registration.step.provider);
     let Some(id) = service_of(webhook) else { return Ok(None) };
@@ -64,13 +62,13 @@ fn new_server<'f>(
         Some(written) => written.content(),
         None => world.whole(provider, &id)?,
     };
-    let Some(selector) = pod_selector(service) else { return Ok(None) };
+    let Some(selector) = PodSelector::of(service) else { return Ok(None) };
     let is_behind_it = |it: &&Write<'_>| {
         it.step.creates()
             && it.timing == Timing::Main
             && it.object.namespace == id.namespace
-            && template_of(it.content())
-                .is_some_and(|pod| selects(&selector, &pod["metadata"]["labels"]))
+            && Workload::read(it.content())
+                .is_some_and(|it| selector.selects(labels_of(&it.template.metadata)))
     };
     let Some(server) = forecast.everything().find(is_behind_it) else { return Ok(None) };
     let is_up_first =
@@ -79,13 +77,13 @@ fn new_server<'f>(
         return Ok(None);
     }
     let pods =
-        world.listed(provider, "Pod", id.namespace.as_deref(), Some(selector_text(&selector)))?;
-    Ok(pods.iter().all(|it| ready_pods(it) == 0).then_some(server))
+        world.listed(provider, "Pod", id.namespace.as_deref(), Some(selector.to_string()))?;
+    Ok(pods.iter().filter_map(Workload::read).all(|it| it.ready_pods() == 0).then_some(server))
 }
 
 fn early_write(
     forecast: &Forecast<'_>,
-    (registration, webhook): (&Write<'_>, &Value),
+    (registration, webhook): (&Write<'_>, &Webhook),
     server: &Write<'_>,
     write: &Write<'_>,
 ) -> Examined {
@@ -107,8 +105,10 @@ fn early_write(
     let operation = if step.creates() { "CREATE" } else { "UPDATE" };
     let home =
         write.object.home().map(|home| forecast.namespace_labels(write, &home.name)).transpose()?;
-    let (labels, namespace_labels) =
-        (&write.content()["metadata"]["labels"], home.as_ref().map(|(labels, _)| labels));
+    let (labels, namespace_labels) = (
+        &read(&write.content()["metadata"]["labels"]).unwrap_or_default(),
+        home.as_ref().map(|(labels, _)| labels),
+    );
     if !intercepts(
         webhook,
         Intercepted { operation, group: write.object.group(), plural, labels, namespace_labels },
@@ -118,10 +118,7 @@ fn early_write(
     let message = format!(
         "{} registers the webhook {} before the pods of {} run, and {} may be written in between. \
          The server would then refuse it with \"failed calling webhook\".",
-        registration.step.address,
-        text(&webhook["name"]).unwrap_or_default(),
-        server.object,
-        write.object,
+        registration.step.address, webhook.name, server.object, write.object,
     );
     let help = match (order, server.wait) {
         (Order::After, _) => {

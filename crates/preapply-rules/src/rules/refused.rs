@@ -4,14 +4,17 @@ use std::collections::HashMap;
 
 use preapply_core::Rule;
 use preapply_core::unstable::{Action, Proposal, Step, Tried, items, shell_word};
+use preapply_forecast::unstable::{Pod, has_ended, is_ending, read_all};
 use preapply_picture::unstable::{
-    Cause, HelmError, Judged, Refusal, Timing, Unread, Verdicts, World, Write, installs_over,
+    Cause, HelmError, Judged, Optional, Refusal, Timing, Unread, Verdicts, World, Write,
+    installs_over,
 };
 use serde_json::Value;
 
 use super::Logic;
 use crate::facts::forecast::admission::QUOTA;
 use crate::facts::forecast::intended::{Forecast, Obstacle};
+use crate::facts::forecast::rollouts::workload_of;
 use crate::remedies::{Diagnose, Examined, Foreseen};
 
 pub(super) const LOGIC: Logic = Logic { check, foretell, forecast, ..Logic::NONE };
@@ -98,7 +101,24 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Exa
         }
         _ => format!("The server would refuse to write {subject}: {reason}."),
     };
-    Ok(Some(world.diagnose_step(Rule::Refused, judged.step, message).conclude_like(refusal, &help)))
+    let diagnosis = world.diagnose_step(Rule::Refused, judged.step, message);
+    Ok(Some(match may_find_room(world, judged.step, refusal)? {
+        true => diagnosis
+            .and("Some pods there will end by themselves, which may make room.")
+            .warning(help),
+        false => diagnosis.conclude_like(refusal, &help),
+    }))
+}
+
+/// Whether a quota refuses a pod while a Job's pod, or a terminating one, has a part of it.
+fn may_find_room(world: &World<'_>, step: &Step, refusal: &Refusal<'_>) -> Result<bool, Unread> {
+    let (reply, operation) = (refusal.reply, &refusal.reply.operation);
+    if operation.plural != "pods" || !reply.message().contains("exceeded quota") {
+        return Ok(false);
+    }
+    let live = world.listed(&step.provider, "Pod", operation.namespace.as_deref(), None);
+    let pods = read_all::<Pod>(live.if_allowed()?.unwrap_or_default());
+    Ok(pods.iter().any(|it| is_ending(it) && !has_ended(it)))
 }
 
 /// `None` for a cause that has a rule of its own.
@@ -203,9 +223,9 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
     };
     let mut found = Vec::new();
     for writes in forecast.crowded_namespaces() {
-        match forecast.excesses(&writes) {
+        match forecast.overruns(&writes) {
             Ok(all) => {
-                let direct = all.into_iter().filter(|it| it.is_direct);
+                let direct = all.into_iter().filter(|it| it.consequence.is_none());
                 found.extend(
                     direct.map(|it| {
                         (it.of.step.address.clone(), Ok(Some(refuse(it.of, it.obstacle))))
@@ -233,7 +253,7 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
                 forecast.claim_refusal(of)
             }
             () if of.step.is_kind("Pod") && of.step.creates() => {
-                forecast.pods(of).and_then(|pods| pods.map_or(Ok(None), |it| forecast.refusal(&it)))
+                workload_of(of).and_then(|it| it.map_or(Ok(None), |it| forecast.refusal(of, &it)))
             }
             () => continue,
         };

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use preapply_core::unstable::{Step, Verb};
 use preapply_core::{ObjectId, Rule};
+use preapply_forecast::unstable::{Workload, rollout_failure};
 use preapply_picture::unstable::{Optional, Verdicts, World, all_at_once};
-use preapply_workloads::unstable::{ready_pods, replicas, rollout_failure};
 
 use super::Logic;
-use crate::facts::forecast::pods::pods_of;
+use crate::facts::forecast::rollouts::pods_of;
 use crate::remedies::advice::kubectl_name;
 use crate::remedies::{Diagnose, Examined};
 
@@ -39,9 +39,10 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
         .filter(|it| it.group() == "apps" && it.kind != "ReplicaSet")
         .map(|object| {
             let live = world.whole(&step.provider, object)?;
-            let failure = rollout_failure(live, || pods_of(world, &step.provider, live))?;
-            Ok(failure
-                .map(|why| (object, world.quote(step, &why), ready_pods(live), replicas(live))))
+            let Some(workload) = Workload::read(live) else { return Ok(None) };
+            let failure = rollout_failure(&workload, || pods_of(world, &step.provider, live))?;
+            let (ready, wanted) = (workload.ready_pods(), workload.replicas().unwrap_or(1));
+            Ok(failure.map(|why| (object, world.quote(step, &why), ready, wanted)))
         });
     let Some((object, why, ready, wanted)) = all_at_once(each)?.into_iter().flatten().next() else {
         return Ok(None);

@@ -5,16 +5,16 @@ use std::time::Duration;
 use humantime::format_duration;
 use preapply_core::unstable::{Action, Order, Step, WORKLOADS, items, listing, text};
 use preapply_core::{ObjectId, Rule};
+use preapply_forecast::unstable::{Consequence, PodSelector, api_service_of, read};
 use preapply_picture::unstable::{Timing, Unread, Write, all_at_once};
-use preapply_providers::unstable::{Until, Wait};
-use preapply_workloads::unstable::{pod_selector, ready_pods, selects, service_of};
+use preapply_providers::unstable::Wait;
 use serde_json::Value;
 
 use super::Logic;
 use crate::facts::forecast::finalizers::foreign_finalizers;
-use crate::facts::forecast::intended::{Forecast, Obstacle};
-use crate::facts::forecast::pods::{Pods, Stake};
-use crate::facts::forecast::quotas::Excess;
+use crate::facts::forecast::intended::{Forecast, Obstacle, Setback};
+use crate::facts::forecast::quotas::{Overrun, is_at_stake};
+use crate::facts::forecast::rollouts::runs_pods;
 use crate::remedies::advice::kubectl_name;
 use crate::remedies::{Diagnose, Examined, Foreseen};
 
@@ -24,11 +24,10 @@ const KEEP_FINALIZER: &str =
     "Do not strip the finalizer: that would skip the controller's clean-up.";
 
 fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
-    let mut excesses = Vec::new();
-    let mut found = Vec::new();
+    let (mut overruns, mut found) = (Vec::new(), Vec::new());
     for writes in forecast.crowded_namespaces() {
-        match forecast.excesses(&writes) {
-            Ok(all) => excesses.extend(all.into_iter().filter(|it| !it.is_direct)),
+        match forecast.overruns(&writes) {
+            Ok(all) => overruns.extend(all),
             Err(unread) => {
                 let awaited = writes
                     .iter()
@@ -38,8 +37,12 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
         }
     }
     let written = forecast.objects.iter().map(|of| {
-        let excess = excesses.iter().find(|it| std::ptr::eq(it.of, *of));
-        (of.step.address.clone(), write(forecast, of, excess))
+        let examined = match of.wait {
+            _ if runs_pods(&of.step) && is_at_stake(of) => rollout(forecast, of, &overruns),
+            Some(wait) => other_wait(forecast, of, wait),
+            None => Ok(None),
+        };
+        (of.step.address.clone(), examined)
     });
     found.extend(written);
     let deleted = forecast.awaited_deletes();
@@ -49,128 +52,68 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
     found
 }
 
-fn write<'f>(
-    forecast: &'f Forecast<'f>,
-    of: &'f Write<'f>,
-    excess: Option<&Excess<'_>>,
-) -> Examined {
-    let may_matter = of.wait.is_some() || !of.step.creates() || of.step.keeps_name();
-    if !may_matter {
+fn rollout(forecast: &Forecast<'_>, of: &Write<'_>, overruns: &[Overrun<'_>]) -> Examined {
+    let by_quota = overruns.iter().filter(|it| std::ptr::addr_eq(it.of, of)).filter_map(|it| {
+        Some(Setback { consequence: it.consequence?, obstacle: it.obstacle.clone() })
+    });
+    let Some(Setback { obstacle, consequence }) = forecast.setback(of, by_quota)? else {
         return Ok(None);
-    }
-    let pods = forecast.pods(of)?;
-    let way_on = if pods.is_some() {
-        "let the apply pass without those pods"
-    } else {
-        "go on without waiting"
     };
-    let (awaited, obstacle, stake) = match (pods, of.wait) {
-        (Some(pods), _) => {
-            let hook = if of.timing == Timing::Main { "" } else { "the hook " };
-            let obstacle = match excess {
-                Some(excess) if !excess.is_partial => Some(excess.obstacle.clone()),
-                _ => of_pods(forecast, &pods)?,
-            };
-            if let Some(excess) = excess.filter(|_| obstacle.is_none()) {
-                let message = format!(
-                    "The apply would pass, but {} would stay short of its {} pods: {}.",
-                    of.object, pods.count, excess.obstacle.what
-                );
-                return Ok(Some(excess.obstacle.conclude(
-                    forecast.world.diagnose_step(Rule::WouldHang, &of.step, message),
-                    "",
-                )));
-            }
-            (format!("the pods of {hook}{}", of.object), obstacle, pods.stake)
-        }
-        (None, Some(wait)) if of.step.is_kind("PersistentVolumeClaim") => {
-            (format!("{} to be bound", of.object), of_claim(forecast, of)?, Stake::Wait(wait))
-        }
-        (None, Some(wait)) if of.step.is_kind("Service") || of.step.is_kind("Ingress") => (
-            format!("{} to get an address", of.object),
-            of_balancer(forecast, of, wait.timeout)?,
-            Stake::Wait(wait),
+    let hook = if of.timing == Timing::Main { "" } else { "the hook " };
+    let (pods, why) = (format!("the pods of {hook}{}", of.object), &obstacle.what);
+    let (message, otherwise) = match (consequence, of.wait) {
+        (Consequence::Fails, Some(wait)) => (
+            in_vain(wait.timeout, &pods, why),
+            format!("To let the apply pass without those pods, {}.", wait.switch),
         ),
-        (None, _) => return Ok(None),
-    };
-    let Some(obstacle) = obstacle else { return Ok(None) };
-    let (message, otherwise) = match stake {
-        Stake::Wait(Wait { timeout, switch, .. }) => (
+        (Consequence::Outage, _) => {
+            (format!("The apply would pass, and none of {pods} would run: {why}."), String::new())
+        }
+        _ => (
             format!(
-                "The apply would wait up to {} for {awaited}, in vain: {}.",
-                format_duration(timeout),
-                obstacle.what
+                "The apply would pass, but the rollout of {} would not finish: {why}.",
+                of.object
             ),
-            format!("To {way_on}, {switch}."),
-        ),
-        Stake::Outage => (
-            format!("The apply would pass, and none of {awaited} would run: {}.", obstacle.what),
             String::new(),
         ),
-        Stake::Nothing => return Ok(None),
     };
-    Ok(Some(
-        obstacle
-            .conclude(forecast.world.diagnose_step(Rule::WouldHang, &of.step, message), &otherwise),
-    ))
+    let diagnosis = forecast.world.diagnose_step(Rule::WouldHang, &of.step, message);
+    Ok(Some(obstacle.conclude(diagnosis, &otherwise)))
 }
 
-/// The first obstacle on a pod's way. All are asked about at once.
-fn of_pods<'f>(forecast: &'f Forecast<'f>, pods: &Pods<'f>) -> Result<Option<Obstacle>, Unread> {
-    if !pods.is_at_stake() {
-        return Ok(None);
-    }
-    let is_admitted_anew = pods.are_yet_to_be_created() && !pods.is_direct();
-    let is_placed_anew = pods.must_get(Until::Scheduled)
-        && (pods.are_yet_to_be_created() || ready_pods(pods.live) == 0);
-    let refused = |found: Result<Option<Obstacle>, Unread>| {
-        Ok(found?.map(|it| Obstacle {
-            what: format!("the server would refuse them: {}", it.what),
-            ..it
-        }))
-    };
-    let checks = [
-        Some(Ok(of_strategy(pods))),
-        is_admitted_anew.then(|| refused(forecast.refusal(pods))),
-        is_admitted_anew.then(|| refused(forecast.refusal_by_quota(pods))),
-        Some(forecast.lacks_object(pods)),
-        is_placed_anew.then(|| forecast.lacks_volume(pods)),
-        is_placed_anew.then(|| forecast.lacks_node(pods)),
-        pods.must_get(Until::Available).then(|| forecast.lacks_image(pods)),
-    ];
-    // One that may not be made leaves the others' findings standing.
-    let mut denied = None;
-    let each = checks.into_iter().flatten().map(|check| match check {
-        Err(Unread::Denied(why)) => Ok(denied.replace(why).and(None)),
-        other => other,
-    });
-    let first = all_at_once(each)?.into_iter().flatten().next();
-    denied.filter(|_| first.is_none()).map_or(Ok(first), |why| Err(Unread::Denied(why)))
-}
-
-fn of_strategy(pods: &Pods<'_>) -> Option<Obstacle> {
-    let (Stake::Wait(wait), spec) = (pods.stake, &pods.of.content()["spec"]) else { return None };
-    if spec["paused"] == true && pods.live.is_null() {
-        Some(Obstacle::certain("it is paused, and so starts none".into(), "Take `paused` off."))
-    } else if wait.until == Until::RolledOut && spec["updateStrategy"]["type"] == "OnDelete" {
-        let what =
-            "the provider cannot follow the OnDelete strategy, and fails once they are ready";
-        Some(Obstacle::certain(what.into(), "Use the RollingUpdate strategy."))
+fn other_wait(forecast: &Forecast<'_>, of: &Write<'_>, wait: Wait) -> Examined {
+    let (awaited, obstacle) = if of.step.is_kind("PersistentVolumeClaim") {
+        ("to be bound", of_claim(forecast, of)?)
+    } else if of.step.is_kind("Service") || of.step.is_kind("Ingress") {
+        ("to get an address", of_balancer(forecast, of, wait.timeout)?)
     } else {
-        None
-    }
+        return Ok(None);
+    };
+    Ok(obstacle.map(|obstacle| {
+        let message = in_vain(wait.timeout, &format!("{} {awaited}", of.object), &obstacle.what);
+        let diagnosis = forecast.world.diagnose_step(Rule::WouldHang, &of.step, message);
+        obstacle.conclude(diagnosis, &format!("To go on without waiting, {}.", wait.switch))
+    }))
+}
+
+fn in_vain(timeout: Duration, awaited: &str, why: &str) -> String {
+    format!(
+        "The apply would wait up to {} for {awaited}, in vain: {why}.",
+        format_duration(timeout)
+    )
 }
 
 fn of_claim(forecast: &Forecast<'_>, claim: &Write<'_>) -> Result<Option<Obstacle>, Unread> {
     if !claim.step.creates() {
         let live = forecast.world.whole(&claim.step.provider, &claim.object)?;
         return if live["status"]["phase"] == "Pending" {
-            forecast.why_unbound(claim, live)
+            read(live).map_or(Ok(None), |it| forecast.why_unbound(claim, &it))
         } else {
             Ok(None)
         };
     }
-    match forecast.why_unbound(claim, claim.content())? {
+    let Some(written) = read(claim.content()) else { return Ok(None) };
+    match forecast.why_unbound(claim, &written)? {
         None => forecast.lacks_consumer(claim),
         unbound => Ok(unbound),
     }
@@ -221,11 +164,7 @@ fn delete(forecast: &Forecast<'_>, step: &Step, object: &ObjectId, timeout: Dura
         unavailable_api(forecast, step, object),
     ];
     Ok(all_at_once(checks)?.into_iter().flatten().next().map(|(obstacle, more)| {
-        let message = format!(
-            "The apply would wait up to {} for {object} to go, in vain: {}.",
-            format_duration(timeout),
-            obstacle.what
-        );
+        let message = in_vain(timeout, &format!("{object} to go"), &obstacle.what);
         let mut proposal =
             obstacle.conclude(forecast.world.diagnose_step(Rule::WouldHang, step, message), "");
         proposal.finding.help += &more;
@@ -336,15 +275,19 @@ fn mounted_claim(forecast: &Forecast<'_>, step: &Step, claim: &ObjectId) -> Held
         !users.is_empty() && (it.namespace() == Some(namespace) || it.object == claim.home())
     }) {
         match &other.object {
-            Some(object) if WORKLOADS.contains(&&*object.kind) => selectors
-                .push(pod_selector(world.whole(&other.provider, object)?).unwrap_or_default()),
+            Some(object) if WORKLOADS.contains(&&*object.kind) => {
+                selectors.push(PodSelector::of(world.whole(&other.provider, object)?))
+            }
             _ if other.is_kind("Namespace") || (other.is_custom() && !other.is_release()) => {
                 return Ok(None);
             }
             _ => {}
         }
     }
-    let stays = |pod: &&Value| !selectors.iter().any(|it| selects(it, &pod["metadata"]["labels"]));
+    let stays = |pod: &&Value| {
+        let labels = read(&pod["metadata"]["labels"]).unwrap_or_default();
+        selectors.iter().all(|it| it.as_ref().is_some_and(|it| !it.selects(&labels)))
+    };
     Ok(users.into_iter().find(stays).filter(|_| !forecast.has_unlisted() && !forecast.has_delete_hook(step)).map(|pod| {
         let name = text(&pod["metadata"]["name"]).unwrap_or_default();
         let what = format!("the finalizer kubernetes.io/pvc-protection, which Kubernetes has set, stays while pod {name} names it, and the apply does not remove that first");
@@ -368,7 +311,7 @@ fn unavailable_api(forecast: &Forecast<'_>, step: &Step, object: &ObjectId) -> H
             None,
             text(&api["metadata"]["name"]).unwrap_or_default(),
         );
-        let service = service_of(api);
+        let service = api_service_of(api);
         let may_mend = |it: &Step| {
             let serves = !it.destroys()
                 && service

@@ -182,8 +182,8 @@ fn a_guard_that_may_not_see_blocks_a_repair_and_leaves_a_check_unchecked() {
         replaced.policy.is_check = true;
         for (found, coverage) in [replaced.foreseen(), removed.foreseen()] {
             assert!(found.is_empty(), "{found:?}");
-    let reason = &coverage.unchecked[0].reason;
-    assert!(reason.contains("would go with it"), "{reason}");
+            let reason = &coverage.unchecked[0].reason;
+            assert!(reason.contains("would go with it"), "{reason}");
         }
     }
 }

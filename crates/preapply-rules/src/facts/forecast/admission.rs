@@ -2,151 +2,158 @@
 //! changes first is worked out here.
 
 use preapply_core::ObjectId;
-use preapply_core::unstable::{FieldPath, Order, Reply, Step, Trial, Tried, items, text};
-use preapply_picture::unstable::{Cause, EarlierChange, Optional, Unread, Write, all_at_once};
-use preapply_workloads::unstable::{
-    Intercepted, intercepts, missing_amount, needs, range_violation, security_violation, selects,
-    stand_in_pod, with_defaults,
+use preapply_core::unstable::{Denied, Order, Reply, Step, Trial, Tried, text};
+use preapply_forecast::unstable::{
+    Intercepted, Labels, LimitRange, Pod, ResourceQuota, Workload, claim_violation, intercepts,
+    is_for_some_namespaces, labels_of, missing_amount, needs, pod_violation, read,
+    security_violation, spec_of, stand_in_pod, webhooks_of, with_defaults, with_resources_of,
 };
-use serde_json::{Value, json};
+use preapply_picture::unstable::{Cause, EarlierChange, Optional, Timing, Unread, Write};
+use serde_json::Value;
 
 use crate::facts::forecast::intended::{Forecast, Obstacle};
-use crate::facts::forecast::pods::Pods;
 
-const SECURITY: &str = "Give the pods the security context that the level asks for, or relax the \
-                        namespace's `pod-security.kubernetes.io/enforce` label.";
+pub(crate) const SECURITY: &str = "Give the pods the security context that the level asks for, or \
+                                   relax the namespace's `pod-security.kubernetes.io/enforce` label.";
 const RANGE: &str = "Keep within the namespace's LimitRange, or change that.";
 const AMOUNT: &str =
     "Set those requests and limits, or add a LimitRange that has defaults for them.";
 pub(crate) const QUOTA: &str = "Raise that quota, free some of it, or ask for less.";
 
 impl<'f> Forecast<'f> {
-    /// One of `pods`, with all that admission would add.
-    pub(crate) fn admitted(&self, pods: &Pods<'_>) -> Result<Value, Unread> {
-        let (of, answer) = (pods.of, self.ask_about(pods)?);
-        let new_ranges = self.governing(of, "LimitRange")?;
-        let mut ranges = Vec::from_iter(new_ranges.iter().map(|it| it.content()));
-        let mut pod = match answer.and_then(Trial::accepted) {
-            Some(reply) => reply.body.clone(),
-            None => {
-                let live = self
-                    .world
-                    .listed(&of.step.provider, "LimitRange", Some(of.namespace()), None)
-                    .if_allowed()?;
-                ranges.extend(self.unchanged(of, live.unwrap_or_default())?);
-                stand_in_pod(&of.object, of.content()).unwrap_or_default()
-            }
+    /// A pod of `workload`, which `of` writes, with all that admission would add.
+    pub(crate) fn admitted(&self, of: &Write<'_>, workload: &Workload) -> Result<Pod, Unread> {
+        let answer = self.ask_about(of, workload)?;
+        let stored = answer.and_then(Trial::accepted).and_then(|it| read::<Pod>(&it.body));
+        let Some(mut pod) = stored else {
+            return self.with_defaults(of, workload.template.clone());
         };
         // The stand-in may have gone without it.
-        if let Some(class) = text(&pods.template()["spec"]["priorityClassName"]) {
-            *FieldPath::of(&["spec", "priorityClassName"]).entry(&mut pod) = class.into();
+        if let Some(class) = &spec_of(&workload.template).priority_class_name {
+            pod.spec.get_or_insert_default().priority_class_name = Some(class.clone());
         }
+        let was_at_home = answer.is_some_and(|it| it.stand_in.is_none());
+        match was_at_home && self.changes(of, "LimitRange")?.is_empty() {
+            true => Ok(pod),
+            false => self.with_defaults(of, with_resources_of(pod, &workload.template)),
+        }
+    }
+
+    /// `pod` with the defaults of the limit ranges that hold by the time of `of`.
+    pub(crate) fn with_defaults(&self, of: &Write<'_>, pod: Pod) -> Result<Pod, Unread> {
+        let ranges = self.in_effect(of, "LimitRange")?;
+        let ranges = Vec::from_iter(ranges.iter().filter_map(|(_, it)| read::<LimitRange>(it)));
         Ok(with_defaults(pod, &ranges))
     }
 
-    /// Why admission would refuse `pods`, whatever is left of any quota.
-    pub(crate) fn refusal(&self, pods: &Pods<'_>) -> Result<Option<Obstacle>, Unread> {
-        let of = pods.of;
-        let refused = self
-            .refused_stand_in(pods)?
-            .filter(|(_, reply)| !reply.message().contains("exceeded quota"));
+    /// Whether all that the apply does to objects of `kind` is known, and done by the time of `of`.
+    pub(crate) fn is_sure_of(&self, of: &Write<'_>, kind: &str) -> Result<bool, Unread> {
+        let is_sure = |it: &&Write<'_>| is_known(it) && self.order(&it.step, of) == Order::Before;
+        Ok(self.changes(of, kind)?.iter().all(is_sure))
+    }
+
+    /// Why admission would refuse the pods of `workload`, whatever is left of any quota.
+    pub(crate) fn refusal(
+        &self,
+        of: &Write<'_>,
+        workload: &Workload,
+    ) -> Result<Option<Obstacle>, Unread> {
+        let reply = match self.ask_about(of, workload)?.map(|it| &it.result) {
+            Some(Tried::Replied(reply)) => Some(reply),
+            _ => None,
+        };
+        // A quota is the last to be asked.
+        let has_passed =
+            reply.is_some_and(|it| it.is_success() || it.message().contains("exceeded quota"));
+        let refused = reply.filter(|_| !has_passed).and_then(|it| Some((cause_of(it)?, it)));
         if let Some(obstacle) = refused.and_then(|(cause, reply)| self.obstacle(of, cause, reply)) {
             return Ok(Some(obstacle));
         }
-        let has_verdict = self.ask_about(pods)?.is_some_and(|it| match &it.result {
-            Tried::Replied(reply) => {
-                reply.is_success() || refused.is_some() || Cause::of(reply) == Ok(Cause::Quota)
-            }
-            _ => false,
-        });
         let home = ObjectId::namespace(of.namespace());
         let is_relabelled = self.writes_to(&of.step, &home)?.iter().any(|it| it.step.writes());
-        let (new_ranges, new_quotas) =
-            (self.governing(of, "LimitRange")?, self.governing(of, "ResourceQuota")?);
-        if has_verdict && !is_relabelled && new_ranges.is_empty() && new_quotas.is_empty() {
+        let ranges = self.changes(of, "LimitRange")?;
+        let has_new_limits = !ranges.is_empty() || !self.changes(of, "ResourceQuota")?.is_empty();
+        if has_passed && !is_relabelled && !has_new_limits {
             return Ok(None);
         }
 
-        let pod = self.admitted(pods)?;
+        let pod = self.admitted(of, workload)?;
         let Some((labels, is_labelled)) = self.namespace_labels(of, &home.name).if_allowed()?
         else {
             return Ok(None);
         };
-        let is_first = |it: &Write<'_>| self.order(&it.step, of) == Order::Before;
         let minor = self.world.cluster(&of.step.provider)?.version.minor;
-        let insecure =
-            security_violation(&labels, minor, &pod).filter(|_| is_relabelled || !has_verdict);
-        let insecure = insecure
-            .filter(|_| !self.is_exempt(of))
-            .map(|why| Obstacle::certain(why, SECURITY).certain_if(is_labelled));
-        let by = |it: &Write<'_>, why, remedy| {
-            Obstacle::certain(format!("by {}, {why}", it.object), remedy).certain_if(is_first(it))
-        };
-        let out_of_range = || {
-            new_ranges
-                .iter()
-                .find_map(|it| Some(by(it, range_violation(it.content(), &pod)?, RANGE)))
-        };
-        let unstated = || {
-            new_quotas
-                .iter()
-                .find_map(|it| Some(by(it, missing_amount(it.content(), &pod)?, AMOUNT)))
-        };
-        let Some(obstacle) = insecure.or_else(out_of_range).or_else(unstated) else {
-            return Ok(None);
+        let is_judged = (is_relabelled || !has_passed) && !self.is_exempt(&of.step, &home);
+        let obstacle = match security_violation(&labels, minor, &pod).filter(|_| is_judged) {
+            Some(why) => Obstacle::certain(why, SECURITY).certain_if(is_labelled && is_relabelled),
+            None => match self.beyond_limits(of, &pod)? {
+                Some(_) if !ranges.iter().all(|it| is_known(it)) => {
+                    let why = "a LimitRange that the apply writes is not known yet";
+                    return Err(Unread::Denied(Denied(why.into())));
+                }
+                Some(obstacle) => obstacle,
+                None => return Ok(None),
+            },
         };
 
         // Where the server has seen neither the pod nor the namespace, an exemption may hold too.
-        let is_unseen = !has_verdict && !is_relabelled;
-        Ok(match self.may_be_mutated(pods, &labels)? {
-            true if is_unseen => None,
+        let is_unseen = !has_passed && refused.is_none() && !is_relabelled;
+        Ok(match self.may_be_mutated(of, workload, &labels)? {
+            true if !has_passed && !is_relabelled => None,
             may_be_mutated => {
                 Some(obstacle.certain_if(!(may_be_mutated || is_unseen || self.is_prepared(of))))
             }
         })
     }
 
-    /// The server's own word that a new workload's first pod exceeds a quota.
-    pub(crate) fn refusal_by_quota(&self, pods: &Pods<'_>) -> Result<Option<Obstacle>, Unread> {
-        let refused = self
-            .refused_stand_in(pods)?
-            .filter(|(cause, _)| *cause == Cause::Quota && pods.live.is_null());
-        Ok(refused.and_then(|(cause, reply)| self.obstacle(pods.of, cause, reply)))
-    }
-
     /// Why a LimitRange of this same apply would refuse the `claim`.
     pub(crate) fn claim_refusal(&self, claim: &Write<'_>) -> Result<Option<Obstacle>, Unread> {
-        Ok(self.governing(claim, "LimitRange")?.into_iter().find_map(|range| {
-            let why = format!(
-                "by {}, {}",
-                range.object,
-                range_violation(range.content(), claim.content())?
-            );
-            Some(Obstacle::certain(why, RANGE).certain_if(
+        Ok(self.changes(claim, "LimitRange")?.into_iter().find_map(|range| {
+            let why = claim_violation(&read(range.after.get()?)?, &read(claim.content())?)?;
+            Some(Obstacle::certain(format!("by {}, {why}", range.object), RANGE).certain_if(
                 self.order(&range.step, claim) == Order::Before && !self.is_prepared(claim),
             ))
         }))
     }
 
-    fn refused_stand_in(&self, pods: &Pods<'_>) -> Result<Option<(Cause, &'f Reply)>, Unread> {
-        let Some(Trial { result: Tried::Replied(reply), .. }) = self.ask_about(pods)? else {
-            return Ok(None);
-        };
-        Ok(match Cause::of(reply) {
-            Ok(
-                cause @ (Cause::PodSecurity
-                | Cause::Quota
-                | Cause::LimitRange
-                | Cause::Policy
-                | Cause::Webhook
-                | Cause::DeadWebhook),
-            ) => Some((cause, reply)),
-            // A default limit below the pod's own request.
-            Ok(Cause::Invalid) if reply.message().contains("less than or equal to") => {
-                Some((Cause::LimitRange, reply))
-            }
-            _ => None,
-        })
+    /// The live objects of `kind` in the namespace of `of`, unless the apply makes that anew.
+    pub(crate) fn live_in(
+        &self,
+        of: &Write<'_>,
+        kind: &'static str,
+    ) -> Result<&'f [Value], Unread> {
+        match self.has_new_namespace(of)? {
+            true => Ok(&[]),
+            false => self.world.listed(&of.step.provider, kind, Some(of.namespace()), None),
+        }
+    }
+
+    pub(crate) fn has_new_namespace(&self, of: &Write<'_>) -> Result<bool, Unread> {
+        let writes = self.writes_to(&of.step, &ObjectId::namespace(of.namespace()))?;
+        Ok(writes.iter().any(|it| it.step.creates()))
+    }
+
+    /// The server says so when it is asked about a namespace with a level that it will not enforce.
+    pub(crate) fn is_exempt(&self, step: &Step, home: &ObjectId) -> bool {
+        let writes = self.writes_to(step, home).unwrap_or_default();
+        let mut warnings =
+            writes.iter().filter_map(|it| it.answer.get()).flat_map(|it| &it.warnings);
+        warnings.any(|it| it.contains("is exempt from Pod Security"))
+    }
+
+    /// Why a limit range refuses `pod`, or a quota does for an amount that it leaves out.
+    fn beyond_limits(&self, of: &Write<'_>, pod: &Pod) -> Result<Option<Obstacle>, Unread> {
+        let by = |id: &ObjectId, why, remedy| Obstacle::certain(format!("by {id}, {why}"), remedy);
+        let out_of_range = self.in_effect(of, "LimitRange")?.into_iter().find_map(|(id, it)| {
+            Some(by(&id, pod_violation(&read::<LimitRange>(it)?, pod)?, RANGE))
+        });
+        let unstated = self.in_effect(of, "ResourceQuota")?.into_iter().find_map(|(id, it)| {
+            Some(by(&id, missing_amount(&read::<ResourceQuota>(it)?, pod)?, AMOUNT))
+        });
+        let is_counted = self.is_sure_of(of, "ResourceQuota")?;
+        let obstacle = out_of_range.or(unstated.map(|it| it.certain_if(is_counted)));
+        let has_these_defaults = self.is_sure_of(of, "LimitRange")?;
+        Ok(obstacle.map(|it| it.certain_if(has_these_defaults)))
     }
 
     /// A controller tries again, so what the apply changes at any time before the wait ends may help.
@@ -181,74 +188,103 @@ impl<'f> Forecast<'f> {
         Some(obstacle.certain_if(!self.is_prepared(of)))
     }
 
-    /// The server looks up a pod's account and classes before all else, so those that are not there
-    /// yet are left out.
-    fn ask_about(&self, pods: &Pods<'_>) -> Result<Option<&'f Trial>, Unread> {
-        let of = pods.of;
-        if pods.is_direct() && of.step.release.is_none() {
-            return Ok(Some(&self.world.trials[&of.step.address]));
+    fn ask_about(&self, of: &Write<'_>, workload: &Workload) -> Result<Option<&'f Trial>, Unread> {
+        let provider = &of.step.provider;
+        if is_direct(of) && of.step.release.is_none() {
+            return Ok(self.world.trials.get(&of.step.address));
         }
-        let Some(mut pod) = stand_in_pod(&of.object, of.content()) else { return Ok(None) };
-        let named = Vec::from_iter(
-            needs(of.namespace(), of.content())
-                .into_iter()
-                .filter_map(|it| Some((it.field?, it.object))),
-        );
-        self.world.prefetch(&of.step.provider, named.iter().map(|(_, object)| object))?;
-        for (field, object) in &named {
-            if matches!(self.world.live(&of.step.provider, object).if_allowed()?, Some(None)) {
-                FieldPath::of(&["spec", field]).remove(&mut pod);
+        let mut named = needs(of.namespace(), workload);
+        named.retain(|it| it.is_for_admission);
+        self.world.prefetch(provider, named.iter().map(|it| &it.object))?;
+        let mut absent = Vec::new();
+        for need in &named {
+            if matches!(self.world.live(provider, &need.object).if_allowed()?, Some(None)) {
+                absent.push(&*need.object.kind);
             }
         }
-        self.world.pod_trial(&of.step.provider, of.namespace(), &pod).map(Some)
+        let pod = stand_in_pod(&of.object, of.content(), &absent);
+        pod.map(|it| self.world.pod_trial(provider, of.namespace(), &it)).transpose()
     }
 
-    /// The objects of `kind` that the apply writes into the namespace of `of`, and not after it.
-    fn governing(&self, of: &Write<'_>, kind: &str) -> Result<Vec<&Write<'f>>, Unread> {
-        let mut all = self.of_kind(&of.step, kind, Some(of.namespace()))?;
-        all.retain(|it| it.step.writes() && self.order(&it.step, of) != Order::After);
-        Ok(all)
-    }
-
-    /// Those of the `live` limit ranges that the apply neither writes nor deletes.
-    fn unchanged<'v>(&self, of: &Write<'_>, live: &'v [Value]) -> Result<Vec<&'v Value>, Unread> {
-        let each = live.iter().map(|it| {
-            let object =
-                of.object.sibling("LimitRange", text(&it["metadata"]["name"]).unwrap_or_default());
-            Ok((!self.world.custody(&of.step.provider, &object)?.steps.iter().any(Step::writes))
-                .then_some(it))
+    /// The writes to objects of `kind` that may be in the namespace of `of`, and do not follow it.
+    fn changes(&self, of: &Write<'_>, kind: &str) -> Result<Vec<&Write<'f>>, Unread> {
+        let all = self.verdicts.writes.of_kind(kind).filter(|it| {
+            let step = &it.step;
+            step.writes()
+                && !step.is_custom()
+                && !step.subject.is_patch
+                && it.timing != Timing::LateHook
+                && step.namespace().is_none_or(|it| it == of.namespace())
+                && self.order(step, of) != Order::After
         });
-        Ok(all_at_once(each)?.into_iter().flatten().collect())
+        self.in_cluster_of(&of.step, all)
     }
 
-    /// The server says so when it is asked about a namespace with a level that it will not enforce.
-    fn is_exempt(&self, of: &Write<'_>) -> bool {
-        let homes = self.verdicts.all.iter().filter(|it| it.step.object == of.object.home());
-        homes
-            .filter_map(|it| it.trial.accepted())
-            .flat_map(|it| &it.warnings)
-            .any(|it| it.contains("is exempt from Pod Security"))
+    /// The objects of `kind` in the namespace of `of` once those writes are made, as far as they
+    /// can be seen.
+    fn in_effect(
+        &self,
+        of: &Write<'_>,
+        kind: &'static str,
+    ) -> Result<Vec<(ObjectId, &Value)>, Unread> {
+        let changes = self.changes(of, kind)?;
+        let live = self.live_in(of, kind).if_allowed()?.unwrap_or_default().iter().map(|it| {
+            (of.object.sibling(kind, text(&it["metadata"]["name"]).unwrap_or_default()), it)
+        });
+        let kept = live.filter(|(id, _)| changes.iter().all(|it| it.object != *id));
+        let written = changes.iter().filter(|it| is_known(it) && !it.step.destroys());
+        Ok(kept.chain(written.map(|it| (it.object.clone(), it.content()))).collect())
     }
 
-    /// Whether a webhook that has not seen the stand-in may change pods in a namespace with `labels`.
-    fn may_be_mutated(&self, pods: &Pods<'_>, labels: &Value) -> Result<bool, Unread> {
-        let (step, kind) = (&pods.of.step, "MutatingWebhookConfiguration");
-        let Some(live) = self.world.listed(&step.provider, kind, None, None).if_allowed()? else {
+    /// Whether a webhook or a policy that has not seen the stand-in may change pods in a namespace
+    /// with `labels`.
+    fn may_be_mutated(
+        &self,
+        of: &Write<'_>,
+        workload: &Workload,
+        labels: &Labels,
+    ) -> Result<bool, Unread> {
+        let (provider, kind) = (&of.step.provider, "MutatingWebhookConfiguration");
+        let Some(live) = self.world.listed(provider, kind, None, None).if_allowed()? else {
             return Ok(true);
         };
         let write = Intercepted {
             operation: "CREATE",
             group: "",
             plural: "pods",
-            labels: &pods.template()["metadata"]["labels"],
+            labels: labels_of(&workload.template.metadata),
             namespace_labels: Some(labels),
         };
-        let is_mutated = self.ask_about(pods)?.and_then(Trial::accepted).is_some();
-        let is_unseen = |webhook: &Value| {
-            intercepts(webhook, write)
-                && (!is_mutated || !selects(&webhook["namespaceSelector"], &json!({})))
-        };
-        Ok(live.iter().flat_map(|it| items(&it["webhooks"])).any(is_unseen)
+        let is_mutated = self.ask_about(of, workload)?.and_then(Trial::accepted).is_some();
+        let mut webhooks = live.iter().flat_map(webhooks_of);
+        Ok(webhooks
+            .any(|it| intercepts(&it, write) && (!is_mutated || is_for_some_namespaces(&it)))
             || self.steps().any(|it| it.subject.kind.starts_with("Mutating") && !it.destroys()))
+    }
+}
+
+/// Whether the apply itself sends the one pod, so that a refusal fails it at once.
+pub(crate) fn is_direct(of: &Write<'_>) -> bool {
+    of.step.is_kind("Pod") && of.timing == Timing::Main
+}
+
+fn is_known(write: &Write<'_>) -> bool {
+    write.step.object.is_some() && write.after.reason().is_none()
+}
+
+/// That of a refusal which the pod's controller would get too.
+fn cause_of(reply: &Reply) -> Option<Cause> {
+    match Cause::of(reply).ok()? {
+        cause @ (Cause::PodSecurity
+        | Cause::Quota
+        | Cause::LimitRange
+        | Cause::Policy
+        | Cause::Webhook
+        | Cause::DeadWebhook) => Some(cause),
+        // A default limit below the pod's own request.
+        Cause::Invalid if reply.message().contains("less than or equal to") => {
+            Some(Cause::LimitRange)
+        }
+        _ => None,
     }
 }

@@ -7,9 +7,9 @@ use preapply_core::ObjectId;
 use preapply_core::unstable::{
     FieldPath, Live, Order, Scope, Segment, Step, Writer, is_built_in, text, written_by_others,
 };
+use preapply_forecast::unstable::{Workload, containers, grants_writes};
 use preapply_picture::unstable::{Unread, all_at_once};
 use preapply_providers::unstable::provider_for;
-use preapply_workloads::unstable::{containers, grants_writes, template_of};
 use serde_json::Value;
 
 use crate::facts::forecast::intended::Forecast;
@@ -43,7 +43,7 @@ const COMMON_WORDS: [&str; 13] = [
     "sh",
     "x",
 ];
-const CONTROLLERS: [&str; 3] = ["DaemonSet", "Deployment", "StatefulSet"];
+pub(crate) const CONTROLLERS: [&str; 3] = ["DaemonSet", "Deployment", "StatefulSet"];
 
 /// An object that cannot go once its controller has.
 pub(crate) struct Stall {
@@ -91,34 +91,42 @@ impl<'f> Forecast<'f> {
             {
                 return Ok(None);
             }
-            let (whole, program) = (
-                self.world.whole(&step.provider, object),
-                self.world.whole(&step.provider, controller),
-            );
-            let [whole, program] = all_at_once([whole, program])?[..] else { return Ok(None) };
-            for finalizer in foreign_finalizers(live) {
-                let place = FieldPath::of(&["metadata", "finalizers"])
-                    .then(Segment::Member(finalizer.into()));
-                let manager = written_by_others(whole)
-                    .into_iter()
-                    .find(|it| it.path == place && it.writer == Writer::Controller)
-                    .map(|it| it.manager);
-                if self.is_its_controller((program, remover), object, finalizer, manager)? {
-                    let (object, controller, remover) =
-                        ((*object).clone(), (*controller).clone(), (*remover).clone());
-                    return Ok(Some(Stall {
-                        object,
-                        finalizer: finalizer.into(),
-                        manager: manager.map(Into::into),
-                        controller,
-                        remover,
-                        order,
-                    }));
-                }
-            }
-            Ok(None)
+            let both = [*controller, *object].map(|it| self.world.whole(&step.provider, it));
+            let [program, _] = all_at_once(both)?[..] else { return Ok(None) };
+            let found = self.finalizer_of((program, remover), object, live)?;
+            Ok(found.map(|(finalizer, manager)| Stall {
+                object: (*object).clone(),
+                finalizer,
+                manager,
+                controller: (*controller).clone(),
+                remover: remover.clone(),
+                order,
+            }))
         });
         Ok(all_at_once(each)?.into_iter().flatten().min_by_key(|it| it.order != Order::Before))
+    }
+
+    /// The finalizer of the `live` object that the workload `controller` has set, and the field
+    /// manager that it has done so under. The step is the one that deletes the workload.
+    pub(crate) fn finalizer_of(
+        &self,
+        controller: (&Value, &Step),
+        object: &ObjectId,
+        live: &Live,
+    ) -> Result<Option<(String, Option<String>)>, Unread> {
+        let whole = self.world.whole(&controller.1.provider, object)?;
+        for finalizer in foreign_finalizers(live) {
+            let place =
+                FieldPath::of(&["metadata", "finalizers"]).then(Segment::Member(finalizer.into()));
+            let manager = written_by_others(whole)
+                .into_iter()
+                .find(|it| it.path == place && it.writer == Writer::Controller)
+                .map(|it| it.manager);
+            if self.is_its_controller(controller, object, finalizer, manager)? {
+                return Ok(Some((finalizer.into(), manager.map(Into::into))));
+            }
+        }
+        Ok(None)
     }
 
     /// The objects that go with `object`, itself included, and that have a finalizer of a controller.
@@ -195,12 +203,13 @@ impl<'f> Forecast<'f> {
         manager: Option<&str>,
     ) -> Result<bool, Unread> {
         let own_name = text(&workload["metadata"]["name"]);
-        let of_containers = template_of(workload)
-            .into_iter()
-            .flat_map(containers)
-            .flat_map(|it| [&it["name"], &it["image"], &it["command"][0]]);
-        let names: String =
-            own_name.into_iter().chain(of_containers.filter_map(text)).map(dashed).collect();
+        let read = Workload::read(workload);
+        let of_containers = read
+            .iter()
+            .flat_map(|it| containers(&it.template))
+            .flat_map(|it| [Some(&it.name), it.image.as_ref(), it.command.iter().flatten().next()]);
+        let of_containers = of_containers.flatten().map(String::as_str);
+        let names: String = own_name.into_iter().chain(of_containers).map(dashed).collect();
         let is_named = |word: &str| names.contains(&dashed(word));
         match manager.filter(|it| !LIBRARIES.iter().any(|library| it.starts_with(library))) {
             Some(manager) if manager == own_name.unwrap_or_default() => return Ok(true),

@@ -1,14 +1,15 @@
 //! The writes that the apply gets as far as making, and how they bear on each other.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 
-use preapply_core::unstable::{FieldPath, Order, Step, Verb, plural};
+use preapply_core::unstable::{Order, ProviderRef, Step, Verb, plural};
 use preapply_core::{Address, ObjectId};
+use preapply_forecast::unstable::{Consequence, Labels, Node, Run, grants_writes, read};
 use preapply_picture::unstable::{
     Refusal, Source, Timing, Unread, Verdict, Verdicts, World, Write, all_at_once,
 };
-use preapply_workloads::unstable::grants_writes;
-use serde_json::{Value, json};
 
 /// The objects of one plan whose dry run has been made.
 pub(crate) struct Forecast<'a> {
@@ -17,6 +18,7 @@ pub(crate) struct Forecast<'a> {
     /// The writes whose objects are known, and that are not sure to be refused.
     pub(crate) objects: Vec<&'a Write<'a>>,
     going_ahead: HashSet<&'a Address>,
+    pub(super) nodes: RefCell<BTreeMap<ProviderRef, Rc<[Node]>>>,
 }
 
 /// Why an object cannot get to where the apply wants it.
@@ -29,15 +31,23 @@ pub(crate) struct Obstacle {
     pub(crate) is_certain: bool,
 }
 
+/// An obstacle to a rollout, and what comes of it.
+pub(crate) struct Setback {
+    pub(crate) obstacle: Obstacle,
+    pub(crate) consequence: Consequence,
+}
+
 impl<'a> Forecast<'a> {
     pub(crate) fn new(world: &World<'a>, verdicts: &'a Verdicts<'a>) -> Self {
         let going_ahead = verdicts.all.iter().filter(|judged| match judged.verdict {
             Verdict::Refused(Refusal { doubt: None, .. }) => false,
+            Verdict::Unchecked(_) if judged.step.keeps_name() => true,
             Verdict::Unchecked(_) | Verdict::Refused(_) => judged.step.is_release(),
             Verdict::Passed | Verdict::Forbidden(_) => true,
         });
         let going_ahead = going_ahead.map(|judged| &judged.step.address).collect();
-        let mut forecast = Self { world: *world, verdicts, objects: Vec::new(), going_ahead };
+        let (objects, nodes) = Default::default();
+        let mut forecast = Self { world: *world, verdicts, objects, going_ahead, nodes };
         forecast.objects = verdicts.writes.iter().filter(|it| forecast.follows(it)).collect();
         forecast
     }
@@ -159,23 +169,24 @@ impl<'a> Forecast<'a> {
         &self,
         intended: &Write<'_>,
         name: &str,
-    ) -> Result<(Value, bool), Unread> {
+    ) -> Result<(Labels, bool), Unread> {
         let (home, step) = (ObjectId::namespace(name), &intended.step);
         let writes = self.writes_to(step, &home)?;
         let write = writes
             .into_iter()
             .rfind(|it| it.step.writes() && self.order(&it.step, intended) != Order::After);
-        let (mut labels, is_certain) = match write {
+        let (labels, is_certain) = match write {
             // Nothing gets into a new namespace before it is there.
             Some(it) => (
-                it.content()["metadata"]["labels"].clone(),
+                read::<Labels>(&it.content()["metadata"]["labels"]),
                 it.step.creates() || self.order(&it.step, intended) == Order::Before,
             ),
             None => {
-                (json!(self.world.live(&step.provider, &home)?.map(|it| &it.metadata.labels)), true)
+                (self.world.live(&step.provider, &home)?.map(|it| it.metadata.labels.clone()), true)
             }
         };
-        *FieldPath::of(&["kubernetes.io/metadata.name"]).entry(&mut labels) = name.into();
+        let mut labels = labels.unwrap_or_default();
+        labels.insert("kubernetes.io/metadata.name".into(), name.into());
         Ok((labels, is_certain))
     }
 
@@ -192,7 +203,8 @@ impl<'a> Forecast<'a> {
             .map(|it| &*it.plural))
     }
 
-    fn follows(&self, write: &Write<'_>) -> bool {
+    /// Whether `write` is among the objects.
+    pub(crate) fn follows(&self, write: &Write<'_>) -> bool {
         write.step.object.is_some()
             && write.after.get().is_some()
             && self.going_ahead.contains(&write.step.address)
@@ -203,10 +215,24 @@ impl<'a> Forecast<'a> {
         step: &Step,
         all: impl Iterator<Item = &'s Write<'a>>,
     ) -> Result<Vec<&'s Write<'a>>, Unread> {
-        let each = all
-            .filter(|it| self.follows(it))
-            .map(|it| Ok(self.share_cluster(step, &it.step)?.then_some(it)));
+        self.in_cluster_of(step, all.filter(|it| self.follows(it)))
+    }
+
+    /// Those of `all` that are known to reach the cluster of `step`.
+    pub(crate) fn in_cluster_of<'s>(
+        &self,
+        step: &Step,
+        all: impl Iterator<Item = &'s Write<'a>>,
+    ) -> Result<Vec<&'s Write<'a>>, Unread> {
+        let each = all.map(|it| Ok(self.share_cluster(step, &it.step)?.then_some(it)));
         Ok(all_at_once(each)?.into_iter().flatten().collect())
+    }
+}
+
+impl Setback {
+    /// `run` is how the rollout goes with `obstacle` in its way.
+    pub(crate) fn new(obstacle: Obstacle, run: Run) -> Self {
+        Self { obstacle: obstacle.certain_if(run.is_certain), consequence: run.consequence }
     }
 }
 

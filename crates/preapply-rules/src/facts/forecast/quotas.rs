@@ -1,61 +1,40 @@
-//! Adds up what the apply asks of each quota. All that it frees counts as freed in time, so an
-//! excess holds in whichever order the steps run.
+//! Sets the writes into one namespace, and their rollouts, against each line of its quotas.
 
 use std::collections::{BTreeMap, HashSet};
 
 use preapply_core::ObjectId;
-use preapply_core::unstable::{Order, Quantity, Scope, Served, Step, WORKLOADS, fields, text};
-use preapply_picture::unstable::{Timing, Unread, Write, all_at_once};
-use preapply_workloads::unstable::{
-    drops_all_pods_first, is_in_scope, max_unavailable, ready_pods, replicas, usage,
+use preapply_core::unstable::{Order, Quantity, Scope, Served, Step, text};
+use preapply_forecast::unstable::{
+    Budget, Consequence, Counted, Excess, Limit, Party, Pod, ResourceQuota, Rollout, Shortfall,
+    is_ending, limits_of, read, read_all,
 };
-use serde_json::Value;
+use preapply_picture::unstable::{Source, Timing, Unread, Write, all_at_once};
 
-use crate::facts::forecast::admission::QUOTA;
+use crate::facts::forecast::admission::{QUOTA, is_direct};
 use crate::facts::forecast::intended::{Forecast, Obstacle};
-use crate::facts::forecast::pods::pods_of;
+use crate::facts::forecast::rollouts::{Detail, pods_of, runs_pods};
 
-/// A quota that the apply's writes, or their pods, cannot all fit into.
-pub(crate) struct Excess<'f> {
-    /// The one that asks for most.
+/// A write that a quota has no room for.
+pub(crate) struct Overrun<'f> {
     pub(crate) of: &'f Write<'f>,
-    /// Whether the server refuses a write of the apply itself, and not one of a controller.
-    pub(crate) is_direct: bool,
-    /// Whether enough pods fit for the apply to pass.
-    pub(crate) is_partial: bool,
+    /// What comes of its rollout; `None` if the server refuses the write itself.
+    pub(crate) consequence: Option<Consequence>,
     pub(crate) obstacle: Obstacle,
 }
 
-/// What one write asks for.
+/// A quota before the apply and after it.
+struct Quota<'f> {
+    object: ObjectId,
+    versions: [Option<ResourceQuota>; 2],
+    writer: Option<&'f Write<'f>>,
+}
+
+/// The object of a write, or its rollout. The two meet a quota at different times.
 struct Demand<'f> {
     of: &'f Write<'f>,
-    /// Such as `pods` or `deployments.apps`.
-    resource: String,
-    /// One of the objects that it brings.
-    unit: Value,
-    /// How many must come, and how many are to.
-    least: u64,
-    most: u64,
-    maker: Maker<'f>,
-}
-
-#[derive(Clone, Copy)]
-enum Maker<'f> {
-    Apply,
-    /// A controller, in place of the pods of this live workload, of which so many stay for the first.
-    Controller(&'f Value, u64),
-    /// A Job or a hook, whose pods give their share back when they end.
-    Job,
-}
-
-/// The limits of one quota, and the demands that they hold for.
-struct Limits<'f> {
-    object: ObjectId,
-    content: &'f Value,
-    /// Null if the quota is new.
-    live: &'f Value,
-    /// The step that sets them, if one does.
-    writer: Option<&'f Step>,
+    takes: Option<Counted>,
+    frees: Vec<Counted>,
+    rollout: Option<Rollout>,
 }
 
 impl<'f> Forecast<'f> {
@@ -64,374 +43,325 @@ impl<'f> Forecast<'f> {
         let server =
             |it: &Write<'_>| self.world.cluster(&it.step.provider).ok().map(|it| &it.server);
         let mut by_namespace = BTreeMap::<_, Vec<&Write<'_>>>::new();
-        for it in self
-            .objects
-            .iter()
-            .filter(|it| it.object.namespace.is_some() && !it.step.subject.is_patch)
-        {
-            by_namespace.entry((server(it), it.namespace())).or_default().push(it);
+        for it in self.verdicts.writes.iter().filter(|it| !it.step.subject.is_patch) {
+            if it.step.object.is_some() && it.object.namespace.is_some() {
+                by_namespace.entry((server(it), it.namespace())).or_default().push(it);
+            }
         }
         let is_crowded = |all: &Vec<&Write<'_>>| {
             let mut kinds = HashSet::new();
-            let may_grow =
-                |it: &Write<'_>| it.step.creates() || (it.step.writes() && has_amounts(&it.object));
-            all.iter().any(|it| {
-                (WORKLOADS.contains(&&*it.object.kind) && (it.wait.is_some() || !it.step.creates()))
+            all.iter().filter(|it| self.follows(it)).any(|it| {
+                (runs_pods(&it.step) && is_at_stake(it))
                     || (it.step.is_kind("ResourceQuota") && all.len() > 1)
+                    || it.answer.get().is_some_and(|it| it.message().contains("exceeded quota"))
                     || (may_grow(it) && !kinds.insert(&it.object.kind))
             })
         };
         by_namespace.into_values().filter(is_crowded).collect()
     }
 
-    /// For each quota that the `writes` into one namespace exceed, how.
-    pub(crate) fn excesses(&'f self, writes: &[&'f Write<'f>]) -> Result<Vec<Excess<'f>>, Unread> {
+    /// For each line of a quota that the `writes` into one namespace exceed, how.
+    pub(crate) fn overruns(&'f self, writes: &[&'f Write<'f>]) -> Result<Vec<Overrun<'f>>, Unread> {
         let Some(first) = writes.first() else { return Ok(Vec::new()) };
-        let limits = self.limits(first, writes)?;
-        if limits.is_empty() {
+        let quotas = self.quotas(first, writes)?;
+        // A release whose objects are not known may free anything.
+        let is_open =
+            self.verdicts.writes.unlisted().any(|it| it.namespace() == first.step.namespace());
+        if quotas.is_empty() || is_open {
             return Ok(Vec::new());
         }
-        let demands: Vec<Demand<'_>> =
-            all_at_once(writes.iter().map(|it| self.demands(it)))?.into_iter().flatten().collect();
-        let each = limits.iter().map(|quota| {
-            let each = fields(&quota.content["spec"]["hard"])
-                .map(|(name, hard)| self.excess(first, quota, name, hard, &demands));
-            Ok(all_at_once(each)?
-                .into_iter()
-                .flatten()
-                .min_by_key(|it| (!it.obstacle.is_certain, !it.is_direct)))
+        // Most quotas have room for it all, and then no old pod needs reading.
+        let demands = self.demands(writes, Detail::Status)?;
+        let lines = quotas.iter().flat_map(|quota| quota.lines().map(move |it| (quota, it)));
+        let each = lines.map(|(quota, (limit, hard))| {
+            let added = demands.iter().map(|it| it.party().most_added(&limit)).sum::<Quantity>();
+            if added == Quantity::ZERO {
+                return Ok(None);
+            }
+            let used = limit.used.map_or_else(|| self.count(first, &limit, &demands), Ok)?;
+            let is_tight = hard.iter().flatten().any(|hard| used + added > *hard);
+            Ok(is_tight.then_some((quota, limit, hard, used)))
+        });
+        let tight = Vec::from_iter(all_at_once(each)?.into_iter().flatten());
+        if tight.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let demands = self.demands(writes, Detail::Pods)?;
+        let parties = Vec::from_iter(demands.iter().map(Demand::party));
+        let each = tight.into_iter().map(|(quota, limit, hard, used)| {
+            let mut budget = Budget {
+                limit: &limit,
+                hard,
+                used,
+                ending: Quantity::ZERO,
+                parties: &parties,
+                order: &|a, b| self.order_for(demands[a].of, &demands[b]),
+                changes: &|it| self.order_of_quota(quota, &demands[it]),
+            };
+            if limit.resource() == "pods" && budget.excess().is_some() {
+                budget.ending = self.ending(first, &limit, &demands)?;
+            }
+            let overrun = |it: Excess| self.overrun(&demands[it.party], quota, &budget, &it);
+            budget.excess().map(overrun).transpose()
         });
         Ok(all_at_once(each)?.into_iter().flatten().collect())
     }
 
-    fn limits(
+    fn overrun(
+        &self,
+        demand: &Demand<'f>,
+        quota: &Quota<'_>,
+        budget: &Budget<'_>,
+        excess: &Excess,
+    ) -> Result<Overrun<'f>, Unread> {
+        let (&Excess { consequence, hard, peak, .. }, of) = (excess, demand.of);
+        let when = match excess.shortfall {
+            Shortfall::Writes => "with all that the apply writes",
+            Shortfall::Pods => "with the pods that must start",
+            Shortfall::Surge => "with the next new pod, beside the old ones that are still there,",
+        };
+        let what = format!(
+            "{} allows {hard} of {}, {} is in use now, and {when} that would be {peak}",
+            quota.object, budget.limit.name, budget.used
+        );
+        let is_certain =
+            excess.is_certain && !self.is_prepared(of) && self.is_sure_of(of, "LimitRange")?;
+        let obstacle = Obstacle::certain(what, QUOTA).certain_if(is_certain);
+        Ok(Overrun { of, consequence, obstacle })
+    }
+
+    /// Leaves out those of which it is not known what the apply makes of them.
+    fn quotas(
         &self,
         first: &Write<'_>,
         writes: &[&'f Write<'f>],
-    ) -> Result<Vec<Limits<'f>>, Unread> {
-        let live = self.live_in(first, "ResourceQuota")?;
-        let named = |name: &str| {
-            live.iter().find(|it| it["metadata"]["name"] == name).unwrap_or(&Value::Null)
-        };
-        let written =
-            writes.iter().filter(|it| it.step.is_kind("ResourceQuota") && it.step.writes());
-        let mut all = Vec::from_iter(written.map(|it| Limits {
-            object: it.object.clone(),
-            content: it.content(),
-            live: named(&it.object.name),
-            writer: Some(&it.step),
-        }));
-        for live in live.iter().filter(|it| it["status"]["hard"].is_object()) {
-            let object = first
-                .object
-                .sibling("ResourceQuota", text(&live["metadata"]["name"]).unwrap_or_default());
-            if !self.world.custody(&first.step.provider, &object)?.steps.iter().any(Step::writes) {
-                all.push(Limits { object, content: live, live, writer: None });
+    ) -> Result<Vec<Quota<'f>>, Unread> {
+        let mut all = BTreeMap::new();
+        for live in self.live_in(first, "ResourceQuota")? {
+            let name = text(&live["metadata"]["name"]).unwrap_or_default();
+            // The server enforces only what the controller has counted.
+            let counted =
+                read::<ResourceQuota>(live).filter(|_| live["status"]["hard"].is_object());
+            let object = first.object.sibling("ResourceQuota", name);
+            all.insert(name, Quota { object, versions: [counted.clone(), counted], writer: None });
+        }
+        for &write in
+            writes.iter().filter(|it| it.step.is_kind("ResourceQuota") && it.step.writes())
+        {
+            let object = write.object.clone();
+            let absent = Quota { object, versions: [None, None], writer: None };
+            let quota = all.entry(&write.object.name).or_insert(absent);
+            // Of a replacement, the create counts.
+            if !write.step.destroys() || quota.writer.is_none() {
+                quota.versions[1] = write.after.get().and_then(|it| read(it));
+                quota.writer = Some(write);
             }
         }
-        Ok(all)
+        all.retain(|_, it| it.writer.is_none_or(|it| it.after.reason().is_none()));
+        Ok(all.into_values().collect())
     }
 
-    /// The live objects of `kind` in the namespace of `of`, unless the apply makes that anew.
-    fn live_in(&self, of: &Write<'_>, kind: &'static str) -> Result<&'f [Value], Unread> {
-        match self.has_new_namespace(of)? {
-            true => Ok(&[]),
-            false => self.world.listed(&of.step.provider, kind, Some(of.namespace()), None),
-        }
-    }
-
-    fn has_new_namespace(&self, of: &Write<'_>) -> Result<bool, Unread> {
-        Ok(self
-            .writes_to(&of.step, &ObjectId::namespace(of.namespace()))?
-            .iter()
-            .any(|it| it.step.creates()))
-    }
-
-    fn demands(&'f self, of: &'f Write<'f>) -> Result<Vec<Demand<'f>>, Unread> {
-        let mut found = Vec::new();
-        let is_counted = of.timing == Timing::Main
-            && (of.step.creates() || (of.step.writes() && has_amounts(&of.object)));
-        let pods = self.pods(of)?;
-        if is_counted && let Some(resource) = self.resource(&of.step, &of.object)? {
-            let unit = match &pods {
-                Some(pods) if pods.is_direct() => self.admitted(pods)?,
-                _ => of.content().clone(),
-            };
-            found.push(Demand { of, resource, unit, least: 1, most: 1, maker: Maker::Apply });
-        }
-        let Some(pods) = pods.filter(|it| !it.is_direct()) else { return Ok(found) };
-        let (mut least, mut maker) = (pods.needed, Maker::Job);
-        if of.timing == Timing::Main && !of.step.is_kind("Job") {
-            let kept = replicas(pods.live).min(pods.count);
-            let rolls = of.step.is_kind("Deployment")
-                && pods.has_new_template
-                && !of.step.creates()
-                && pods.is_at_stake();
-            let stay = if rolls && !drops_all_pods_first(of.content(), pods.count) {
-                kept.saturating_sub(max_unavailable(of.content(), pods.count))
-            } else {
-                0
-            };
-            maker = Maker::Controller(pods.live, stay);
-            least = if pods.has_new_template {
-                least
-            } else {
-                least.max(ready_pods(pods.live).min(pods.count))
-            };
-        }
-        found.push(Demand {
-            of,
-            resource: "pods".into(),
-            unit: self.admitted(&pods)?,
-            least,
-            most: pods.count,
-            maker,
-        });
-        for (unit, ordinals) in self.new_claims(&pods)? {
-            let (least, most) = (
-                ordinals.iter().filter(|&&it| it < pods.needed).count() as u64,
-                ordinals.len() as u64,
-            );
-            found.push(Demand {
-                of,
-                resource: "persistentvolumeclaims".into(),
-                unit,
-                least,
-                most,
-                maker: Maker::Controller(&Value::Null, 0),
-            });
-        }
-        Ok(found)
-    }
-
-    fn excess(
+    fn demands(
         &'f self,
-        first: &Write<'_>,
-        quota: &Limits<'_>,
-        name: &str,
-        hard: &Value,
-        demands: &[Demand<'f>],
-    ) -> Result<Option<Excess<'f>>, Unread> {
-        let Some(hard) = Quantity::of(hard) else { return Ok(None) };
-        let order = |it: &Demand<'_>| {
-            quota.writer.map_or(Order::Before, |writer| self.order(writer, it.of))
-        };
-        let amount = |resource: &str, object: &Value| quota.amount(name, resource, object);
-        // A quota is counted when it is made, and so is never refused by itself.
-        let asking =
-            demands.iter().filter(|it| order(it) != Order::After && it.of.object != quota.object);
-        let asking = Vec::from_iter(
-            asking
-                .map(|it| (it, amount(&it.resource, &it.unit)))
-                .filter(|(it, unit)| *unit > Quantity::ZERO && it.most > 0),
-        );
-        let Some((sample, _)) = asking.first() else { return Ok(None) };
-        let used = match Quantity::of(&quota.live["status"]["used"][name]) {
-            Some(used) => used,
-            None => self.existing(sample)?.iter().map(|it| amount(&sample.resource, it)).sum(),
-        };
-        // Most quotas have room for it all, and then no old pod needs reading.
-        if used + asking.iter().map(|(it, unit)| *unit * it.most.into()).sum() <= hard {
-            return Ok(None);
-        }
-
-        let Some(freed) = self.freed(first, &sample.resource, &amount)? else { return Ok(None) };
-        let freed_by = |is_meant: &dyn Fn(&Step) -> bool| {
-            freed.iter().filter(|(step, _)| is_meant(step)).map(|(_, it)| *it).sum::<Quantity>()
-        };
-        let is_own = |step: &Step, it: &Demand<'_>| {
-            step.address == it.of.step.address && step.object == it.of.step.object
-        };
-        let sum = |is_meant: &dyn Fn(&Demand<'_>) -> bool, count: fn(&Demand<'_>) -> u64| {
-            asking
-                .iter()
-                .filter(|(it, _)| is_meant(it))
-                .map(|(it, unit)| *unit * count(it).into())
-                .sum::<Quantity>()
-        };
-        let is_direct = |it: &Demand<'_>| matches!(it.maker, Maker::Apply);
-        let is_lasting = |it: &Demand<'_>| !matches!(it.maker, Maker::Job);
-        let left = used - freed_by(&|_| true);
-        let grows = |it: &Demand<'_>, unit: Quantity| {
-            !is_direct(it) || unit > freed_by(&|step| is_own(step, it))
-        };
-        let largest = |is_meant: &dyn Fn(&Demand<'_>) -> bool| {
-            let growing = asking.iter().filter(|(it, unit)| is_meant(it) && grows(it, *unit));
-            growing.max_by_key(|(it, unit)| *unit * it.most.into()).map(|(it, _)| *it)
-        };
-
-        let mut peaks = vec![
-            (
-                largest(&is_direct),
-                left + sum(&is_direct, |it| it.least),
-                "with all that the apply writes",
-                true,
-            ),
-            (
-                largest(&|it| !is_direct(it) && is_lasting(it) && it.least > 0),
-                left + sum(&is_lasting, |it| it.least),
-                "with the pods that must start",
-                true,
-            ),
-        ];
-        for &(it, unit) in asking.iter().filter(|(it, _)| it.least > 0) {
-            let is_release = |step: &Step| step.address == it.of.step.address;
-            match it.maker {
-                Maker::Controller(live, stay) if stay > 0 => {
-                    let old = freed_by(&|step| is_own(step, it))
-                        .share(live["status"]["replicas"].as_u64().unwrap_or_default().max(stay));
-                    let others = sum(
-                        &|other| {
-                            !std::ptr::eq(other, it) && matches!(other.maker, Maker::Controller(..))
-                        },
-                        |other| match other.maker {
-                            Maker::Controller(_, stay) => stay.min(other.least),
-                            _ => 0,
-                        },
-                    );
-                    let others = others.min(freed_by(&|step| !is_own(step, it)));
-                    peaks.push((
-                        Some(it),
-                        left + others + old * stay.into() + unit,
-                        "with the first new pod beside the old ones, which stay until it is ready",
-                        true,
-                    ));
+        writes: &[&'f Write<'f>],
+        detail: Detail,
+    ) -> Result<Vec<Demand<'f>>, Unread> {
+        let each = writes.iter().map(|&of| {
+            let mut own = Demand { of, takes: None, frees: Vec::new(), rollout: None };
+            if !self.follows(of) {
+                // What is not known of an update may be that it gives up all.
+                let may_free = of.step.writes() && !of.step.creates() && of.source != Source::Hook;
+                if may_free && detail == Detail::Pods {
+                    own.frees = self.freed_by(of)?;
                 }
-                Maker::Job if it.of.timing == Timing::EarlyHook => peaks.push((
-                    Some(it),
-                    left + freed_by(&is_release) + unit,
-                    "with its pod",
-                    true,
-                )),
-                Maker::Job => {
-                    let before = sum(
-                        &|other| {
-                            is_lasting(other)
-                                && is_release(&other.of.step)
-                                && it.of.timing == Timing::LateHook
-                        },
-                        |other| other.least,
-                    );
-                    peaks.push((Some(it), left + before + unit, "with its pod", true));
-                }
-                Maker::Apply | Maker::Controller(..) => {}
+                return Ok(vec![own]);
             }
-        }
-        peaks.push((
-            largest(&|it| !is_direct(it) && is_lasting(it) && it.least > 0),
-            left + sum(&is_lasting, |it| it.most),
-            "with all the replicas",
-            false,
-        ));
+            let mut rollout = self.rollout(of, detail)?;
+            if is_direct(of) {
+                let lasting = rollout.take_if(|it| !is_ending(&it.pod));
+                own.takes = lasting.map(|it| Counted::Pod(it.pod.into()));
+            } else if may_grow(of) && !of.step.is_kind("ResourceQuota") {
+                own.takes = self.counted(of, of.content())?;
+                if !of.step.creates() {
+                    let live = self.world.whole(&of.step.provider, &of.object)?;
+                    own.frees.extend(self.counted(of, live)?);
+                }
+            }
+            if rollout.is_some() && detail == Detail::Pods {
+                own.frees.extend(self.claims_given_up(of)?);
+            }
+            let pods =
+                rollout.map(|it| Demand { of, takes: None, frees: vec![], rollout: Some(it) });
+            Ok([own].into_iter().chain(pods).collect())
+        });
+        Ok(all_at_once(each)?.into_iter().flatten().collect())
+    }
 
-        let is_ordered = asking.iter().all(|(it, _)| order(it) == Order::Before);
-        Ok(peaks.into_iter().find_map(|(demand, peak, when, is_fatal)| {
-            let demand = demand.filter(|_| peak > hard)?;
-            let what = format!(
-                "{} allows {hard} of {name}, {used} is in use now, and {when} that would be {peak}",
-                quota.object
-            );
-            let is_certain = is_fatal && is_ordered && !self.is_prepared(demand.of);
-            Some(Excess {
-                of: demand.of,
-                is_direct: is_direct(demand),
-                is_partial: !is_fatal,
-                obstacle: Obstacle::certain(what, QUOTA).certain_if(is_certain),
-            })
+    /// The live object of `of`, and all that goes with it.
+    fn freed_by(&self, of: &Write<'_>) -> Result<Vec<Counted>, Unread> {
+        let (world, step) = (&self.world, &of.step);
+        if step.is_release() {
+            let latest = world.latest(step)?.filter(|_| step.destroys());
+            let records =
+                (0..latest.map_or(0, |it| it.number)).flat_map(|_| ["secrets", "configmaps"]);
+            return Ok(records.map(|it| Counted::Other(it.into())).collect());
+        }
+        let is_measured = runs_pods(step) || has_amounts(&of.object);
+        let live = if is_measured { world.whole(&step.provider, &of.object)? } else { of.live() };
+        let mut freed = Vec::from_iter(self.counted(of, live)?);
+        if runs_pods(step) {
+            let mut pods = pods_of(world, &step.provider, live)?;
+            pods.retain(|it| it.metadata.deletion_timestamp.is_none());
+            freed.extend(pods.into_iter().map(|it| Counted::Pod(it.into())));
+            freed.extend(self.claims_given_up(of)?);
+        }
+        Ok(freed)
+    }
+
+    /// Those of a StatefulSet, by its retention policy. A replacement would make them again.
+    fn claims_given_up(&self, of: &Write<'_>) -> Result<Vec<Counted>, Unread> {
+        let is_replaced = self.writes_to(&of.step, &of.object)?.iter().any(|it| it.step.creates());
+        if !of.step.is_kind("StatefulSet") || is_replaced {
+            return Ok(Vec::new());
+        }
+        all_at_once(self.world.cascade(of)?.storage.iter().map(|(claim, _)| {
+            Ok(Counted::read("persistentvolumeclaims", self.world.whole(&of.step.provider, claim)?))
         }))
     }
 
-    /// What a new limit finds in the namespace, of the kind of `sample`.
-    fn existing(&self, sample: &Demand<'_>) -> Result<Vec<Value>, Unread> {
-        let (of, object) = (sample.of, &sample.of.object);
-        let kind = match &*sample.resource {
+    fn counted(
+        &self,
+        of: &Write<'_>,
+        object: &serde_json::Value,
+    ) -> Result<Option<Counted>, Unread> {
+        let plural = self.plural(&of.step, &of.object)?;
+        let resource = plural.map(|it| format!("{it}.{}", of.object.group()));
+        Ok(resource.map(|it| Counted::read(it.trim_end_matches('.'), object)))
+    }
+
+    /// What a new line of a quota finds in use.
+    fn count(
+        &self,
+        first: &Write<'_>,
+        limit: &Limit<'_>,
+        demands: &[Demand<'_>],
+    ) -> Result<Quantity, Unread> {
+        let resource = limit.resource();
+        let kind = match resource {
             "pods" => "Pod",
             "services" => "Service",
             "persistentvolumeclaims" => "PersistentVolumeClaim",
-            _ if self.has_new_namespace(of)? => return Ok(Vec::new()),
-            resource => {
-                let plural = resource.split('.').next().unwrap_or_default().into();
-                let served = Served {
-                    api_version: object.api_version.clone(),
-                    kind: object.kind.clone(),
-                    plural,
-                    is_namespaced: true,
+            _ => {
+                let is_one = |it: &&Demand<'_>| it.takes.iter().any(|it| it.resource() == resource);
+                let sample = demands.iter().find(is_one).map(|it| it.of);
+                let Some(of) = sample.filter(|_| !self.has_new_namespace(first).unwrap_or(false))
+                else {
+                    return Ok(Quantity::ZERO);
                 };
-                let listed = self
-                    .world
-                    .inventory(&of.step.provider, Scope::Kind(served, object.namespace.clone()))?;
-                return Ok(vec![Value::Null; listed.objects.len()]);
+                let ObjectId { api_version, kind, namespace, .. } = of.object.clone();
+                let plural = resource.split('.').next().unwrap_or_default().into();
+                let served = Served { api_version, kind, plural, is_namespaced: true };
+                let all =
+                    self.world.inventory(&of.step.provider, Scope::Kind(served, namespace))?;
+                return Ok((all.objects.len() as u64).into());
             }
         };
-        Ok(self.live_in(of, kind)?.to_vec())
+        let live = self.live_in(first, kind)?.iter();
+        Ok(live.map(|it| limit.amount(&Counted::read(resource, it))).sum())
     }
 
-    /// What each step in the namespace of `first` may give back of `resource`. `None` if a release
-    /// changes there whose objects are not known.
-    fn freed(
+    /// What pods have of `limit` that end by themselves, and that none of `demands` accounts for.
+    fn ending(
         &self,
         first: &Write<'_>,
-        resource: &str,
-        amount: &dyn Fn(&str, &Value) -> Quantity,
-    ) -> Result<Option<Vec<(&'f Step, Quantity)>>, Unread> {
-        let is_near = |step: &&Step| step.namespace() == Some(first.namespace()) && !step.creates();
-        if self.verdicts.writes.unlisted().any(|it| is_near(&it)) {
-            return Ok(None);
-        }
-        let each = self.steps().filter(is_near).map(|step| {
-            let Some(object) = step.object.as_ref().filter(|_| !step.subject.is_patch) else {
-                return Ok(None);
-            };
-            let runs_pods =
-                resource == "pods" && WORKLOADS.contains(&&*object.kind) && !object.is_core("Pod");
-            let is_record = object.is_release()
-                && step.destroys()
-                && ["secrets", "configmaps"].contains(&resource);
-            let is_same =
-                !object.is_release() && self.resource(step, object)?.as_deref() == Some(resource);
-            if !(runs_pods || is_record || is_same) || !self.share_cluster(step, &first.step)? {
-                return Ok(None);
-            }
-            let whole = || self.world.whole(&step.provider, object);
-            let freed = match () {
-                () if runs_pods && !step.destroys() && self.keeps_its_pods(step, object)? => {
-                    Quantity::ZERO
-                }
-                () if runs_pods => pods_of(&self.world, &step.provider, whole()?)?
-                    .iter()
-                    .map(|pod| amount("pods", pod))
-                    .sum(),
-                () if is_record => {
-                    amount(resource, &Value::Null)
-                        * self.world.latest(step)?.map_or(0, |it| it.number).into()
-                }
-                () if has_amounts(object) => amount(resource, whole()?),
-                () if step.destroys() => {
-                    amount(resource, if object.is_core("Pod") { whole()? } else { &Value::Null })
-                }
-                () => Quantity::ZERO,
-            };
-            Ok(Some((step, freed)))
+        limit: &Limit<'_>,
+        demands: &[Demand<'_>],
+    ) -> Result<Quantity, Unread> {
+        let starts = demands.iter().filter_map(|it| it.rollout.as_ref()?.start.as_ref());
+        let freed = demands.iter().flat_map(|it| &it.frees).filter_map(|it| match it {
+            Counted::Pod(pod) => Some(&**pod),
+            _ => None,
         });
-        Ok(Some(all_at_once(each)?.into_iter().flatten().collect()))
+        let known = starts.flat_map(|it| it.pods.iter().flatten()).chain(freed);
+        let known = known.filter(|it| it.metadata.deletion_timestamp.is_none());
+        let known = HashSet::<_>::from_iter(known.map(|it| &it.metadata.name));
+        let mut pods = read_all::<Pod>(self.live_in(first, "Pod")?);
+        pods.retain(|it| is_ending(it) && !known.contains(&it.metadata.name));
+        Ok(pods.iter().map(|it| limit.of_pod(it)).sum())
     }
 
-    fn keeps_its_pods(&self, step: &Step, object: &ObjectId) -> Result<bool, Unread> {
-        let Some(of) = self.writes_to(step, object)?.into_iter().next() else { return Ok(false) };
-        Ok(self.pods(of)?.is_none())
+    /// When `write` is made, as seen from `demand`. An upgrade deletes after it has written all
+    /// else, and before it waits.
+    fn order_for(&self, write: &Write<'_>, demand: &Demand<'_>) -> Order {
+        let of = demand.of;
+        let deletes_last = |it: &Write<'_>| it.step.destroys() && it.source == Source::Manifest;
+        match write.timing.cmp(&of.timing) {
+            _ if !std::ptr::eq(write.planned, of.planned) => {
+                self.world.order(write.planned, of.planned)
+            }
+            std::cmp::Ordering::Less => Order::Before,
+            std::cmp::Ordering::Greater => Order::After,
+            _ if deletes_last(write) && demand.rollout.is_none() => Order::After,
+            _ if deletes_last(write) || std::ptr::eq(write, of) => Order::Before,
+            _ => Order::Unordered,
+        }
     }
 
-    fn resource(&self, step: &Step, object: &ObjectId) -> Result<Option<String>, Unread> {
-        let plural = self.plural(step, object)?;
-        Ok(plural.map(|it| format!("{it}.{}", object.group()).trim_end_matches('.').to_owned()))
+    /// Helm writes a quota first, but its next writes may come before that has been counted.
+    fn order_of_quota(&self, quota: &Quota<'_>, demand: &Demand<'_>) -> Order {
+        let Some(writer) = quota.writer else { return Order::Before };
+        let is_beside = |a: &Step, b: &Step| a.address == b.address;
+        match self.order_for(writer, demand) {
+            Order::Unordered
+                if demand.rollout.is_some() && is_beside(&writer.step, &demand.of.step) =>
+            {
+                Order::Before
+            }
+            order => order,
+        }
     }
 }
 
-impl Limits<'_> {
-    fn amount(&self, name: &str, resource: &str, object: &Value) -> Quantity {
-        let amount = usage(resource, object).remove(name);
-        amount.filter(|_| is_in_scope(self.content, resource, object)).unwrap_or_default()
+impl Quota<'_> {
+    /// Each line that either version has, with what it allows in both.
+    fn lines(&self) -> impl Iterator<Item = (Limit<'_>, [Option<Quantity>; 2])> {
+        let [old, new] = self.versions.each_ref().map(|it| it.as_ref().map(limits_of));
+        let mut all = BTreeMap::new();
+        for limit in old.into_iter().flatten() {
+            all.insert(limit.name.clone(), (limit.clone(), [Some(limit.hard), None]));
+        }
+        for mut limit in new.into_iter().flatten() {
+            let (old, hard) = (all.remove(&limit.name), limit.hard);
+            limit.used = old.as_ref().and_then(|(it, _)| it.used);
+            all.insert(limit.name.clone(), (limit, [old.map(|(it, _)| it.hard), Some(hard)]));
+        }
+        all.into_values()
     }
+}
+
+impl Demand<'_> {
+    fn party(&self) -> Party<'_> {
+        Party {
+            takes: self.takes.clone(),
+            frees: self.frees.clone(),
+            rollout: self.rollout.as_ref(),
+        }
+    }
+}
+
+/// Whether anything comes of it if the pods of `write` do not start.
+pub(crate) fn is_at_stake(write: &Write<'_>) -> bool {
+    write.wait.is_some() || !write.step.creates() || write.step.keeps_name()
+}
+
+/// A hook's object may be gone again at once, and one whose name is taken is counted already.
+fn may_grow(write: &Write<'_>) -> bool {
+    let step = &write.step;
+    let is_there = write.answer.get().is_some_and(|it| it.code == 409) && !step.keeps_name();
+    write.timing == Timing::Main
+        && ((step.creates() && !is_there)
+            || (step.writes() && !step.creates() && has_amounts(&write.object)))
 }
 
 /// Whether an update can make it count for more.

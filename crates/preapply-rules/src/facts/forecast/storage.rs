@@ -1,74 +1,104 @@
 //! Whether claims get their volumes.
 
-use preapply_core::unstable::{FieldPath, Order, Step, WORKLOADS, items, text};
+use preapply_core::unstable::{Order, Step, WORKLOADS};
+use preapply_forecast::unstable::{
+    PersistentVolume, PersistentVolumeClaim, Rollout, StorageClass, Workload, class_of, is_offered,
+    needs, read, read_all, why_unprovisioned,
+};
 use preapply_picture::unstable::{Unread, Write, all_at_once};
-use preapply_workloads::unstable::{class_of, is_offered, needs, why_unprovisioned};
 use serde_json::Value;
 
 use crate::facts::forecast::intended::{Forecast, Obstacle};
-use crate::facts::forecast::pods::Pods;
 
-/// A StatefulSet's claims are looked for by name, up to this many for each template.
-const MOST_CLAIMS: u64 = 100;
+/// A StatefulSet's claims are looked for by name, for up to this many pods.
+const MOST_CLAIMS: usize = 100;
 
-impl<'f> Forecast<'f> {
-    /// Each claim template of a StatefulSet, with the ordinals whose claims are not there yet.
-    pub(crate) fn new_claims(&self, pods: &Pods<'_>) -> Result<Vec<(Value, Vec<u64>)>, Unread> {
-        let (of, spec) = (pods.of, &pods.of.content()["spec"]);
-        let each = items(&spec["volumeClaimTemplates"]).map(|template| {
-            let (prefix, start) = (
-                text(&template["metadata"]["name"]).unwrap_or_default(),
-                spec["ordinals"]["start"].as_u64().unwrap_or_default(),
-            );
-            let name = |ordinal: u64| {
-                format!("{prefix}-{}-{}", of.object.name, start.saturating_add(ordinal))
-            };
-            let each = (0..pods.count.min(MOST_CLAIMS)).map(|ordinal| {
-                let claim = of.object.sibling("PersistentVolumeClaim", &name(ordinal));
-                let is_there = self.world.live(&of.step.provider, &claim)?.is_some()
-                    || !self.writes_to(&of.step, &claim)?.is_empty();
-                Ok((!is_there).then_some(ordinal))
-            });
-            let ordinals: Vec<u64> = all_at_once(each)?.into_iter().flatten().collect();
-            let Some(&first) = ordinals.first() else { return Ok(None) };
-            let mut claim = template.clone();
-            *FieldPath::of(&["metadata", "name"]).entry(&mut claim) = name(first).into();
-            if let Some(class) = class_of(&claim, &self.classes(of)?) {
-                *FieldPath::of(&["spec", "storageClassName"]).entry(&mut claim) =
-                    class["metadata"]["name"].clone();
+impl Forecast<'_> {
+    /// The claims that a StatefulSet is yet to make, each with the position of its pod.
+    pub(crate) fn new_claims(
+        &self,
+        of: &Write<'_>,
+        rollout: &Rollout,
+    ) -> Result<Vec<(usize, PersistentVolumeClaim)>, Unread> {
+        let positions = 0..rollout.wanted().min(MOST_CLAIMS);
+        let all = positions.flat_map(|at| rollout.workload.claims(at).map(move |it| (at, it)));
+        let each = all.map(|(position, mut claim)| {
+            let name = claim.metadata.name.as_deref().unwrap_or_default();
+            let id = of.object.sibling("PersistentVolumeClaim", name);
+            if self.world.live(&of.step.provider, &id)?.is_some()
+                || !self.writes_to(&of.step, &id)?.is_empty()
+            {
+                return Ok(None);
             }
-            Ok(Some((claim, ordinals)))
+            if let Some(class) = class_of(&claim, &self.classes(of)?) {
+                claim.spec.get_or_insert_default().storage_class_name = class.metadata.name.clone();
+            }
+            Ok(Some((position, claim)))
         });
         Ok(all_at_once(each)?.into_iter().flatten().collect())
+    }
+
+    /// Why a claim that a StatefulSet makes stays unbound.
+    pub(crate) fn lacks_own_volume(
+        &self,
+        of: &Write<'_>,
+        rollout: &Rollout,
+    ) -> Result<Option<Obstacle>, Unread> {
+        let claims = self.new_claims(of, rollout)?;
+        let of_one_pod = claims.iter().take_while(|(position, _)| *position == claims[0].0);
+        let each = of_one_pod.map(|(_, claim)| self.why_unbound(of, claim));
+        Ok(all_at_once(each)?.into_iter().flatten().next())
+    }
+
+    /// Why a claim that the pods of `workload` name stays unbound.
+    pub(crate) fn lacks_volume(
+        &self,
+        of: &Write<'_>,
+        workload: &Workload,
+    ) -> Result<Option<Obstacle>, Unread> {
+        let all = needs(of.namespace(), workload);
+        let each = all.iter().filter(|it| it.object.is_core("PersistentVolumeClaim")).map(|need| {
+            let writes = self.writes_to(&of.step, &need.object)?;
+            let claim = match writes.into_iter().find(|it| it.step.creates()) {
+                // The wait for the claim itself comes first.
+                Some(new) => Some(new.content()).filter(|_| new.wait.is_none()),
+                None => Some(self.world.whole(&of.step.provider, &need.object)?)
+                    .filter(|it| it["status"]["phase"] == "Pending"),
+            };
+            claim.and_then(read).map_or(Ok(None), |it| self.why_unbound(of, &it))
+        });
+        Ok(all_at_once(each)?.into_iter().flatten().next())
     }
 
     /// Why nothing can bind `claim`, which `of` is or needs.
     pub(crate) fn why_unbound(
         &self,
         of: &Write<'_>,
-        claim: &Value,
+        claim: &PersistentVolumeClaim,
     ) -> Result<Option<Obstacle>, Unread> {
         let classes = self.classes(of)?;
         let Some(why) = why_unprovisioned(claim, &classes) else { return Ok(None) };
-        let is_in_time = |it: &&Step| {
+        let is_in_time = |it: &Step| {
             (it.is_kind("StorageClass") || it.is_kind("PersistentVolume"))
                 && self.order(it, of) != Order::After
         };
-        let may_come = self.steps().filter(is_in_time).any(|it| !it.destroys())
+        let may_help = |it: &Write<'_>| match it.after.get().and_then(|it| read(it)) {
+            Some(volume) if it.step.is_kind("PersistentVolume") => {
+                is_offered(&volume, of.namespace(), claim, &classes)
+            }
+            _ => !it.step.destroys(),
+        };
+        let writes = self.verdicts.writes.iter();
+        let may_come = writes.filter(|it| it.step.writes() && is_in_time(&it.step)).any(may_help)
             || self.may_supply(of, "storage.k8s.io", "storageclasses")
             || self.may_supply(of, "", "persistentvolumes");
-        if may_come
-            || self
-                .world
-                .listed(&of.step.provider, "PersistentVolume", None, None)?
-                .iter()
-                .any(|it| is_offered(it, of.namespace(), claim, &classes))
-        {
+        let fits = |it: &PersistentVolume| is_offered(it, of.namespace(), claim, &classes);
+        if may_come || self.volumes(of)?.iter().any(fits) {
             return Ok(None);
         }
         let what = format!(
             "nothing can bind the claim {}: {why}, and no volume that is there fits",
-            text(&claim["metadata"]["name"]).unwrap_or_default()
+            claim.metadata.name.as_deref().unwrap_or_default()
         );
         Ok(Some(Obstacle::likely(
             what,
@@ -78,11 +108,20 @@ impl<'f> Forecast<'f> {
 
     /// Why the new `claim` stays unbound though its class makes volumes: no pod uses it in time.
     pub(crate) fn lacks_consumer(&self, claim: &Write<'_>) -> Result<Option<Obstacle>, Unread> {
-        let class = class_of(claim.content(), &self.classes(claim)?)
-            .filter(|it| it["volumeBindingMode"] == "WaitForFirstConsumer");
-        let Some(class) = class.filter(|_| text(&claim.content()["spec"]["volumeName"]).is_none())
+        let (classes, written) =
+            (self.classes(claim)?, read::<PersistentVolumeClaim>(claim.content()));
+        let names_no_volume = |it: &PersistentVolumeClaim| {
+            it.spec.iter().all(|it| it.volume_name.as_deref().is_none_or(str::is_empty))
+        };
+        let class = written.filter(names_no_volume).and_then(|it| class_of(&it, &classes));
+        let Some(class) =
+            class.filter(|it| it.volume_binding_mode.as_deref() == Some("WaitForFirstConsumer"))
         else {
             return Ok(None);
+        };
+        let uses_it = |object: &Value| {
+            let all = Workload::read(object).map(|it| needs(claim.namespace(), &it));
+            all.iter().flatten().any(|it| it.object == claim.object)
         };
         let may_consume = |step: &Step| {
             let known = self
@@ -92,12 +131,7 @@ impl<'f> Forecast<'f> {
             let mounts = match known {
                 _ if step.is_release() => step.address != claim.step.address,
                 _ if step.is_custom() => true,
-                Some(it) => {
-                    !step.is_kind("CronJob")
-                        && needs(it.namespace(), it.content())
-                            .iter()
-                            .any(|it| it.object == claim.object)
-                }
+                Some(it) => !step.is_kind("CronJob") && uses_it(it.content()),
                 None => WORKLOADS.contains(&&*step.subject.kind),
             };
             mounts
@@ -114,8 +148,6 @@ impl<'f> Forecast<'f> {
         if is_opaque || is_for_a_set || self.steps().any(may_consume) {
             return Ok(None);
         }
-        let uses_it =
-            |pod: &Value| needs(claim.namespace(), pod).iter().any(|it| it.object == claim.object);
         let is_reserved = |volume: &Value| volume["spec"]["claimRef"]["name"] == *claim.object.name;
         let is_paired = self
             .world
@@ -133,7 +165,7 @@ impl<'f> Forecast<'f> {
                 .any(is_reserved);
         let what = format!(
             "the class {} binds a claim only once a pod uses it, and this apply starts none before then",
-            text(&class["metadata"]["name"]).unwrap_or_default()
+            class.metadata.name.as_deref().unwrap_or_default()
         );
         Ok((!is_paired).then(|| {
             Obstacle::likely(what, "Have a workload that starts at the same time mount the claim.")
@@ -141,13 +173,17 @@ impl<'f> Forecast<'f> {
     }
 
     /// The storage classes, with those that the apply writes first in place of the live ones.
-    fn classes(&self, of: &Write<'_>) -> Result<Vec<&Value>, Unread> {
+    fn classes(&self, of: &Write<'_>) -> Result<Vec<StorageClass>, Unread> {
         let mut written = self.of_kind(&of.step, "StorageClass", None)?;
         written.retain(|it| self.order(&it.step, of) != Order::After);
         let live = self.world.listed(&of.step.provider, "StorageClass", None, None)?;
         let kept = live
             .iter()
             .filter(|live| written.iter().all(|it| live["metadata"]["name"] != *it.object.name));
-        Ok(kept.chain(written.iter().map(|it| it.content())).collect())
+        Ok(read_all(kept.chain(written.iter().map(|it| it.content()))))
+    }
+
+    fn volumes(&self, of: &Write<'_>) -> Result<Vec<PersistentVolume>, Unread> {
+        Ok(read_all(self.world.listed(&of.step.provider, "PersistentVolume", None, None)?))
     }
 }

@@ -63,7 +63,7 @@ fn any_order_that_closes_the_gap_will_do() {
 #[test]
 fn a_webhook_that_fails_open_is_not_asked_or_answers_already_needs_no_order() {
     let status = json!({"conditions": [{"type": "Ready", "status": "True"}]});
-    let ready = json!({"metadata": {"labels": {"app": "guard"}}, "status": status});
+    let ready = json!({"metadata": {"labels": {"app": "guard"}}, "spec": {"containers": [{}]}, "status": status});
     for scene in [
         installing(json!({"failurePolicy": "Ignore"})),
         installing(json!({"rules": [{"resources": ["secrets"]}]})),

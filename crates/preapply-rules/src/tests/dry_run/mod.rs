@@ -6,6 +6,7 @@ mod field_conflict;
 mod inconsistent_result;
 mod left_behind;
 mod missing_dependency;
+mod rollouts;
 mod stale_crd;
 mod unhealthy;
 mod verdicts;

@@ -14,7 +14,8 @@ fn held() -> Scene {
 /// Has `web` in the middle of a rollout, whose one pod waits for `reason`.
 fn waiting_in(scene: Scene, reason: &str, restarts: u64) -> Scene {
     let labels = json!({"app": "web"});
-    let spec = json!({"replicas": 1, "selector": {"matchLabels": labels}});
+    let template = json!({"spec": {"containers": [{"name": "c"}]}});
+    let spec = json!({"replicas": 1, "selector": {"matchLabels": labels}, "template": template});
     let state = json!({"waiting": {"reason": reason}});
     let status =
         json!({"containerStatuses": [{"name": "c", "restartCount": restarts, "state": state}]});
@@ -49,7 +50,7 @@ fn a_rollout_that_is_slow_has_failed_only_past_its_deadline() {
 fn a_workload_that_is_ready_paused_rewritten_or_unreadable_is_left_alone() {
     let stuck = || waiting_in(held(), "ImagePullBackOff", 0);
     for scene in [
-        stuck().live(web(), json!({"status": {"readyReplicas": 1}})),
+        stuck().live(web(), json!({"status": {"replicas": 1, "readyReplicas": 1}})),
         stuck().live(web(), json!({"spec": {"paused": true}})),
         stuck().plan(WEB, UPDATE, named("web")),
         stuck().forbid(Query::Content(web())),

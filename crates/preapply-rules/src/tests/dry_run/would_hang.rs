@@ -169,7 +169,7 @@ fn nothing_is_said_of_nodes_where_more_may_come() {
 }
 
 #[test]
-fn a_daemon_set_of_provider_2_only_needs_its_pods_placed() {
+fn provider_2_passes_a_daemon_set_whose_pods_are_only_placed() {
     let at = "kubernetes_daemon_set_v1.d";
     let scene =
         with_node(Scene::new()).create(at, named("d").with(json!({"wait_for_rollout": true})));
@@ -180,7 +180,7 @@ fn a_daemon_set_of_provider_2_only_needs_its_pods_placed() {
         )
     };
     scene.foretells(at, trial(), WARNING, "Secret team/x");
-    scene.clone().provider("2.38.0").foretells(at, trial(), "checked", "");
+    scene.clone().provider("2.38.0").foretells(at, trial(), WARNING, "would pass, and none");
     scene.absent(cluster_wide("v1", "Node", "a")).foretells(at, trial(), "checked", "");
 }
 
@@ -219,7 +219,7 @@ fn a_stateful_sets_claims_count_unless_they_are_there() {
     let at = "kubernetes_stateful_set_v1.db";
     let claim = json!({"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": "6Gi"}}}});
     let set = || {
-        stored(deployment(json!({})).with(json!({"kind": "StatefulSet", "spec": {"replicas": 2, "volumeClaimTemplates": [claim]}})))
+        stored(deployment(json!({})).with(json!({"kind": "StatefulSet", "metadata": {"name": "db"}, "spec": {"replicas": 2, "volumeClaimTemplates": [claim]}})))
     };
     let default = json!({"metadata": {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}});
     let scene = Scene::new()

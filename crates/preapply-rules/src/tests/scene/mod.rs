@@ -30,6 +30,7 @@ pub(super) struct Scene {
     pub(super) config: Config,
     pub(super) policy: Policy,
     provider_version: Version,
+    kubectl_version: Version,
     kubernetes_version: Version,
     changes: BTreeMap<Address, ResourceChange>,
     /// The provider block under which each change was added.
@@ -66,6 +67,7 @@ impl Scene {
             config: Config::default(),
             policy: Policy::default(),
             provider_version: Version::new(3, 2, 1),
+            kubectl_version: Version::new(2, 4, 1),
             kubernetes_version: Version::new(1, 34, 0),
             changes: BTreeMap::new(),
             planned_via: BTreeMap::new(),
@@ -102,6 +104,10 @@ impl Scene {
 
     pub(super) fn provider(self, version: &str) -> Self {
         Self { provider_version: version.parse().unwrap(), ..self }
+    }
+
+    pub(super) fn provider_of_kubectl(self, version: &str) -> Self {
+        Self { kubectl_version: version.parse().unwrap(), ..self }
     }
 
     pub(super) fn kubernetes(self, version: &str) -> Self {

@@ -1,23 +1,8 @@
 //! How far a rollout has got, and how far a wait needs it to.
 
-use super::pods::Pods;
+use preapply_core::unstable::Goal;
 
-/// What a client waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Goal {
-    /// The pods exist.
-    Created,
-    /// All are ready but those that the strategy lets be down, of whichever template.
-    MostReady,
-    /// As many pods of the new template are ready.
-    MostNewReady,
-    /// All pods are of the new template, and as many are ready.
-    AllNewMostReady,
-    /// All are ready or have succeeded, of whichever template.
-    AllReady,
-    /// All are ready, and of the new template as far as the strategy replaces them.
-    RolledOut,
-}
+use super::pods::Pods;
 
 /// What a workload's status would say.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +19,7 @@ impl Progress {
             (pods.count(|it| it.is_ready) + pods.succeeded, pods.count(|it| it.is_new));
         let most = wanted.saturating_sub(max_unavailable);
         match goal {
+            Goal::Accepted => true,
             Goal::Created => pods.all.len() >= wanted,
             Goal::MostReady => ready >= most,
             Goal::MostNewReady => pods.count(|it| it.is_new && it.is_ready) >= most,
@@ -51,6 +37,7 @@ impl Progress {
     pub(super) fn new_pods_for(self, goal: Goal, old: usize) -> usize {
         let Self { wanted, max_unavailable, kept_back } = self;
         match goal {
+            Goal::Accepted => 0,
             Goal::Created | Goal::AllReady => wanted.saturating_sub(old),
             Goal::MostReady => wanted.saturating_sub(max_unavailable + old),
             Goal::MostNewReady => wanted.saturating_sub(max_unavailable),

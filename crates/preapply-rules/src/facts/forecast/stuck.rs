@@ -1,0 +1,112 @@
+//! Pods that fail already, and whether the apply does anything about that.
+
+use preapply_core::unstable::text;
+use preapply_forecast::unstable::{
+    Pod, Rollout, StuckContainer, Workload, needs, stuck_container, why_stuck,
+};
+use preapply_picture::unstable::{Optional, Unread, Write};
+
+use crate::facts::forecast::intended::{Forecast, Obstacle};
+use crate::facts::forecast::rollouts::{pods_of, runs_pods};
+
+impl Forecast<'_> {
+    /// Whether the apply changes something that may start those of `pods` that are stuck.
+    pub(crate) fn may_recover(
+        &self,
+        of: &Write<'_>,
+        workload: &Workload,
+        pods: &[Pod],
+    ) -> Result<bool, Unread> {
+        let Some(pod) = pods.iter().find(|it| why_stuck(it).is_some()) else { return Ok(false) };
+        let written = |kind| {
+            let all = self.of_kind(&of.step, kind, Some(of.namespace()))?;
+            Ok(all.into_iter().filter(|it| it.step.writes()).map(Write::content))
+        };
+        Ok(match stuck_container(pod) {
+            _ if self.is_prepared(of) => true,
+            Some(it) if it.cannot_pull() => {
+                written("ServiceAccount")?.any(|it| it["imagePullSecrets"].is_array())
+                    || written("Secret")?
+                        .any(|it| text(&it["type"]).is_some_and(|it| it.contains("docker")))
+            }
+            Some(_) => {
+                let needs = needs(of.namespace(), workload);
+                // Another workload may be the database that it cannot reach.
+                let mut others = self.steps().filter(|it| {
+                    it.namespace() == Some(of.namespace()) && it.object != of.step.object
+                });
+                self.verdicts.earlier_changes.has_operator_input(&of.step)
+                    || others.any(|step| {
+                        let is_needed =
+                            needs.iter().any(|it| step.object.as_ref() == Some(&it.object));
+                        (is_needed || runs_pods(step)) && !step.destroys()
+                    })
+            }
+            None => {
+                let storage = ["PersistentVolume", "PersistentVolumeClaim", "StorageClass"];
+                self.steps().any(|step| storage.iter().any(|it| step.is_kind(it)))
+                    || self.may_get_nodes(of).if_allowed()?.unwrap_or(true)
+            }
+        })
+    }
+
+    /// A pod that stays, and holds `rollout` up.
+    pub(crate) fn stuck_pod(
+        &self,
+        of: &Write<'_>,
+        rollout: &Rollout,
+    ) -> Result<Option<Obstacle>, Unread> {
+        if rollout.start.as_ref().is_some_and(|it| it.pods.is_none() && !it.live.is_settled()) {
+            // This says why they were not read.
+            pods_of(&self.world, &of.step.provider, self.earlier_version(of)?)?;
+        }
+        Ok(rollout.stuck_pod().and_then(why_stuck).map(|why| {
+            let why = self.world.quote(&of.step, &why);
+            match rollout.has_new_template() {
+                true => Obstacle::likely(
+                    format!("{why}, and its controller does not replace that pod"),
+                    "Delete that pod once the apply has written the new template.",
+                ),
+                false => Obstacle::likely(
+                    format!("{why}, and the apply changes nothing about that"),
+                    "Correct what the pods lack, or put the last working version back.",
+                ),
+            }
+        }))
+    }
+
+    /// The pods that are there fail for something that the new template keeps.
+    pub(crate) fn recurring_failure(
+        &self,
+        of: &Write<'_>,
+        rollout: &Rollout,
+    ) -> Result<Option<Obstacle>, Unread> {
+        let (old, new) = (self.earlier_version(of)?, &rollout.workload);
+        // Where some pods of a template run, the cause is not in the template.
+        let is_down =
+            |it: &Workload| !it.is_settled() && (it.ready_pods() == 0 || it.has_older_pods());
+        let Some(live) = Workload::read(old).filter(|it| rollout.has_new_template() && is_down(it))
+        else {
+            return Ok(None);
+        };
+        let pods = pods_of(&self.world, &of.step.provider, old)?;
+        let mut stuck = pods.iter().filter_map(stuck_container).filter(StuckContainer::is_lasting);
+        let Some(stuck) = stuck.find(|it| it.would_recur(&live.template, &new.template)) else {
+            return Ok(None);
+        };
+        if self.may_recover(of, new, std::slice::from_ref(stuck.pod))? {
+            return Ok(None);
+        }
+        let why = self.world.quote(&of.step, &why_stuck(stuck.pod).unwrap_or_default());
+        Ok(Some(match stuck.image().filter(|_| stuck.cannot_pull()) {
+            Some(image) => Obstacle::likely(
+                format!("{why}, and the apply keeps its image, {image}"),
+                "Correct the image, or the credentials for its registry.",
+            ),
+            None => Obstacle::likely(
+                format!("{why}, and the apply keeps that container's image and settings"),
+                "See in its log why it fails, or put the last working version back.",
+            ),
+        }))
+    }
+}
