@@ -110,7 +110,6 @@ impl Forecast<'_> {
                 && step.namespace().is_none_or(|it| it == write.namespace())
         };
         Ok(write.live()["metadata"]["ownerReferences"].is_array()
-            || self.has_unlisted()
             || self.verdicts.writes.iter().any(may_make_it)
             || self
                 .writes_to(&write.step, &write.object)?

@@ -134,15 +134,22 @@ impl<'a> Forecast<'a> {
 
     /// Whether this apply may start a program that writes `plural` in `group` for `intended`.
     pub(crate) fn may_supply(&self, intended: &Write<'_>, group: &str, plural: &str) -> bool {
-        let own = self.objects.iter().filter(|it| it.step.address == intended.step.address);
-        let is_opaque = intended
-            .trial
-            .and_then(|it| it.chart.as_ref())
-            .is_some_and(|it| it.rendering.is_none());
-        is_opaque
-            || self.is_prepared(intended)
-            || self.verdicts.earlier_changes.has_operator_input(&intended.step)
-            || own.into_iter().any(|it| grants_writes(it.content(), group, plural, false))
+        let may_do_it = |it: &Write<'_>| match it.trial.and_then(|it| it.chart.as_ref()) {
+            // Its own hooks count only where they come first.
+            chart if it.step.is_release() => chart.is_none_or(|chart| {
+                chart.rendering.is_none()
+                    || (chart.may_prepare && it.step.address != intended.step.address)
+            }),
+            _ => it.step.is_custom() || grants_writes(it.content(), group, plural, false),
+        };
+        let is_in_time = |it: &Write<'_>| {
+            (it.step.writes() || it.step.address == intended.step.address)
+                && !it.step.destroys()
+                && it.timing != Timing::LateHook
+                && self.order(&it.step, intended) != Order::After
+        };
+        let mut all = self.verdicts.writes.iter();
+        self.is_prepared(intended) || all.any(|it| may_do_it(it) && is_in_time(it))
     }
 
     /// The step that deletes `object` or its namespace, unless the apply also brings it back.

@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{Scope, Step, Verb, is_built_in, text};
-use preapply_forecast::unstable::{Workload, account_of, reconciled_kinds, role_for};
-use preapply_picture::unstable::{Unread, all_at_once};
+use preapply_forecast::unstable::{Workload, account_of, containers, reconciled_kinds, role_for};
+use preapply_picture::unstable::{Unread, Write, all_at_once};
 use serde_json::Value;
 
-use crate::facts::forecast::finalizers::{CONTROLLERS, foreign_finalizers};
+use crate::facts::forecast::finalizers::foreign_finalizers;
 use crate::facts::forecast::intended::Forecast;
+use crate::facts::forecast::rollouts::runs_pods;
 
 /// A kind by its plural and its group, and the one namespace in which it is looked after, if any.
 type Charge = (String, String, Option<String>);
@@ -29,10 +30,12 @@ impl Forecast<'_> {
             return Ok(BTreeSet::new());
         };
         // A workload that comes may be the same operator under another name.
-        let has_successor = self.steps().any(|it| {
-            it.creates() && (it.is_release() || CONTROLLERS.iter().any(|kind| it.is_kind(kind)))
-        });
-        if has_successor || self.has_unlisted() {
+        let is_successor = |it: &Write<'_>| match Workload::read(it.content()) {
+            _ if it.step.destroys() => false,
+            Some(other) => it.step.creates() && !programs(&other).is_disjoint(&programs(&workload)),
+            None => it.after.reason().is_some() && (it.step.is_release() || runs_pods(&it.step)),
+        };
+        if self.verdicts.writes.iter().any(is_successor) {
             return Ok(BTreeSet::new());
         }
         let (mut charges, roles) = self.by_roles(step, operator, account_of(&workload.template))?;
@@ -138,4 +141,10 @@ impl Forecast<'_> {
         }
         Ok(staying)
     }
+}
+
+/// The images of `workload`, without their registries and tags.
+fn programs(workload: &Workload) -> BTreeSet<&str> {
+    let images = containers(&workload.template).filter_map(|it| it.image.as_deref());
+    images.filter_map(|it| it.rsplit('/').next()?.split([':', '@']).next()).collect()
 }

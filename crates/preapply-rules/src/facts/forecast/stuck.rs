@@ -1,8 +1,8 @@
 //! Pods that fail already, and whether the apply does anything about that.
 
-use preapply_core::unstable::text;
+use preapply_core::unstable::{plural, text};
 use preapply_forecast::unstable::{
-    Pod, Rollout, StuckContainer, Workload, needs, stuck_container, why_stuck,
+    Need, Pod, Rollout, StuckContainer, Workload, needs, stuck_container, why_stuck,
 };
 use preapply_picture::unstable::{Optional, Unread, Write};
 
@@ -35,7 +35,10 @@ impl Forecast<'_> {
                 let mut others = self.steps().filter(|it| {
                     it.namespace() == Some(of.namespace()) && it.object != of.step.object
                 });
-                self.verdicts.earlier_changes.has_operator_input(&of.step)
+                let may_come = |it: &Need| {
+                    self.may_supply(of, it.object.group(), plural(&it.object).unwrap_or_default())
+                };
+                needs.iter().any(may_come)
                     || others.any(|step| {
                         let is_needed =
                             needs.iter().any(|it| step.object.as_ref() == Some(&it.object));
@@ -44,7 +47,9 @@ impl Forecast<'_> {
             }
             None => {
                 let storage = ["PersistentVolume", "PersistentVolumeClaim", "StorageClass"];
-                self.steps().any(|step| storage.iter().any(|it| step.is_kind(it)))
+                let lacks_volume =
+                    why_stuck(pod).is_some_and(|it| it.to_lowercase().contains("volume"));
+                (lacks_volume && self.steps().any(|step| storage.iter().any(|it| step.is_kind(it))))
                     || self.may_get_nodes(of).if_allowed()?.unwrap_or(true)
             }
         })
