@@ -33,7 +33,7 @@ enum Task {
     /// Show a real apply failing, repair it, and show it passing
     #[cfg(unix)]
     Demo(demo::Arguments),
-    /// Run the lints, then the tests
+    /// Run the lints, the tests, and a slice of the audit
     #[cfg(unix)]
     Test,
     /// Run what is too slow for every change: other platforms, each way to install, and more versions
@@ -80,7 +80,7 @@ fn run(task: Task) -> Result<()> {
         #[cfg(unix)]
         Task::Demo(arguments) => demo::run(&arguments),
         #[cfg(unix)]
-        Task::Test => lint::run().and_then(|()| test("")),
+        Task::Test => lint::run().and_then(|()| test("")).and_then(|()| audit::slice()),
         #[cfg(unix)]
         Task::PreRelease => lint::platforms::check().and_then(|()| test("--tests -- --ignored")),
         #[cfg(unix)]

@@ -95,7 +95,7 @@ rules! {
     WouldHang, "would-hang", "A rollout, a hook, a claim, a load balancer or a delete cannot finish.";
     MissingDependency, "missing-dependency", "Nothing orders two steps, and their order decides whether the apply works.";
     Unhealthy, "unhealthy", "The plan leaves a workload alone whose rollout has failed.";
-    LeftBehind, "left-behind", "A webhook or an APIService stays and fails closed, while its Service goes.";
+    LeftBehind, "left-behind", "Something stays, and the plan takes away what it needs.";
     DestroysData, "destroys-data",
         "The plan deletes something that takes data or other objects with it.";
     Drifted, "drifted",

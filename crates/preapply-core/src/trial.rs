@@ -91,6 +91,14 @@ impl Coverage {
 }
 
 impl Trial {
+    /// Why the server is not asked about a change that is only to the resource's own arguments.
+    pub const SENDS_NOTHING: &str = "its provider sends nothing for this change";
+
+    /// Whether the apply leaves the object as it is.
+    pub fn sends_nothing(&self) -> bool {
+        matches!(&self.result, Tried::Not(reason) if reason == Self::SENDS_NOTHING)
+    }
+
     /// A write that the server was not asked about. `reason` completes "It is unchecked because".
     pub fn not(reason: impl Into<String>) -> Self {
         Tried::Not(reason.into()).into()

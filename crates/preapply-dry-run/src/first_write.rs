@@ -22,7 +22,7 @@ pub(super) async fn attempt(
         Err(reason) => return Ok(Trial::not(reason)),
     };
     let result = match values::apply(process, step, namespace).await? {
-        None => Tried::Not("its provider sends nothing for this change".into()),
+        None => Tried::Not(Trial::SENDS_NOTHING.into()),
         Some(error) => {
             // A patch resource does not pass on why it could not read its object.
             let failed_read = || process.gate.take_one(|exchange| is_read_of(exchange, step));

@@ -41,7 +41,7 @@ pub(super) async fn attempt(
     let failed_read = own.iter().find(|it| status(it) != Some(http::StatusCode::NOT_FOUND));
     let result = match (last_write.or(failed_read), error) {
         (Some(exchange), _) => server.interpret(exchange),
-        (None, None) => Tried::Not("its provider sends nothing for this change".into()),
+        (None, None) => Tried::Not(Trial::SENDS_NOTHING.into()),
         (None, Some(error)) if target.is_none() && error.contains("isn't valid for cluster") => {
             Tried::Replied(Reply::unserved(object))
         }

@@ -79,14 +79,20 @@ fn set_up(project: &Project, observer: &Observer, situations: &[&Situation]) -> 
         ensure_planned(&parse(&String::from_utf8_lossy(&applied.stdout)))?;
         observer.settle()?;
     }
-    by_hand(project.cluster, situations, |it| &it.by_hand_then)?;
-    observer.settle()
+    // A quota that is first counted while pods are being made stays wrong for minutes.
+    for is_quota in [false, true] {
+        by_hand(project.cluster, situations, |it| {
+            it.by_hand_then.iter().filter(|it| (it["kind"] == "ResourceQuota") == is_quota)
+        })?;
+        observer.settle()?;
+    }
+    Ok(())
 }
 
-fn by_hand(
+fn by_hand<'a, Objects: IntoIterator<Item = &'a Value>>(
     cluster: &Cluster,
-    situations: &[&Situation],
-    objects: fn(&Situation) -> &[Value],
+    situations: &[&'a Situation],
+    objects: impl Fn(&'a Situation) -> Objects,
 ) -> Result<()> {
     for situation in situations {
         let Situation { namespace, .. } = situation;

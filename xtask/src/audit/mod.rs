@@ -47,6 +47,12 @@ pub(crate) struct Arguments {
     verbose: bool,
 }
 
+/// The slice that `cargo xtask test` runs.
+pub(crate) fn slice() -> Result<()> {
+    let (input, binary) = (None, None);
+    run(&Arguments { seed: 1, count: 30, input, binary, verbose: false })
+}
+
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let preapply = shell::preapply(arguments.binary.as_deref())?;
     let situations = match &arguments.input {

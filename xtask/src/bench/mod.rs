@@ -64,6 +64,8 @@ enum Benchmark {
     SavedPlan,
     /// What the forecast adds for changed workloads on a large cluster (grown only from `--scale 0.1`)
     Rollouts,
+    /// The same where all their pods crash
+    UnhealthyRollouts,
     /// `check` of healthy releases, beside `terraform plan` and `show`
     Releases,
     /// `check --diff` of a large upgrade, beside a plan, Helm's dry run and `kubectl diff`
@@ -110,7 +112,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     println!("{}", report::comparisons(&base));
     println!("{}", report::profile(&base));
     // The rollouts' cluster is large already, and 100,000 pods would not fit a small machine.
-    chosen.retain(|benchmark| *benchmark != Benchmark::Rollouts || arguments.scale <= 0.1);
+    let is_large =
+        |it: &Benchmark| matches!(it, Benchmark::Rollouts | Benchmark::UnhealthyRollouts);
+    chosen.retain(|benchmark| !is_large(benchmark) || arguments.scale <= 0.1);
     if !arguments.no_large && !chosen.is_empty() {
         println!("{}", report::growth(&base, &measure(&chosen, true)?));
     }
@@ -127,7 +131,8 @@ impl Benchmark {
             Self::Adopt => repairing::adopt(site),
             Self::Healthy => repairing::healthy(site),
             Self::SavedPlan => repairing::saved_plan(site),
-            Self::Rollouts => rollouts::changed_workloads(site),
+            Self::Rollouts => rollouts::changed_workloads(site, true),
+            Self::UnhealthyRollouts => rollouts::changed_workloads(site, false),
             Self::Releases => releases::healthy(site),
             Self::Upgrade => releases::upgrade(site),
             Self::DryRun => dry_run::typed(site),

@@ -11,13 +11,14 @@ use super::report::Comparison;
 use super::site::Site;
 
 const CREATORS: usize = 8;
+const REPLICAS: usize = 3;
 const HOME: &str = "/api/v1/namespaces/default";
 /// Without these, `check` makes the dry run alone.
 const FORECAST: [&str; 5] =
     ["would-hang", "refused", "missing-dependency", "left-behind", "unhealthy"];
 
 /// The nodes and pods would slow the other benchmarks, so they get a cluster of their own.
-pub(super) fn changed_workloads(site: &Site) -> Result<Comparison> {
+pub(super) fn changed_workloads(site: &Site, is_healthy: bool) -> Result<Comparison> {
     let (workloads, nodes, pods) = (site.size.div_ceil(10), site.size * 2, site.size * 20);
     let cluster = &Cluster::start(KUBERNETES)?;
     thread::scope(|scope| {
@@ -26,9 +27,15 @@ pub(super) fn changed_workloads(site: &Site) -> Result<Comparison> {
                 (first..nodes)
                     .step_by(CREATORS)
                     .for_each(|it| drop(cluster.create("/api/v1/nodes", node(it))));
-                (first..pods).step_by(CREATORS).for_each(|it| {
-                    drop(cluster.create(&format!("{HOME}/pods"), pod(it, workloads)))
-                });
+                for number in (first..pods).step_by(CREATORS) {
+                    let is_own = number < REPLICAS * workloads;
+                    let app =
+                        if is_own { format!("web-{}", number % workloads) } else { "other".into() };
+                    cluster.create(&format!("{HOME}/pods"), pod(number, &app));
+                    if is_own && !is_healthy {
+                        cluster.patch(&format!("{HOME}/pods/pod-{number}/status"), crashing());
+                    }
+                }
             });
         }
     });
@@ -46,8 +53,9 @@ pub(super) fn changed_workloads(site: &Site) -> Result<Comparison> {
     configure(&project, workloads, "web:1", false);
     project.init();
     project.apply(&[]).exits(0);
-    // No controller runs here to say that they are healthy.
-    let status = json!({"observedGeneration": 1, "replicas": 3, "updatedReplicas": 3, "readyReplicas": 3, "availableReplicas": 3});
+    // No controller runs here to say how they are.
+    let ready = if is_healthy { REPLICAS } else { 0 };
+    let status = json!({"observedGeneration": 1, "replicas": REPLICAS, "updatedReplicas": REPLICAS, "readyReplicas": ready, "availableReplicas": ready});
     for number in 0..workloads {
         let path = format!("/apis/apps/v1/namespaces/default/deployments/web-{number}/status");
         cluster.patch(&path, json!({"status": status}));
@@ -66,8 +74,9 @@ pub(super) fn changed_workloads(site: &Site) -> Result<Comparison> {
         })
     };
     let samples = site.compare(site.runs, |_| check(&[]), |_| check(&FORECAST))?;
+    let health = if is_healthy { "healthy" } else { "crashing" };
     let work = format!(
-        "`check` of {workloads} changed workloads among {nodes} nodes and {pods} pods, outside Terraform"
+        "`check` of {workloads} changed, {health} workloads among {nodes} nodes and {pods} pods, outside Terraform"
     );
     Ok(Comparison::new(work, "The dry run alone", samples).adds_at_most(1.0, 100))
 }
@@ -79,7 +88,7 @@ fn configure(project: &Project, count: usize, image: &str, waits: bool) {
     let template = json!({"metadata": {"labels": labels}, "spec": {"container": container}});
     let block = json!({
         "count": count, "wait_for_rollout": waits, "metadata": {"name": "web-${count.index}"},
-        "spec": {"replicas": 3, "selector": {"match_labels": labels}, "template": template},
+        "spec": {"replicas": REPLICAS, "selector": {"match_labels": labels}, "template": template},
     });
     project.write(
         "main.tf.json",
@@ -97,7 +106,13 @@ fn node(number: usize) -> Value {
     json!({"metadata": {"name": format!("node-{number}"), "labels": labels}, "status": {"capacity": size, "allocatable": size, "images": images}})
 }
 
-fn pod(number: usize, workloads: usize) -> Value {
-    let metadata = json!({"name": format!("pod-{number}"), "labels": {"app": format!("web-{}", number % workloads)}});
+fn crashing() -> Value {
+    let state = json!({"waiting": {"reason": "CrashLoopBackOff"}});
+    let container = json!({"name": "web", "image": "web:1", "imageID": "", "ready": false, "restartCount": 9, "state": state});
+    json!({"status": {"phase": "Running", "containerStatuses": [container]}})
+}
+
+fn pod(number: usize, app: &str) -> Value {
+    let metadata = json!({"name": format!("pod-{number}"), "labels": {"app": app}});
     json!({"metadata": metadata, "spec": {"containers": [{"name": "web", "image": "web:1"}]}})
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use preapply_core::unstable::{OnExisting, Step, Tried, Verb, differences};
+use preapply_core::unstable::{OnExisting, Step, Trial, Tried, Verb, differences};
 use preapply_helm::unstable::as_stored;
 use preapply_providers::unstable::provider_for;
 use serde_json::Value;
@@ -34,6 +34,9 @@ pub(super) fn write<'a>(world: &World<'a>, step: &'a Step) -> Result<Write<'a>, 
     let accepted = write.trial.and_then(|it| it.accepted());
     write.after = match (accepted, &write.answer) {
         (Some(reply), _) => Known::Is(Cow::Borrowed(&reply.body)),
+        (None, _) if write.trial.is_some_and(Trial::sends_nothing) && write.live().is_object() => {
+            Known::Is(Cow::Borrowed(write.live()))
+        }
         // What it replaces keeps the server from being asked, and it sends its manifest as it is.
         (None, _)
             if is_deleted_first

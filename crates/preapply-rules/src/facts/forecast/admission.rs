@@ -87,7 +87,11 @@ impl<'f> Forecast<'f> {
         let obstacle = match security_violation(&labels, minor, &pod).filter(|_| is_judged) {
             Some(why) => Obstacle::certain(why, SECURITY).certain_if(is_labelled && is_relabelled),
             None => match self.beyond_limits(of, &pod)? {
-                Some(_) if !ranges.iter().all(|it| is_known(it)) => {
+                Some(_)
+                    if ranges
+                        .iter()
+                        .any(|it| !is_known(it) && self.order(&it.step, of) == Order::Before) =>
+                {
                     let why = "a LimitRange that the apply writes is not known yet";
                     return Err(Unread::Denied(Denied(why.into())));
                 }

@@ -41,7 +41,9 @@ impl<'a> Forecast<'a> {
     pub(crate) fn new(world: &World<'a>, verdicts: &'a Verdicts<'a>) -> Self {
         let going_ahead = verdicts.all.iter().filter(|judged| match judged.verdict {
             Verdict::Refused(Refusal { doubt: None, .. }) => false,
-            Verdict::Unchecked(_) if judged.step.keeps_name() => true,
+            Verdict::Unchecked(_) if judged.step.keeps_name() || judged.trial.sends_nothing() => {
+                true
+            }
             Verdict::Unchecked(_) | Verdict::Refused(_) => judged.step.is_release(),
             Verdict::Passed | Verdict::Forbidden(_) => true,
         });

@@ -83,9 +83,9 @@ type Found = Result<Option<Obstacle>, Unread>;
 /// Why the provider's wait fails, whatever the pods do.
 fn flawed_wait(of: &Write<'_>, workload: &Workload) -> Option<Setback> {
     let live = Workload::read(of.live()).filter(|_| !of.step.creates());
-    let is_same = |it: &Workload| {
-        it.metadata.generation == workload.metadata.generation
-            && of.answer.get().is_some_and(|it| it.is_success())
+    let is_same = |live: &Workload| match workload.metadata.generation {
+        Some(generation) => live.metadata.generation == Some(generation),
+        None => of.fields.is_empty(),
     };
     let obstacle = match of.wait?.flaw? {
         Flaw::RejectsOnDelete if workload.updates_on_delete() => Obstacle::certain(

@@ -217,6 +217,7 @@ fn kubectl_waits_in_vain_for_a_write_that_changes_nothing() {
     let scene = running(Scene::new().plan(RAW, UPDATE, values), &object(1), None);
     let with = |version| scene.clone().provider_of_kubectl(version);
     with("2.1.3").foretells(RAW, storing(object(1)), WARNING, "wait up to 20m");
+    with("2.1.3").foretells(RAW, Trial::not(Trial::SENDS_NOTHING), WARNING, "changes nothing");
     with("2.1.3").foretells(RAW, storing(object(2)), "checked", "");
     for mended in ["2.0.4", "2.3.0"] {
         with(mended).foretells(RAW, storing(object(1)), "checked", "");

@@ -98,6 +98,10 @@ fn nothing_is_said_of_what_may_come_or_is_not_needed() {
     }
     let optional = mounting(json!({"secret": {"secretName": "x", "optional": true}}));
     waiting().foretells(DEPLOYMENT, optional, "checked", "");
+    let beside =
+        waiting().create("helm_release.other", json!({"name": "other", "namespace": "else"}));
+    let beside = beside.renders("helm_release.other", &[]);
+    beside.foretells(DEPLOYMENT, trial(), WARNING, "Secret team/x");
     let too_late = waiting().create(SECRET, named("x")).refers(SECRET, DEPLOYMENT);
     too_late.foretells(DEPLOYMENT, trial(), WARNING, "Secret team/x");
 }
