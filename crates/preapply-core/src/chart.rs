@@ -29,7 +29,9 @@ pub struct ChartTrial {
     pub may_prepare: bool,
     /// What the chart rendered, if Helm got as far as its record and every input was known.
     pub rendering: Option<Rendering>,
-    /// Whether Helm got that far.
+    /// The CRDs that an install sent from `crds/`, those of subcharts included.
+    pub definitions: Vec<Value>,
+    /// Whether Helm got as far as its record.
     pub has_rendered: bool,
     /// The values of the Secrets that it read before then, as a template's `lookup` does.
     pub looked_up: Vec<Value>,
@@ -72,6 +74,10 @@ pub struct Rendering {
     pub hooks: Vec<Hook>,
     /// The CRDs in its `crds/`, without those of subcharts.
     pub definitions: Vec<Value>,
+    /// The chart's name and version.
+    pub chart: String,
+    /// The subcharts that it declares, and that its values have not turned off.
+    pub subcharts: Vec<String>,
     /// A digest of each file that Helm loaded, but for subcharts.
     pub files: BTreeMap<String, u64>,
     /// The values that it was given, as JSON.
@@ -90,6 +96,8 @@ pub type Rendered = Result<Rendering, String>;
 pub enum Variant {
     /// As it is configured.
     Configured,
+    /// Only for the CRDs that an install would send, those of subcharts included.
+    Definitions,
     /// With these values, as JSON.
     With(String),
     /// From the chart and the inputs on one `side` of the change, with each secret made up.

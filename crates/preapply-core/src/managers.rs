@@ -35,6 +35,8 @@ const HAND_TOOLS: [&str; 12] = [
 pub enum Writer {
     /// Terraform, Helm or preapply.
     Applier,
+    /// Terraform in a server-side apply, as by a patch resource. Helm takes back what it sets.
+    Patch,
     /// Someone at a keyboard.
     Person,
     /// Anything else, so that an unknown writer never counts as an edit by hand.
@@ -71,7 +73,11 @@ pub fn written_by_others(live: &Value) -> Vec<Managed<'_>> {
     let mut all = Vec::new();
     for entry in live["metadata"]["managedFields"].as_array().into_iter().flatten() {
         let manager = entry["manager"].as_str().unwrap_or_default();
-        let (writer, mut paths) = (Writer::of(manager), Vec::new());
+        let writer = match Writer::of(manager) {
+            Writer::Applier if entry["operation"] == "Apply" => Writer::Patch,
+            writer => writer,
+        };
+        let mut paths = Vec::new();
         if writer != Writer::Applier {
             leaves(&FieldPath::default(), &entry["fieldsV1"], &mut paths);
         }

@@ -44,6 +44,8 @@ pub(crate) enum Purpose {
     Rendering,
     /// For what it renders where `lookup` finds no real secret.
     Witness,
+    /// Only for the CRDs that it installs first.
+    Definitions,
 }
 
 /// How one install or upgrade ended.
@@ -75,14 +77,29 @@ pub(crate) async fn try_all(
     writes: &[(&Step, Purpose)],
 ) -> Result<Vec<Trial>, Error> {
     let charts = &Charts { server, launch, config, helm, driver };
-    let trials = (0..writes.len()).map(|at| async move {
+    let attempt = |at: usize| async move {
         charts.trial(writes[at].0, writes[at].1).await.or_else(|untried| match untried {
             Untried::Provider(failure) if failure.is_crash() => Err(failure),
             Untried::Provider(failure) => Ok(Trial::not(failure.to_string())),
             Untried::Because(reason) => Ok(Trial::not(reason)),
         })
-    });
-    futures::stream::iter(trials).buffered(AT_ONCE).try_collect().await
+    };
+    let (mut trials, mut due) =
+        (vec![Trial::default(); writes.len()], Vec::from_iter(0..writes.len()));
+    while !due.is_empty() {
+        let known = launch.definitions.count();
+        let each = futures::stream::iter(due.clone()).map(attempt).buffered(AT_ONCE);
+        for (at, trial) in due.iter().zip(each.try_collect::<Vec<_>>().await?) {
+            trials[*at] = trial;
+        }
+        // One of these charts may have brought a kind that another has missed.
+        due.retain(|at| {
+            let failure = trials[*at].chart.as_ref().and_then(|it| it.failure.as_ref());
+            launch.definitions.count() > known
+                && failure.is_some_and(|it| !launch.definitions.missed_in(it.message()).is_empty())
+        });
+    }
+    Ok(trials)
 }
 
 impl Charts<'_> {
@@ -118,11 +135,14 @@ impl Charts<'_> {
             is_uninstalled,
             refuses_record: purpose != Purpose::Trial,
             makes_up_secrets: purpose == Purpose::Witness,
+            refuses_reads: purpose == Purpose::Definitions,
             ..Pretence::default()
         };
         let mut outcome = self.run_helm(step, release, &pretence).await?;
         pretence.definitions = outcome.log.new_definitions();
-        if !pretence.definitions.is_empty() {
+        let missed = outcome.error.iter().flat_map(|it| self.launch.definitions.missed_in(it));
+        pretence.definitions.extend(missed);
+        if !pretence.definitions.is_empty() && purpose != Purpose::Definitions {
             outcome = self.run_helm(step, release, &pretence).await?;
         }
         // Helm names only the first object that is in its way, which is the last that it read.
@@ -132,11 +152,13 @@ impl Charts<'_> {
         }
         let forbidden_read = self.fatal_read(&outcome);
         let HelmOutcome { log, error, doubts } = outcome;
+        let definitions = log.definitions(|_| true);
         let mut trial = Trial { doubts, secrets: log.secrets, ..Trial::default() };
         let mut chart = ChartTrial {
             foreign_objects: log.foreign_objects,
             looked_up: log.looked_up,
             has_rendered: log.has_record,
+            definitions,
             ..ChartTrial::default()
         };
         for (exchange, is_record) in &log.writes {
@@ -151,13 +173,13 @@ impl Charts<'_> {
                 chart.may_prepare = self.helm.options(step).runs_hooks
                     && revision.is_none_or(|it| it.has_early_hook);
             }
+            let sent: Value = serde_json::from_slice(&exchange.body).unwrap_or_default();
+            let is_coming = coming_kinds::is_about(&pretence.definitions, &exchange.path);
             let reply = match self.server.interpret(exchange) {
-                Tried::Replied(reply) => reply,
-                // The others may yet be refused.
-                _ if coming_kinds::is_about(&pretence.definitions, &exchange.path) => {
-                    trial.result = Tried::Not(
-                        "some of its objects need its own CRDs, which are not installed yet".into(),
-                    );
+                Tried::Replied(reply) if !(is_coming && reply.lacks_api()) => reply,
+                _ if let Some(object) = identify(&sent).filter(|_| is_coming) => {
+                    let reply = Reply::unserved(&object);
+                    chart.writes.push(ChartWrite { object, reply, stand_in: None });
                     continue;
                 }
                 not_sent => {
@@ -165,8 +187,6 @@ impl Charts<'_> {
                     continue;
                 }
             };
-            let sent: Value = serde_json::from_slice(&exchange.body).unwrap_or_default();
-
             let object = match is_record {
                 true => Some(release.clone()),
                 false => self.object_of(exchange, &sent).await,
@@ -177,6 +197,9 @@ impl Charts<'_> {
             };
             chart.writes.extend(object.map(|object| ChartWrite { object, reply, stand_in }));
         }
+
+        let rendered = chart.rendering.iter().flat_map(|it| it.all().into_values());
+        self.launch.definitions.add(rendered.chain(&chart.definitions));
 
         if self.helm.options(step).runs_hooks && purpose == Purpose::Trial {
             let invalid =

@@ -36,6 +36,8 @@ pub(super) struct Pretence {
     pub(super) is_uninstalled: bool,
     /// Its record is refused, so that it goes no further.
     pub(super) refuses_record: bool,
+    /// So is its first read of an object, which comes sooner.
+    pub(super) refuses_reads: bool,
     /// Each Secret that it reads has other data.
     pub(super) makes_up_secrets: bool,
     /// The kinds of these CRDs are served.
@@ -68,16 +70,18 @@ impl Log {
 
     /// The CRDs from `crds/` that the cluster lacks.
     pub(super) fn new_definitions(&self) -> Vec<Value> {
-        let is_new = |exchange: &&Exchange| {
-            !exchange.outcome.as_ref().is_ok_and(|reply| reply.status == 409)
-        };
+        self.definitions(|it| !it.outcome.as_ref().is_ok_and(|reply| reply.status == 409))
+    }
+
+    /// The CRDs from `crds/` whose write `counts`.
+    pub(super) fn definitions(&self, counts: impl Fn(&&Exchange) -> bool) -> Vec<Value> {
         let early = self
             .writes
             .iter()
             .take_while(|(_, is_record)| !is_record)
             .map(|(exchange, _)| exchange);
         let sent =
-            early.filter(is_new).filter_map(|it| serde_json::from_slice::<Value>(&it.body).ok());
+            early.filter(counts).filter_map(|it| serde_json::from_slice::<Value>(&it.body).ok());
         sent.filter(|it| it["kind"] == "CustomResourceDefinition").collect()
     }
 }
@@ -169,6 +173,9 @@ impl Script for HelmScript {
                 }
             }
             let is_named = target.is_some_and(|it| it.name.is_some());
+            if is_named && self.pretence.refuses_reads {
+                return Some(status(StatusCode::FORBIDDEN, "Forbidden"));
+            }
             let told = self
                 .after_uninstall(exchange)
                 .or_else(|| is_named.then(|| self.disguise(exchange))?);

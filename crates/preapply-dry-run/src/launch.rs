@@ -2,12 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use preapply_helm::unstable::Driver;
 use preapply_providers::unstable::Provider;
 use semver::Version;
 use serde_json::{Map, Value};
+
+use crate::definitions::Definitions;
 
 /// What could lead the helm provider, or Terraform's plugin library, past the gate or into a log.
 const WITHHELD: [&str; 6] = ["KUBE", "HELM_KUBE", "HELM_DRIVER", "TF_", "TMP", "PLUGIN_"];
@@ -30,6 +33,8 @@ pub struct Launch {
     pub driver: Option<Driver>,
     /// The version of its cluster.
     pub kubernetes: Version,
+    /// The CRDs that this run has met so far.
+    pub definitions: Arc<Definitions>,
 
     /// How long each answer of the server may take.
     pub patience: Duration,

@@ -8,6 +8,7 @@
 mod batch;
 mod chart;
 mod coming_kinds;
+mod definitions;
 mod discovery;
 mod first_write;
 mod helm_record;
@@ -40,6 +41,7 @@ const STAND_IN: &str = "kube-public";
 pub mod unstable {
     pub use preapply_plugin::unstable::Error as ProviderError;
 
+    pub use crate::definitions::Definitions;
     pub use crate::import::{ImportError, import_all};
     pub use crate::launch::Launch;
     pub use crate::local_chart::read_chart;

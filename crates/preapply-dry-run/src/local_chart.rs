@@ -10,7 +10,7 @@ use tempfile::TempDir;
 /// Helm's own limit for a whole chart.
 const LARGEST: u64 = 100 << 20;
 
-/// The files of the chart in `folder`, without its subcharts. `None` if there is no chart.
+/// The files of the chart in `folder`, and of each subchart only its name. `None` if there is no chart.
 pub fn read_chart(folder: &Path) -> Option<ChartFiles> {
     let (mut files, mut room) = (ChartFiles::new(), LARGEST);
     fs::metadata(folder.join("Chart.yaml")).ok()?;
@@ -25,6 +25,9 @@ pub fn read_chart(folder: &Path) -> Option<ChartFiles> {
             let name = entry.path().strip_prefix(folder).ok()?.to_str()?.replace('\\', "/");
             files.insert(name, fs::read(entry.path()).ok()?);
         }
+    }
+    for subchart in fs::read_dir(folder.join("charts")).into_iter().flatten().flatten() {
+        files.insert(format!("charts/{}", subchart.file_name().to_string_lossy()), Vec::new());
     }
     Some(files)
 }

@@ -1,6 +1,6 @@
 //! Has Helm render charts beside their dry runs. It is stopped before its first object.
 
-use preapply_core::unstable::{Config, Rendered, Side, Step, Trial, Variant};
+use preapply_core::unstable::{Config, Rendered, Rendering, Side, Step, Trial, Variant};
 use preapply_helm::unstable::Revision;
 use preapply_plugin::unstable::Error;
 use preapply_providers::unstable::Releases;
@@ -34,19 +34,26 @@ pub async fn render_all(
     let folders = Vec::from_iter(wanted.iter().map(|it| installed_chart(launch, helm, it)));
     let steps = Vec::from_iter(wanted.iter().zip(&folders).map(|(it, folder)| {
         let chart = folder.as_ref().and_then(|it| it.path().to_str());
-        let is_witness = matches!(it.variant, Variant::MadeUp { .. });
+        let purpose = match it.variant {
+            Variant::MadeUp { .. } => Purpose::Witness,
+            Variant::Definitions => Purpose::Definitions,
+            _ => Purpose::Rendering,
+        };
         let step = helm.for_rendering(it.release, config, it.variant, chart);
-        (step, if is_witness { Purpose::Witness } else { Purpose::Rendering })
+        (step, purpose)
     }));
     let steps = Vec::from_iter(steps.iter().map(|(step, purpose)| (step, *purpose)));
-    let rendered = |Trial { chart, .. }| {
+    let rendered = |(Trial { chart, .. }, wanted): (Trial, &Wanted<'_>)| {
         let chart = chart.unwrap_or_default();
+        if *wanted.variant == Variant::Definitions && !chart.definitions.is_empty() {
+            return Ok(Rendering { definitions: chart.definitions, ..Rendering::default() });
+        }
         chart
             .rendering
             .ok_or_else(|| chart.failure.map(|it| it.message().into()).unwrap_or_default())
     };
     let trials = chart::try_all(server, launch, config, helm, driver, &steps).await?;
-    Ok(trials.into_iter().map(rendered).collect())
+    Ok(trials.into_iter().zip(wanted).map(rendered).collect())
 }
 
 /// The chart as its record has it, since a folder has been edited by now. A record has no subcharts,

@@ -2,6 +2,7 @@
 
 use preapply_core::unstable::Proposal;
 use preapply_picture::unstable::Decision;
+use preapply_providers::unstable::newer_providers;
 use preapply_rules::unstable::{foretell, is_veto};
 
 use crate::error::Stop;
@@ -51,6 +52,9 @@ pub(crate) async fn examine_with<T: Terraform, C: Clusters>(
             (ledger.coverage, ledger.changes) = (coverage, changes);
         }
         work.proposals.extend(found);
+    }
+    for note in newer_providers(&run.terraform.installation().versions) {
+        ledger.notes.extend((!ledger.notes.contains(&note)).then_some(note));
     }
     ledger.skipped.append(&mut inquiry.skipped);
     run.secrets.names().merge(inquiry.hidden_names.clone());

@@ -25,6 +25,20 @@ pub fn documents<T: DeserializeOwned>(text: &str) -> Option<Vec<T>> {
     Some(all)
 }
 
+/// `documents` with its items in place of each list.
+pub(crate) fn without_lists(documents: Vec<Value>) -> Vec<Value> {
+    let unpack = |mut document: Value| {
+        let kind = document["kind"].as_str().unwrap_or_default();
+        let is_list = kind == "List" || (kind.ends_with("List") && document["items"].is_array());
+        match is_list.then(|| document["items"].take()) {
+            Some(Value::Array(items)) => without_lists(items),
+            Some(_) => Vec::new(),
+            None => vec![document],
+        }
+    };
+    documents.into_iter().flat_map(unpack).collect()
+}
+
 /// `object` with a Secret's `stringData` in its `data`, where the server puts it.
 pub fn as_stored(mut object: Value) -> Value {
     if object["kind"] == "Secret"

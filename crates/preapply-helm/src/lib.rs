@@ -5,6 +5,7 @@
 //!
 //! [preapply]: ../preapply/index.html
 
+mod anchors;
 mod document;
 mod manifest;
 mod marks;
@@ -17,6 +18,7 @@ mod values;
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::anchors::anchored_paths;
     pub use crate::document::{as_stored, documents};
     pub use crate::manifest::{Listed, Manifest};
     pub use crate::marks::{

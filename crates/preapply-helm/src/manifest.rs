@@ -8,7 +8,7 @@ use preapply_core::unstable::Subject;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::document::{as_stored, documents, identify};
+use crate::document::{as_stored, documents, identify, without_lists};
 use crate::marks::{FLUX_NAMESPACE, POLICY};
 
 /// A tree of values can take a hundred times the memory of its text. Real charts stay far below this.
@@ -66,19 +66,9 @@ impl Manifest {
     }
 
     pub(crate) fn parse_whole(&self) -> Option<BTreeMap<ObjectId, Value>> {
-        let mut documents: Vec<Value> =
-            documents(Some(&self.text).filter(|it| it.len() <= LARGEST_PARSED)?)?;
-        let mut objects = BTreeMap::new();
-        while let Some(mut document) = documents.pop() {
-            if document["kind"].as_str().is_some_and(|it| it.ends_with("List"))
-                && let Some(items) = document["items"].as_array_mut()
-            {
-                documents.append(items);
-            }
-            objects.extend(
-                identify(&document, &self.namespace).map(|object| (object, as_stored(document))),
-            );
-        }
+        let documents = documents(Some(&self.text).filter(|it| it.len() <= LARGEST_PARSED)?)?;
+        let named = |it: Value| Some((identify(&it, &self.namespace)?, as_stored(it)));
+        let objects = without_lists(documents).into_iter().rev().filter_map(named).collect();
         Some(objects)
     }
 
@@ -92,17 +82,25 @@ impl Manifest {
     }
 
     fn parse(&self) -> Option<BTreeMap<ObjectId, Listed>> {
-        let mut documents: Vec<Document> = documents(&self.text)?;
+        let documents: Vec<Document> = documents(&self.text)?;
+        // An uninstall spares a document with any policy, and looks for none within a list.
+        let has_policy = |it: &Document| {
+            let annotations = it.metadata.as_ref().and_then(|it| it.annotations.as_ref());
+            annotations.is_some_and(|all| all.contains_key(POLICY))
+        };
+        let mut documents = Vec::from_iter(documents.into_iter().map(|it| (has_policy(&it), it)));
         let mut objects = BTreeMap::new();
-        while let Some(Document { api_version, kind, metadata, items }) = documents.pop() {
+        while let Some((is_kept, Document { api_version, kind, metadata, items })) = documents.pop()
+        {
             let (kind, metadata) = (kind.unwrap_or_default(), metadata.unwrap_or_default());
-            documents.extend(items.filter(|_| kind.ends_with("List")).into_iter().flatten());
+            if kind == "List" || (kind.ends_with("List") && items.is_some()) {
+                documents.extend(items.into_iter().flatten().map(|it| (is_kept, it)));
+                continue;
+            }
             let namespace = metadata
                 .namespace
                 .filter(|it| !it.is_empty())
                 .or_else(|| Some(self.namespace.clone()));
-            let policy = metadata.annotations.and_then(|mut all| all.remove(POLICY).flatten());
-            let is_kept = policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"));
             let subject = Subject {
                 api_version: api_version.unwrap_or_default(),
                 kind,
@@ -138,6 +136,23 @@ mod tests {
             listed(text).unwrap(),
             ["ConfigMap team/2024", "Namespace new", "Secret far/tls kept"]
         );
+    }
+
+    #[test]
+    fn a_list_is_its_items_and_its_policy_is_theirs() {
+        let kept = "annotations: {helm.sh/resource-policy: any}";
+        let list = |own: &str, item: &str| {
+            format!(
+                "{{apiVersion: v1, kind: List, metadata: {{name: all, {own}}}, items: \
+                 [{{apiVersion: v1, kind: Secret, metadata: {{name: a, {item}}}}}]}}"
+            )
+        };
+        assert_eq!(listed(&list("", kept)).unwrap(), ["Secret team/a"]);
+        assert_eq!(listed(&list(kept, "")).unwrap(), ["Secret team/a kept"]);
+        assert_eq!(Manifest::new(list("", ""), "team".into()).contents().unwrap().len(), 1);
+        let named =
+            |kind| listed(&format!("{{apiVersion: a/v1, kind: {kind}, metadata: {{name: a}}}}"));
+        assert_eq!((named("List").unwrap().len(), named("AllowList").unwrap().len()), (0, 1));
     }
 
     #[test]

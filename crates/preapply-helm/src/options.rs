@@ -17,6 +17,8 @@ pub struct ReleaseOptions {
     pub is_atomic: bool,
     /// `--reuse-values`.
     pub reuses_values: bool,
+    /// Whether an upgrade goes on with the values of the last revision, as it does when given none.
+    pub keeps_old_values: bool,
     /// Whether an upgrade may delete old records.
     pub prunes_history: bool,
     /// Whether hooks run.
@@ -27,6 +29,8 @@ pub struct ReleaseOptions {
     pub forces_update: bool,
     /// The folder of its chart, relative to the root module, if it may be in one.
     pub local_chart: Option<String>,
+    /// The folder that Helm would take, if it were there, in place of the repository's chart.
+    pub shadowing_folder: Option<String>,
     /// Whether it first fetches the chart's dependencies.
     pub updates_dependencies: bool,
     /// The longer of the stored and the planned timeout, unless that is not known yet.

@@ -8,7 +8,7 @@ use preapply_core::unstable::{Hook, Live, Rendering};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::document::{as_stored, documents, identify};
+use crate::document::{as_stored, documents, identify, without_lists};
 use crate::manifest::Manifest;
 use crate::source::{ChartFiles, Source};
 use crate::values::ReleaseValues;
@@ -85,6 +85,8 @@ impl Revision {
             objects: self.manifest.parse_whole()?,
             hooks: self.hooks(),
             definitions: source.definitions(),
+            chart: self.chart.clone(),
+            subcharts: source.subcharts(),
             files: source.digests(),
             values: self.values.as_json().into(),
             unmentioned: source.unmentioned(&self.values.parse().unwrap_or_default()),
@@ -94,8 +96,8 @@ impl Revision {
 
     /// Its hooks.
     pub fn hooks(&self) -> Vec<Hook> {
-        let hook = |stored: &StoredHook| {
-            let content = as_stored(documents::<Value>(&stored.manifest)?.pop()?);
+        let hook = |stored: &StoredHook, content: Value| {
+            let content = as_stored(content);
             let policies = &stored.delete_policies;
             Some(Hook {
                 object: identify(&content, self.manifest.namespace())?,
@@ -105,7 +107,11 @@ impl Revision {
                     || policies.iter().any(|it| it == "before-hook-creation"),
             })
         };
-        self.hooks.iter().filter_map(hook).collect()
+        let each = self.hooks.iter().flat_map(|stored| {
+            let objects = without_lists(documents(&stored.manifest).unwrap_or_default());
+            objects.into_iter().filter_map(move |content| hook(stored, content))
+        });
+        each.collect()
     }
 
     /// The files of its chart that are not as in `local`.

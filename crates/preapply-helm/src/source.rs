@@ -65,6 +65,13 @@ impl Source {
         self.metadata["dependencies"][0].is_object()
     }
 
+    pub(crate) fn subcharts(&self) -> Vec<String> {
+        items(&self.metadata["dependencies"])
+            .filter_map(|it| text(&it["name"]))
+            .map(Into::into)
+            .collect()
+    }
+
     /// A digest of each file, and of the defaults.
     pub(crate) fn digests(&self) -> BTreeMap<String, u64> {
         let digest = |text: &str| BuildHasherDefault::<DefaultHasher>::default().hash_one(text);

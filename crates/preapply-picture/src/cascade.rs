@@ -17,6 +17,8 @@ use crate::writes::write::Write;
 const CLAIM: &str = "PersistentVolumeClaim";
 /// Kubernetes and controllers keep these up for other objects' sake.
 const BY_PRODUCTS: [&str; 4] = ["Endpoints", "EndpointSlice", "Event", "Lease"];
+/// The hook of many charts runs this to make a webhook's certificate, and does so again at an install.
+const CERTIFICATE_HOOK: &str = "kube-webhook-certgen";
 /// Owners can form a ring. No real chain of them is longer than this.
 const MOST_OWNERS: usize = 6;
 
@@ -94,7 +96,7 @@ impl World<'_> {
             Some(kind) => self.held(
                 provider,
                 self.inventory(provider, Scope::Kind(kind.clone(), None))?,
-                |_, _| true,
+                |_, live| !is_hook(live),
             ),
             None if self.live(provider, object)?.is_none() => Ok(Cascade::default()),
             None => Ok(Gap::Unseen(format!("{plural} cannot be listed")).into()),
@@ -282,6 +284,7 @@ fn is_incidental(object: &ObjectId, live: &Live) -> bool {
     let is_for_another = !live.metadata.owner_references.is_empty() || is_hook(live);
     (is_for_another && !object.is_core(CLAIM))
         || object.comes_with_namespace()
+        || (object.is_core("Secret") && live.writers_at("v1").eq([CERTIFICATE_HOOK]))
         || OpenShift::puts_in_every_namespace(object)
         || BY_PRODUCTS.contains(&&*object.kind)
         || live.metadata.annotations.contains_key(TOKEN_ACCOUNT_NAME)

@@ -37,5 +37,5 @@ pub mod unstable {
     pub use crate::world::World;
     pub use crate::writes::Writes;
     pub use crate::writes::fields::{departures, is_patched_three_way};
-    pub use crate::writes::write::{Known, Source, Timing, Write};
+    pub use crate::writes::write::{Known, Source, Timing, Validation, Write};
 }

@@ -25,6 +25,10 @@ impl Provider for Kubectl {
         ProviderName("kubectl")
     }
 
+    fn newest_major(&self) -> u64 {
+        2
+    }
+
     fn has_type(&self, resource_type: &str) -> bool {
         resource_type == "kubectl_manifest"
     }
@@ -86,6 +90,10 @@ impl Provider for Kubectl {
                    kubectl_file_documents."
                 .into(),
         })
+    }
+
+    fn applies_server_side(&self, step: &Step) -> bool {
+        step.change.after["server_side_apply"] == true
     }
 
     fn force_argument(&self, _: &Step) -> Option<&'static str> {

@@ -10,6 +10,7 @@ mod arguments;
 mod attributes;
 mod block;
 mod entries;
+mod faults;
 mod foreign;
 mod helm;
 mod kubectl;
@@ -30,11 +31,13 @@ mod waits;
 pub mod unstable {
     pub use crate::arguments::Arguments;
     pub use crate::entries::{connection_of, read_entry};
+    pub use crate::faults::{FAULTS, Fault, Resource, Sign};
     pub use crate::foreign::{may_do_anything, writes_files};
     pub use crate::parts::Releases;
     pub use crate::provider::Provider;
     pub use crate::registry::{
-        PROVIDERS, comparison, provider_for, provider_named, provider_of, subject_of_type,
+        PROVIDERS, comparison, newer_providers, provider_for, provider_named, provider_of,
+        subject_of_type,
     };
     pub use crate::sensitive::sensitive_names;
     pub use crate::steps::objects_of;

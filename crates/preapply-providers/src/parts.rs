@@ -94,6 +94,12 @@ pub trait Releases: Sync {
     /// How `step` runs Helm.
     fn options(&self, step: &Step) -> ReleaseOptions;
 
+    /// The chart of `step` as arguments of the `helm` command, without credentials.
+    fn chart_arguments(&self, step: &Step) -> String;
+
+    /// Where its values files define the YAML anchors that they use.
+    fn anchored_values(&self, step: &Step) -> Vec<FieldPath>;
+
     /// All the values that the configuration gives that release, as one text.
     fn given_values(&self, step: &Step) -> String;
 
@@ -193,6 +199,16 @@ pub trait Fields {
 
     /// The labels and annotations that the plan takes off the object of `step`.
     fn removed_keys(&self, step: &Step) -> Vec<FieldPath>;
+
+    /// The fields of `stored`, the server's answer to a create, that the next plan would take out.
+    /// Each comes with its name in `ignore_changes`.
+    fn unplanned(
+        &self,
+        step: &Step,
+        stored: &Value,
+        ignored: &Ignored,
+        context: Context<'_>,
+    ) -> Vec<(FieldPath, String)>;
 
     /// What to put in `ignore_changes` so that the apply leaves `field` alone.
     fn ignore_changes_for(&self, step: &Step, field: &FieldPath) -> Option<String>;

@@ -20,6 +20,9 @@ pub trait Provider: Connects + DryRuns + Sync {
     /// The last part of its source address.
     fn name(&self) -> ProviderName;
 
+    /// The newest major version that preapply knows.
+    fn newest_major(&self) -> u64;
+
     /// Whether this is one of its resource or data types.
     fn has_type(&self, resource_type: &str) -> bool;
 
@@ -54,6 +57,11 @@ pub trait Provider: Connects + DryRuns + Sync {
     /// The argument that makes `step` take fields from other managers.
     fn force_argument(&self, _step: &Step) -> Option<&'static str> {
         None
+    }
+
+    /// Whether `step` is a server-side apply, in which a field that the schema lacks is an error.
+    fn applies_server_side(&self, _step: &Step) -> bool {
+        false
     }
 
     /// What is configured and never sent.

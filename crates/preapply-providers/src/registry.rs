@@ -1,7 +1,7 @@
 //! The one list of providers.
 
 use preapply_core::Address;
-use preapply_core::unstable::{ProviderRef, Subject};
+use preapply_core::unstable::{ProviderRef, Subject, Versions};
 use serde_json::Value;
 
 use crate::helm::Helm;
@@ -30,6 +30,18 @@ pub fn provider_named(source: &str) -> Option<&'static dyn Provider> {
 /// If the block's name did not come from a provider in this list.
 pub fn provider_for(block: &ProviderRef) -> &'static dyn Provider {
     provider_named(block.name.0).expect("only a listed provider names a block")
+}
+
+/// A sentence for each of the installed providers that is of a newer major version than is known.
+pub fn newer_providers(versions: &Versions) -> impl Iterator<Item = String> {
+    PROVIDERS.iter().filter_map(|provider| {
+        let (name, known) = (provider.name().0, provider.newest_major());
+        let version = versions.get(&provider.name()).filter(|it| it.major > known)?;
+        Some(format!(
+            "The {name} provider is at {version}, and preapply knows it only up to {known}.x. Its \
+             resources were checked as far as its schema allows."
+        ))
+    })
 }
 
 /// What a resource's type alone says of its object.

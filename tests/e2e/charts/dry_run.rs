@@ -76,9 +76,7 @@ fn what_would_work_is_ready_and_untouched() {
 
     let before = ["configmaps", "secrets"].map(|plural| project.live(plural)["items"].clone());
     let run = project.report(&["repair"]).finds_nothing();
-    assert_eq!(run.json()["checked"], 2, "{run}");
-    assert!(unchecked_reason(&run, "helm_release.operator").contains("own CRDs"));
-    assert!(unchecked_reason(&run, "helm_release.user").contains("helm_release.operator"));
+    assert_eq!(run.json()["checked"], 4, "{run}");
     assert_eq!(
         ["configmaps", "secrets"].map(|plural| project.live(plural)["items"].clone()),
         before

@@ -9,6 +9,8 @@ mod dry_run;
 mod hand_over;
 mod kubectl;
 mod leftovers;
+mod operators;
+mod provider_faults;
 mod secrecy;
 mod since_the_plan;
 mod stages;

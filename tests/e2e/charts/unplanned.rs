@@ -174,6 +174,7 @@ fn what_admission_puts_back_at_each_write_is_told() {
     });
 
     project.configure(hcl![resource("config_map_v1.c", "c")]);
+    let at_create = project.report(&["check"]).exits(0).finding("controller-conflict", "warning");
     project.apply(&[]).exits(0);
     let help = project
         .report(&["check"])
@@ -182,10 +183,39 @@ fn what_admission_puts_back_at_each_write_is_told() {
         .mentions("never settles")
         .help
         .clone();
+    assert_eq!(at_create.help, help);
     project.apply(&[]).exits(0).says("1 changed");
     project.write(
         "main.tf",
         hcl![resource("config_map_v1.c", "c").with(help.split_once('\n').unwrap().1)],
     );
     assert_eq!(project.changes(&[]), NOTHING);
+}
+
+#[test]
+fn an_upgrade_that_reverts_a_patch_resource_is_listed_for_any_identity() {
+    let patch = "resource \"kubernetes_config_map_v1_data\" \"fix\" {\n metadata {\n name = \"app\"\n \
+                 namespace = \"@NS@\"\n }\n data = { colour = \"red\" }\n force = true\n \
+                 depends_on = [helm_release.app]\n}\n";
+    let main = |more: &str| {
+        release("app", "app", &format!("values = [\"colour: blue\"]\n {more}")) + patch
+    };
+    let project = helm_project(HELM_3, &main(""));
+    project.apply(&[]).exits(0);
+    project.write("main.tf", main("description = \"again\""));
+    let reader = project.cluster.user(&format!("reader-{}", project.namespace));
+    project.kubectl(&[
+        "create",
+        "role",
+        "read",
+        "--verb=get,list",
+        "--resource=configmaps,secrets",
+    ]);
+    project.kubectl(&["create", "rolebinding", "read", "--role=read", "--user", &reader.name]);
+    for kubeconfig in [&project.cluster.kubeconfig, &reader.kubeconfig] {
+        let run = project.report(&["check", "--kubeconfig", kubeconfig.to_str().unwrap()]).exits(0);
+        assert_eq!(run.json()["changes"][0]["fields"], json!(["data.colour"]), "{run}");
+    }
+    project.apply(&[]).exits(0);
+    assert_eq!(project.live("configmaps/app")["data"]["colour"], "blue");
 }

@@ -63,10 +63,13 @@ impl Stub {
 }
 
 impl Exchange {
-    pub(crate) fn reply(mut self, code: u16, body: impl AsRef<[u8]>) {
-        let body = body.as_ref();
+    pub(crate) fn reply(self, code: u16, body: impl AsRef<[u8]>) {
+        self.reply_with(code, "Content-Type: application/json", body.as_ref());
+    }
+
+    pub(crate) fn reply_with(mut self, code: u16, headers: &str, body: &[u8]) {
         let head = format!(
-            "HTTP/1.1 {code} Stub\r\nContent-Type: application/json\r\n\
+            "HTTP/1.1 {code} Stub\r\n{headers}\r\n\
              Content-Length: {}\r\nConnection: close\r\n\r\n",
             body.len()
         );

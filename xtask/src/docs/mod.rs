@@ -2,6 +2,7 @@
 
 mod action;
 mod cli;
+mod faults;
 mod rules;
 
 use std::collections::BTreeMap;
@@ -43,8 +44,11 @@ pub(crate) fn check() -> Result<()> {
 
 fn generate() -> Result<Pages> {
     let action = action::reference(&fs::read_to_string(root().join("action.yml"))?)?;
-    let references =
-        [("docs/cli.md".into(), cli::reference()), ("docs/action-reference.md".into(), action)];
+    let references = [
+        ("docs/cli.md".into(), cli::reference()),
+        ("docs/provider-faults.md".into(), faults::page()),
+        ("docs/action-reference.md".into(), action),
+    ];
     let rules = rules::pages().map(|(name, text)| (PathBuf::from(RULES_FOLDER).join(name), text));
     let mut pages: Pages = references
         .into_iter()

@@ -14,6 +14,7 @@ const IO: &[&str] = &["tokio", "kube", "k8s-openapi", "clap"];
 const LIBRARIES: &[(&str, &[&str])] = &[
     ("preapply-config", IO),
     ("preapply-core", IO),
+    ("preapply-crds", IO),
     ("preapply-forecast", &["preapply-helm", "preapply-providers", "tokio", "kube", "clap"]),
     ("preapply-helm", IO),
     ("preapply-judge", &["preapply-rules", "tokio", "kube", "clap"]),

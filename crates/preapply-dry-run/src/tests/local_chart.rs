@@ -19,7 +19,8 @@ fn folder_of(files: &[&str]) -> TempDir {
 fn a_chart_is_its_files_without_subcharts_and_what_tools_keep_there() {
     let own = [".helmignore", "Chart.yaml", "templates/charts/a.yaml"];
     let others = ["charts/sub/Chart.yaml", ".git/HEAD", ".terraform/environment"];
-    let chart = read_chart(folder_of(&[own, others].concat()).path());
+    let mut chart = read_chart(folder_of(&[own, others].concat()).path());
+    assert_eq!(chart.as_mut().unwrap().remove("charts/sub"), Some(Vec::new()));
     assert_eq!(chart, Some(own.map(|name| (name.into(), name.into())).into()));
 }
 

@@ -26,6 +26,9 @@ impl<'a> Assessment<'a, '_> {
             Tried::Reviewed => Verdict::Passed,
             Tried::Not(reason) => self.refused_anywhere().unwrap_or_else(|| unchecked(reason)),
             Tried::ProviderFailed(_) => unchecked("the provider gave up before it sent anything"),
+            Tried::Replied(reply) if let Some(verdict) = self.by_coming_definition(reply)? => {
+                verdict
+            }
             Tried::Replied(reply) if reply.is_success() => self.accepted(),
             Tried::Replied(reply) => match Cause::of(reply) {
                 Ok(cause) => self.refused(cause, reply)?,
@@ -153,7 +156,8 @@ impl<'a> Assessment<'a, '_> {
             | (_, Some(EarlierChange::Possible(earlier))) => Some(earlier),
             (None, None) => None,
         };
-        let mut refusal = Refusal { cause, reply, part: None, doubt: earlier.map(Doubt::Step) };
+        let mut refusal =
+            Refusal { cause, reply, part: None, doubt: earlier.map(|it| self.lifted_by(it)) };
         match cause {
             Cause::Permission | Cause::Escalation => return Verdict::Forbidden(Some(refusal)),
             Cause::MissingApi | Cause::MissingNamespace | Cause::MissingObject => {}
@@ -164,6 +168,14 @@ impl<'a> Assessment<'a, '_> {
             _ => refusal.doubt = refusal.doubt.or(self.open_doubts().map(Doubt::Values)),
         }
         Verdict::Refused(refusal)
+    }
+
+    /// The doubt that the change to `other` may lift a refusal.
+    pub(super) fn lifted_by(&self, other: Address) -> Doubt {
+        match self.world.objects.graph.depends_on(&self.step.block, &other.block()) {
+            true => Doubt::Earlier(other),
+            false => Doubt::Step(other),
+        }
     }
 
     /// The doubts that something in this apply feeds. The others are most likely null.

@@ -15,7 +15,9 @@ impl<'a> Assessment<'a, '_> {
         for sent in &chart.writes {
             verdicts.push(self.chart_write(chart, sent)?);
         }
-        verdicts.extend(chart.failure.as_ref().map(|failure| self.chart_failure(chart, failure)));
+        if let Some(failure) = &chart.failure {
+            verdicts.push(self.chart_failure(chart, failure)?);
+        }
         if let Tried::Not(reason) = &self.trial.result {
             verdicts.push(unchecked(reason));
         }
@@ -36,6 +38,14 @@ impl<'a> Assessment<'a, '_> {
     fn chart_write(&self, chart: &ChartTrial, sent: &'a ChartWrite) -> Result<Verdict<'a>, Unread> {
         let is_record = sent.object.is_release();
         let mut reply = &sent.reply;
+        let part = self.step.part(Verb::Updates, &sent.object);
+        let case = Assessment { step: &part, ..*self };
+        if let Some(mut verdict) = case.by_coming_definition(reply)? {
+            if let Verdict::Refused(refusal) = &mut verdict {
+                blame(chart, sent, refusal);
+            }
+            return Ok(verdict);
+        }
         if reply.lacks_namespace() {
             let home =
                 ObjectId::namespace(reply.operation.namespace.as_deref().unwrap_or_default());
@@ -70,20 +80,24 @@ impl<'a> Assessment<'a, '_> {
         if matches!(cause, Cause::MissingObject | Cause::FieldConflict) {
             return Ok(unchecked("the answer depends on the chart's own objects"));
         }
-        let part = self.step.part(Verb::Updates, &sent.object);
-        let case = Assessment { step: &part, ..*self };
         let mut verdict = case.refused(cause, reply)?;
-        let is_always_invalid = cause == Cause::Invalid && is_built_in(&sent.object.api_version);
         if let Verdict::Refused(refusal) = &mut verdict
             && !is_record
         {
-            // A name that the server faults may be a secret that a template has put there.
-            let is_name_at_fault = reply.causes().any(|(field, _)| field == "metadata.name");
-            refusal.part = (!is_name_at_fault).then_some(&sent.object);
-            if chart.may_prepare && !is_always_invalid {
-                refusal.doubt.get_or_insert(Doubt::Hook);
-            }
+            blame(chart, sent, refusal);
         }
         Ok(verdict)
+    }
+}
+
+/// Names the object of `sent` in its `refusal`, which a hook may lift.
+fn blame<'a>(chart: &ChartTrial, sent: &'a ChartWrite, refusal: &mut Refusal<'a>) {
+    // A name that the server faults may be a secret that a template has put there.
+    let is_name_at_fault = refusal.reply.causes().any(|(field, _)| field == "metadata.name");
+    refusal.part = (!is_name_at_fault).then_some(&sent.object);
+    let is_always_invalid =
+        refusal.cause == Cause::Invalid && is_built_in(&sent.object.api_version);
+    if chart.may_prepare && !is_always_invalid {
+        refusal.doubt.get_or_insert(Doubt::Hook);
     }
 }

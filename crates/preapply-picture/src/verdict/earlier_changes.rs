@@ -36,7 +36,7 @@ pub enum EarlierChange {
 /// Finds, among the writes of one plan, those that may come before a refused one.
 pub struct EarlierChanges<'a> {
     world: World<'a>,
-    writes: &'a Writes<'a>,
+    pub(super) writes: &'a Writes<'a>,
     custom: Vec<&'a Step>,
     /// Steps that can only be refused too. They excuse no other.
     refused: HashSet<&'a Address>,
@@ -221,6 +221,13 @@ impl<'a> EarlierChanges<'a> {
             .find(matters)
             .cloned()
             .map(EarlierChange::Possible)
+    }
+
+    /// What could supply the chart of `step`. A write to a cluster does not.
+    pub fn publisher(&self, step: &Step) -> Option<EarlierChange> {
+        let is_foreign = |block: &&Address| provider_of(block.resource_type()).is_none();
+        let earlier = self.world.pending_upstream(&step.address).find(is_foreign);
+        earlier.cloned().map(EarlierChange::Possible)
     }
 
     /// Whether the apply writes, not after `step`, something that an operator may act on.

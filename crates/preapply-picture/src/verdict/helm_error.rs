@@ -7,6 +7,7 @@ use super::cause::Cause;
 use super::earlier_changes::EarlierChange;
 use super::judged::{Doubt, Refusal, Verdict};
 use crate::releases::options;
+use crate::snapshot::Unread;
 
 /// The kinds of error that differ in how certain they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,8 @@ pub enum HelmError {
     MissingDependency,
     /// The path or the repository has no such chart.
     MissingChart,
+    /// The repository did not answer, or refused the credentials.
+    Unfetched,
     /// It may fail only here, where it has no cluster.
     PostRenderer,
     /// It says nothing of the apply, for this reason.
@@ -74,6 +77,8 @@ const PHRASES: [(HelmError, &[&str]); 14] = [
             "cannot load values.yaml",
             "validation: chart.metadata",
             "charts are not installable",
+            "does not appear to be a gzipped archive",
+            "seems to be a yaml file",
         ],
     ),
     (
@@ -90,9 +95,21 @@ const PHRASES: [(HelmError, &[&str]); 14] = [
             "is rendered twice",
         ],
     ),
-    (HelmError::MissingChart, &["\" not found in ", "no chart version found", ": path \""]),
     (
-        HelmError::Uncertain("Helm could not fetch the chart"),
+        HelmError::MissingChart,
+        &[
+            "\" not found in ",
+            "no chart version found",
+            ": path \"",
+            ": not found",
+            " : 404",
+            "404: name unknown",
+            "could not locate a version matching",
+            "unable to locate any tags",
+        ],
+    ),
+    (
+        HelmError::Unfetched,
         &[
             "could not download chart",
             "unable to locate chart",
@@ -115,7 +132,19 @@ impl HelmError {
 }
 
 impl<'a> Assessment<'a, '_> {
-    pub(super) fn chart_failure(&self, chart: &ChartTrial, failure: &'a Reply) -> Verdict<'a> {
+    pub(super) fn chart_failure(
+        &self,
+        chart: &ChartTrial,
+        failure: &'a Reply,
+    ) -> Result<Verdict<'a>, Unread> {
+        if HelmError::of(failure) == HelmError::Unfetched {
+            let error = self.world.helm_error(self.step, failure.message())?;
+            return Ok(Verdict::Unchecked(format!("Helm could not fetch the chart: {error}")));
+        }
+        Ok(self.as_another_api(failure).unwrap_or_else(|| self.weigh_failure(chart, failure)))
+    }
+
+    fn weigh_failure(&self, chart: &ChartTrial, failure: &'a Reply) -> Verdict<'a> {
         if failure.lacks_permission() {
             return self.weigh(Cause::Permission, failure, None);
         }
@@ -123,23 +152,29 @@ impl<'a> Assessment<'a, '_> {
             |cause, doubt| Verdict::Refused(Refusal { cause, reply: failure, part: None, doubt });
         let likely = || refused(Cause::Unrendered, Some(Doubt::Unfamiliar));
         // What is absent now may be what an earlier step writes or publishes.
-        let unless_supplied = |by: Option<EarlierChange>| match by {
+        let unless_supplied = |by: Option<EarlierChange>, otherwise| match by {
             Some(EarlierChange::Likely(change) | EarlierChange::Possible(change)) => {
                 waits_on(&change)
             }
-            None => likely(),
+            None => otherwise,
         };
         let installs_crds =
             chart.writes.iter().any(|it| it.object.defines().is_some() && it.reply.code != 409);
         let missing_kind = failure.missing_kind();
         let earlier_change = match HelmError::of(failure) {
             HelmError::Uncertain(reason) => return unchecked(reason),
-            HelmError::Unrecognised => return likely(),
+            HelmError::Unrecognised | HelmError::Unfetched => return likely(),
             HelmError::PostRenderer => {
-                return unless_supplied(self.earlier_changes.renderer_input(self.step, true));
+                return unless_supplied(
+                    self.earlier_changes.renderer_input(self.step, true),
+                    likely(),
+                );
             }
             HelmError::MissingChart => {
-                return unless_supplied(self.earlier_changes.renderer_input(self.step, false));
+                let caveat =
+                    || Doubt::Caveat("It may be published by the time of the apply.".into());
+                let absent = refused(Cause::Unrendered, self.world.policy.is_check.then(caveat));
+                return unless_supplied(self.earlier_changes.publisher(self.step), absent);
             }
             HelmError::MissingDependency if options(self.step).updates_dependencies => {
                 return unchecked("the apply first fetches the chart's dependencies");
@@ -164,7 +199,7 @@ impl<'a> Assessment<'a, '_> {
         let cause = if missing_kind.is_some() { Cause::MissingApi } else { Cause::Unrendered };
         match earlier_change {
             Some(EarlierChange::Likely(change)) => waits_on(&change),
-            Some(EarlierChange::Possible(change)) => refused(cause, Some(Doubt::Step(change))),
+            Some(EarlierChange::Possible(change)) => refused(cause, Some(self.lifted_by(change))),
             None => refused(cause, self.open_doubts().map(Doubt::Values)),
         }
     }

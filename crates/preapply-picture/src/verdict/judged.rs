@@ -39,8 +39,19 @@ pub struct Refusal<'a> {
 
 /// Why a refusal may not hold in the apply.
 pub enum Doubt {
-    /// This step might lift the refusal.
+    /// This step might lift the refusal, if it comes first.
     Step(Address),
+    /// This one might, and does come first.
+    Earlier(Address),
+    /// An operator may install the missing kind, though the apply brings it only as other APIs.
+    OtherApi {
+        /// What brings it.
+        by: Address,
+        /// Such as `example.com/v1`.
+        apis: String,
+    },
+    /// This sentence says why.
+    Caveat(String),
     /// These attributes may have values by then.
     Values(String),
     /// The refusal may be about who asks, or about the dry run itself.

@@ -3,6 +3,7 @@
 mod assessment;
 pub(crate) mod cause;
 mod chart;
+mod custom;
 pub(crate) mod earlier_changes;
 pub(crate) mod helm_error;
 pub(crate) mod judged;

@@ -3,6 +3,7 @@
 pub(crate) mod fields;
 mod release;
 mod resource;
+mod validation;
 pub(crate) mod write;
 
 use std::collections::{HashMap, HashSet};
@@ -33,6 +34,7 @@ impl<'a> Writes<'a> {
             }
         });
         let mut all: Vec<_> = all_at_once(each)?.into_iter().flatten().collect();
+        validation::validate(world, &mut all)?;
 
         let key = |write: &Write<'_>| (write.step.address.clone(), write.step.object.clone());
         let deleted: HashSet<_> =

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use preapply_core::ObjectId;
 use preapply_core::unstable::{FieldPath, Reply, Step, Subject, Trial, Verb};
+use preapply_core::{Address, ObjectId};
 use preapply_providers::unstable::{UNKNOWN, Wait};
 use serde_json::Value;
 
@@ -33,6 +33,22 @@ pub struct Write<'a> {
     pub fields: Vec<FieldPath>,
     /// What the provider then waits for.
     pub wait: Option<Wait>,
+    /// For a custom object, what the CRD that the same apply brings makes of it.
+    pub validation: Option<Validation>,
+}
+
+/// What the server would answer once it has a CRD that the apply writes.
+pub struct Validation {
+    /// What writes that CRD.
+    pub by: Address,
+    /// Whether the CRD is sure to be there first.
+    pub comes_first: bool,
+    /// That answer.
+    pub reply: Reply,
+    /// Whether a refusal is sure to be the server's too.
+    pub is_certain: bool,
+    /// Whether all of the CRD's rules could be evaluated.
+    pub is_complete: bool,
 }
 
 /// One thing about a write.
@@ -100,6 +116,7 @@ impl<'a> Write<'a> {
             answer: Known::Absent,
             fields: Vec::new(),
             wait: None,
+            validation: None,
         }
     }
 
@@ -116,6 +133,14 @@ impl<'a> Write<'a> {
     /// The object's namespace; empty if it has none.
     pub fn namespace(&self) -> &str {
         self.object.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// Whether it installs a CRD, or changes what that defines.
+    pub fn brings_definition(&self) -> bool {
+        let changes_it = self.fields.iter().any(|it| it.is_under(&["spec"]));
+        self.object.defines().is_some()
+            && !self.step.destroys()
+            && (self.step.creates() || changes_it)
     }
 
     /// Whether a controller makes all of the object's pods anew.

@@ -1,5 +1,6 @@
 //! hashicorp/helm. A resource holds a release, and through it every object in its manifest.
 
+mod charts;
 mod entries;
 mod inputs;
 mod secrets;
@@ -10,10 +11,10 @@ use std::time::Duration;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Config, Environment, Field, OnExisting, Origin, ProviderName, ProviderRef, ResourceChange,
-    Settings, Side, Step, Stored, Subject, Taint, Variant, text,
+    Config, Environment, Field, FieldPath, OnExisting, Origin, ProviderName, ProviderRef,
+    ResourceChange, Settings, Side, Step, Stored, Subject, Taint, Variant, items, text,
 };
-use preapply_helm::unstable::{Driver, ReleaseOptions};
+use preapply_helm::unstable::{Driver, ReleaseOptions, anchored_paths};
 use semver::Version;
 use serde_json::{Map, Value, json};
 
@@ -51,6 +52,10 @@ pub(crate) struct Helm;
 impl Provider for Helm {
     fn name(&self) -> ProviderName {
         HELM
+    }
+
+    fn newest_major(&self) -> u64 {
+        3
     }
 
     fn has_type(&self, resource_type: &str) -> bool {
@@ -243,9 +248,19 @@ impl Releases for Helm {
             skips_crds: is_set("skip_crds"),
             forces_update: after["force_update"] == true,
             local_chart: entries::local_chart(if after.is_null() { before } else { after }),
+            shadowing_folder: charts::shadowing_folder(&step.change),
+            keeps_old_values: inputs::keeps_old_values(&step.change),
             runs_hooks: if after.is_null() { before } else { after }["disable_webhooks"] != true,
             timeout: (unknown["timeout"] != true).then(|| Duration::from_secs(seconds)),
         }
+    }
+
+    fn chart_arguments(&self, step: &Step) -> String {
+        charts::arguments(step)
+    }
+
+    fn anchored_values(&self, step: &Step) -> Vec<FieldPath> {
+        items(&step.change.after["values"]).filter_map(text).flat_map(anchored_paths).collect()
     }
 
     fn given_values(&self, step: &Step) -> String {
@@ -292,6 +307,7 @@ impl Releases for Helm {
     ) -> Step {
         let mut step = match variant {
             Variant::Configured => inputs::as_upgrade(step),
+            Variant::Definitions => charts::as_first_install(step),
             Variant::With(values) => inputs::with_values(step, values),
             Variant::MadeUp { side, kept } => secrets::made_up(step, config, *side, kept),
         };

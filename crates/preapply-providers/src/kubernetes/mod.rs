@@ -1,5 +1,6 @@
 //! hashicorp/kubernetes.
 
+mod additions;
 mod connection;
 mod entries;
 mod new_entries;
@@ -41,6 +42,10 @@ pub(crate) struct Kubernetes;
 impl Provider for Kubernetes {
     fn name(&self) -> ProviderName {
         KUBERNETES
+    }
+
+    fn newest_major(&self) -> u64 {
+        3
     }
 
     fn has_type(&self, resource_type: &str) -> bool {
@@ -101,6 +106,10 @@ impl Provider for Kubernetes {
             what: format!("Its {name} is never sent, because {name}_revision is not set."),
             help: format!("Add `{name}_revision = 1`."),
         })
+    }
+
+    fn applies_server_side(&self, step: &Step) -> bool {
+        trials::is_manifest(step)
     }
 
     fn force_argument(&self, step: &Step) -> Option<&'static str> {
@@ -284,6 +293,17 @@ impl Fields for Kubernetes {
             lost.map(move |(key, _)| FieldPath::of(&["metadata", map, key]))
         });
         removed.filter(|_| !trials::is_manifest(step)).collect()
+    }
+
+    fn unplanned(
+        &self,
+        step: &Step,
+        stored: &Value,
+        ignored: &Ignored,
+        context: Context<'_>,
+    ) -> Vec<(FieldPath, String)> {
+        let is_typed = type_of(step).is_some_and(|it| it.role() != Role::Manifest);
+        if is_typed { additions::unplanned(step, stored, ignored, context) } else { Vec::new() }
     }
 
     fn ignore_changes_for(&self, step: &Step, field: &FieldPath) -> Option<String> {

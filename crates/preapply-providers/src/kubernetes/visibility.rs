@@ -99,7 +99,7 @@ fn live_keys<'a>(live: &'a Live, field: &str) -> &'a BTreeMap<String, String> {
 }
 
 /// The provider's own filter, which grew exceptions over time.
-fn is_internal(context: Context<'_>, key: &str) -> bool {
+pub(super) fn is_internal(context: Context<'_>, key: &str) -> bool {
     match key.split('/').next().unwrap_or(key) {
         "app.kubernetes.io" => context.is_below(2, 3),
         "service.beta.kubernetes.io" => context.is_below(2, 10),

@@ -7,8 +7,9 @@ pub(crate) mod default_account;
 mod diagnosis;
 pub(crate) mod entry;
 pub(crate) mod hand_over;
-
+pub(crate) mod newer_provider;
 mod obstacle;
+pub(crate) mod provider_faults;
 mod refusal;
 mod rehearsed;
 pub(crate) mod release;

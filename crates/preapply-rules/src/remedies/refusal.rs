@@ -15,6 +15,13 @@ impl Diagnosis {
                 .warning(format!(
                     "If it does, make sure of the order with `depends_on`. If not: {help}"
                 )),
+            Some(Doubt::Earlier(change)) => self
+                .and(format!("The change to {change} comes first, and may lift that."))
+                .warning(help),
+            Some(Doubt::OtherApi { by, apis }) => self
+                .and(format!("{by} brings that kind only as {apis}."))
+                .warning("Write the apiVersion that it brings, with the fields of that version."),
+            Some(Doubt::Caveat(sentence)) => self.and(sentence).warning(help),
             Some(Doubt::Values(attributes)) => self
                 .and(format!("It was asked without {attributes}, which the apply may yet supply."))
                 .warning(help),

@@ -1,7 +1,7 @@
 //! `controller-conflict`: the apply undoes a controller's work, which the controller will redo.
 
 use preapply_core::unstable::{
-    Managed, Proposal, Step, Verb, Writer, items, listing, plural, written_by_others,
+    Managed, OpenShift, Proposal, Step, Verb, Writer, items, listing, plural, written_by_others,
 };
 use preapply_core::{ObjectId, Rule};
 use preapply_picture::unstable::{Optional, Source, Unread, Verdicts, World, Write, Writes};
@@ -26,7 +26,30 @@ fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
         true => Ok(of_release(world, verdicts.writes, &write.step)),
         false => of_resource(world, write),
     };
-    verdicts.writes.iter().filter(is_settled).map(examine).collect()
+    let created =
+        verdicts.writes.iter().filter(|it| it.source == Source::Plan && it.step.creates());
+    let created = created.map(|write| added_at_create(world, write));
+    verdicts.writes.iter().filter(is_settled).map(examine).chain(created).collect()
+}
+
+fn added_at_create(world: &World<'_>, Write { step, object, answer, .. }: &Write<'_>) -> Examined {
+    // What is added in another namespace may be the work of that namespace's webhooks.
+    let answer = answer.get().filter(|it| it.is_success());
+    let Some((provider, answer)) = provider_for(&step.provider).fields().zip(answer) else {
+        return Ok(None);
+    };
+    let ignored = &world.cluster(&step.provider)?.ignored;
+    let mut added = provider.unplanned(step, &answer.body, ignored, world.context(step));
+    added.retain(|(path, _)| !path.texts().any(|key| OpenShift::injects_annotation(&key)));
+    let message = format!(
+        "A webhook or a policy adds {} to {object} at the create. The next plan would take that \
+         out, and never settles if it is put back.",
+        listing(added.iter().map(|(path, _)| path))
+    );
+    let mut attributes = Vec::from_iter(added.into_iter().map(|(_, attribute)| attribute));
+    attributes.dedup();
+    let diagnosis = world.diagnose_step(Rule::ControllerConflict, step, message);
+    Ok((!attributes.is_empty()).then(|| diagnosis.warning(ignore(&attributes))))
 }
 
 fn of_resource(world: &World<'_>, write: &Write<'_>) -> Examined {

@@ -13,18 +13,22 @@ use preapply_providers::unstable::provider_for;
 use serde_json::Value;
 
 use super::Logic;
-use crate::remedies::{Diagnose, Examined};
+use crate::remedies::{Diagnose, Examined, newer_provider};
 
 pub(super) const LOGIC: Logic = Logic::new(check);
 
 /// How many objects or fields a sentence names.
 const NAMED: usize = 6;
+const EDIT_STAYS: &str = "An upgrade leaves such an edit of a custom resource. Take it back by hand, \
+                          or put it into the chart's values.";
+const VALUES_STAY: &str = "An upgrade that is given no values keeps those. To drop them, set \
+                           `reset_values = true`. To keep them, put them into the configuration.";
 
 /// One way in which the two differ.
 struct Drift {
     what: String,
-    /// Whether sending the configuration again ends it.
-    is_mended_by_apply: bool,
+    /// What ends it, if sending the configuration again does not.
+    other_remedy: Option<&'static str>,
 }
 
 fn check(world: &World<'_>) -> Vec<Examined> {
@@ -44,13 +48,14 @@ fn examine(world: &World<'_>, step: &Step) -> Examined {
         .iter()
         .fold(world.diagnose_step(Rule::Drifted, step, message), |it, drift| it.and(&drift.what));
     let Some(provider) = provider_for(&step.provider).resends() else { return Ok(None) };
-    let resend = provider.resend(step, world.config);
+    let resend = provider.resend(step, world.config).and_then(|fields| {
+        newer_provider::obstacle_to_edit(world, step, &fields).map_or(Ok(fields), Err)
+    });
     let reconcile = format!("--reconcile {}", shell_word(&step.address));
     Ok(Some(match (resend, &step.entry) {
-        _ if drifts.iter().all(|it| !it.is_mended_by_apply) => diagnosis.warning(
-            "An upgrade leaves such an edit of a custom resource. Take it back by hand, or put it \
-             into the chart's values.",
-        ),
+        _ if drifts.iter().all(|it| it.other_remedy.is_some()) => {
+            diagnosis.warning(drifts[0].other_remedy.unwrap_or_default())
+        }
         (Ok(fields), Some(entry))
             if world.policy.reconcile.iter().any(|it| it.matches(&step.address)) =>
         {
@@ -98,22 +103,27 @@ fn edits(world: &World<'_>, release: &Step, latest: &Revision) -> Result<Vec<Dri
                     !(is_empty(path.get(wanted)) && path.get(wanted).is_string()
                         || has_controller && path.get(live).is_null())
                 });
-                drifts.extend((!fields.is_empty()).then(|| Drift {
-                    what: format!("{object} was edited by hand, at {}.", some_of(&fields)),
-                    is_mended_by_apply: is_patched_three_way(object)
-                        || options(release).forces_update,
+                drifts.extend((!fields.is_empty()).then(|| {
+                    Drift {
+                        what: format!("{object} was edited by hand, at {}.", some_of(&fields)),
+                        other_remedy: (!is_patched_three_way(object)
+                            && !options(release).forces_update)
+                            .then_some(EDIT_STAYS),
+                    }
                 }));
             }
             None => {}
         }
     }
-    drifts.sort_by_key(|drift| !drift.is_mended_by_apply);
+    drifts.sort_by_key(|drift| drift.other_remedy.is_some());
     drifts.truncate(NAMED);
     let verb = if gone.len() == 1 { "is" } else { "are" };
-    drifts.extend((!gone.is_empty()).then(|| Drift {
-        what: format!("{} {verb} gone.", some_of(&gone)),
-        is_mended_by_apply: true,
-    }));
+    drifts.extend(
+        (!gone.is_empty()).then(|| Drift {
+            what: format!("{} {verb} gone.", some_of(&gone)),
+            other_remedy: None,
+        }),
+    );
     Ok(drifts)
 }
 
@@ -137,9 +147,10 @@ fn other_source(
     if !has_other_values && edited.is_empty() {
         return Ok(Vec::new());
     }
-    let Some((today, deployed)) =
-        world.rendering(release, Variant::Configured)?.zip(latest.rendering())
-    else {
+    let keeps_others =
+        has_other_values && options(release).keeps_old_values && !options(release).reuses_values;
+    let variant = if keeps_others { Variant::With("{}".into()) } else { Variant::Configured };
+    let Some((today, deployed)) = world.rendering(release, variant)?.zip(latest.rendering()) else {
         return Ok(Vec::new());
     };
     let keys = |a: &str, b: &str| {
@@ -150,6 +161,11 @@ fn other_source(
     edited.retain(|name| today.files.get(name) != deployed.files.get(name));
     let what = match keys {
         _ if today.differences(&deployed).is_empty() => return Ok(Vec::new()),
+        Some(keys) if keeps_others => format!(
+            "The configuration gives no values, and revision {} has some for {}.",
+            latest.number,
+            some_of(&keys)
+        ),
         Some(keys) => format!(
             "It was upgraded or rolled back outside Terraform: revision {} has other values for {}.",
             latest.number,
@@ -161,7 +177,7 @@ fn other_source(
             some_of(&edited)
         ),
     };
-    Ok(vec![Drift { what, is_mended_by_apply: true }])
+    Ok(vec![Drift { what, other_remedy: keeps_others.then_some(VALUES_STAY) }])
 }
 
 /// An update that failed, and is in state all the same.
@@ -184,7 +200,7 @@ fn unsent(world: &World<'_>, step: &Step) -> Result<Option<Drift>, Unread> {
             "Its last update is in state, but {} never reached the cluster.",
             some_of(&fields)
         ),
-        is_mended_by_apply: true,
+        other_remedy: None,
     }))
 }
 

@@ -41,19 +41,20 @@ fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
 fn unread_values(world: &World<'_>, Judged { step, trial, .. }: &Judged<'_>) -> Examined {
     let tried = trial.chart.as_ref().and_then(|chart| chart.rendering.as_ref());
     let Some(tried) = tried.filter(|it| !it.unmentioned.is_empty()) else { return Ok(None) };
-    let mut unread = Vec::from_iter(&tried.unmentioned);
-    if !changes_nothing(world, step, tried, &tried.unmentioned)? {
-        let few = tried
-            .unmentioned
-            .chunks(1)
-            .take(MOST_TRIED_ALONE)
-            .filter(|_| tried.unmentioned.len() > 1);
+    let anchored = provider_for(&step.provider).releases().map(|it| it.anchored_values(step));
+    // A template or `yamlencode` leaves no anchor, but such keys go by the name `x-...`.
+    let holds_anchor = |path: &FieldPath| {
+        anchored.iter().flatten().any(|it| it.overlaps(path)) || path.to_string().starts_with("x-")
+    };
+    let mut unread = tried.unmentioned.clone();
+    unread.retain(|path| !holds_anchor(path));
+    if !unread.is_empty() && !changes_nothing(world, step, tried, &unread)? {
+        let few = unread.chunks(1).take(MOST_TRIED_ALONE).filter(|_| unread.len() > 1);
         let each = all_at_once(few.map(|one| changes_nothing(world, step, tried, one)))?;
-        unread = tried
-            .unmentioned
-            .iter()
+        unread = unread
+            .into_iter()
             .zip(each)
-            .filter_map(|(path, is_unread)| is_unread.then_some(path))
+            .filter_map(|(it, is_unread)| is_unread.then_some(it))
             .collect();
     }
     let message = format!(
@@ -78,7 +79,9 @@ fn changes_nothing(
         return Ok(false);
     };
     let found = tried.differences(without);
-    if found.is_empty() {
+    if tried.subcharts != without.subcharts {
+        return Ok(false);
+    } else if found.is_empty() {
         return Ok(true);
     }
     let generated = world.generated_fields(release, tried)?;

@@ -1,16 +1,16 @@
 //! `missing-dependency`: nothing orders two steps, and their order decides whether the apply works.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use humantime::format_duration;
-use preapply_core::unstable::{Order, Step};
+use preapply_core::unstable::{Order, Proposal, Step, listing};
 use preapply_core::{ObjectId, Rule};
 use preapply_forecast::unstable::{
     Intercepted, PodSelector, Webhook, Workload, fails_closed, intercepts, is_conditional,
     labels_of, read, service_of, webhooks_of,
 };
-use preapply_picture::unstable::{Timing, Unread, Write};
+use preapply_picture::unstable::{Timing, Unread, World, Write};
 
 use super::Logic;
 use crate::facts::forecast::intended::Forecast;
@@ -19,8 +19,20 @@ use crate::remedies::{Diagnose, Examined, Foreseen, stage};
 
 pub(super) const LOGIC: Logic = Logic { forecast, ..Logic::NONE };
 
+/// How many resources a finding names.
+const NAMED: usize = 6;
+
+/// Pods that are to answer a webhook, and the writes that may come before they run.
+struct Gap<'f> {
+    registration: &'f Write<'f>,
+    webhook: String,
+    server: &'f Write<'f>,
+    /// One of each resource.
+    early: Vec<&'f Write<'f>>,
+}
+
 fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
-    let (mut found, mut told) = (Vec::new(), HashSet::new());
+    let (mut found, mut gaps) = (Vec::new(), BTreeMap::new());
     let registrations = forecast
         .everything()
         .filter(|it| it.step.creates() && it.timing == Timing::Main && !it.step.is_custom());
@@ -30,16 +42,27 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
             match new_server(forecast, registration, webhook) {
                 Ok(Some(server)) => {
                     for write in forecast.everything() {
-                        let examined =
-                            early_write(forecast, (registration, webhook), server, write);
-                        let is_told = matches!(examined, Ok(Some(_)))
-                            && !told.insert((&write.step.address, &server.step.address));
-                        found.extend((!is_told).then(|| (write.step.address.clone(), examined)));
+                        match is_early(forecast, (registration, webhook), server, write) {
+                            Ok(false) => {}
+                            Ok(true) => {
+                                let webhook = webhook.name.clone();
+                                let new = Gap { registration, webhook, server, early: Vec::new() };
+                                let early =
+                                    &mut gaps.entry(&server.step.address).or_insert(new).early;
+                                let is_new =
+                                    early.iter().all(|it| it.step.address != write.step.address);
+                                early.extend(is_new.then_some(write));
+                            }
+                            Err(unread) => found.push((write.step.address.clone(), Err(unread))),
+                        }
                     }
                 }
                 other => found.push((registration.step.address.clone(), other.map(|_| None))),
             }
         }
+    }
+    for gap in gaps.into_values() {
+        found.push((gap.early[0].step.address.clone(), Ok(Some(gap.warning(&forecast.world)))));
     }
     let mut told = HashSet::new();
     for (step, object, timeout) in forecast.awaited_deletes() {
@@ -81,12 +104,12 @@ fn new_server<'f>(
     Ok(pods.iter().filter_map(Workload::read).all(|it| it.ready_pods() == 0).then_some(server))
 }
 
-fn early_write(
+fn is_early(
     forecast: &Forecast<'_>,
     (registration, webhook): (&Write<'_>, &Webhook),
     server: &Write<'_>,
     write: &Write<'_>,
-) -> Examined {
+) -> Result<bool, Unread> {
     let (world, step) = (&forecast.world, &write.step);
     let is_own = [registration, server].iter().any(|it| it.step.address == step.address);
     let order = world.order(step, &server.step);
@@ -99,9 +122,9 @@ fn early_write(
         || step.destroys()
         || !forecast.share_cluster(step, &registration.step)?
     {
-        return Ok(None);
+        return Ok(false);
     }
-    let Some(plural) = forecast.plural(step, &write.object)? else { return Ok(None) };
+    let Some(plural) = forecast.plural(step, &write.object)? else { return Ok(false) };
     let operation = if step.creates() { "CREATE" } else { "UPDATE" };
     let home =
         write.object.home().map(|home| forecast.namespace_labels(write, &home.name)).transpose()?;
@@ -109,31 +132,43 @@ fn early_write(
         &read(&write.content()["metadata"]["labels"]).unwrap_or_default(),
         home.as_ref().map(|(labels, _)| labels),
     );
-    if !intercepts(
-        webhook,
-        Intercepted { operation, group: write.object.group(), plural, labels, namespace_labels },
-    ) {
-        return Ok(None);
+    let group = write.object.group();
+    Ok(intercepts(webhook, Intercepted { operation, group, plural, labels, namespace_labels }))
+}
+
+impl Gap<'_> {
+    fn warning(&self, world: &World<'_>) -> Proposal {
+        let Self { registration, webhook, server, early } = self;
+        let (first, server_address) = (early[0], &server.step.address);
+        let others = early[1..].iter().take(NAMED).map(|it| it.step.address.to_string());
+        let more = early.len().checked_sub(NAMED + 2).map(|it| format!("{} more", it + 1));
+        let others = Some(listing(others.chain(more))).filter(|it| !it.is_empty());
+        let message = format!(
+            "{} registers the webhook {} before the pods of {} run, and {} may be written in between. \
+             The server would then refuse it with \"failed calling webhook\".{}",
+            registration.step.address,
+            webhook,
+            server.object,
+            first.object,
+            others.map(|it| format!(" The same goes for {it}.")).unwrap_or_default(),
+        );
+        let unordered =
+            early.iter().filter(|it| world.order(&it.step, &server.step) != Order::After);
+        let lines =
+            BTreeSet::from_iter(unordered.map(|it| depends_on(&it.step.address, server_address)));
+        let help = match (Vec::from_iter(lines).join("\n"), server.wait) {
+            (lines, _) if lines.is_empty() => {
+                format!("Have {server_address} wait for its pods. A depends_on alone does not.")
+            }
+            (lines, Some(_)) => format!("Make each wait for those pods:\n{lines}"),
+            (lines, None) => {
+                format!(
+                    "Turn on the wait of the resource that starts those pods, and add:\n{lines}"
+                )
+            }
+        };
+        world.diagnose_step(Rule::MissingDependency, &first.step, message).warning(help)
     }
-    let message = format!(
-        "{} registers the webhook {} before the pods of {} run, and {} may be written in between. \
-         The server would then refuse it with \"failed calling webhook\".",
-        registration.step.address, webhook.name, server.object, write.object,
-    );
-    let help = match (order, server.wait) {
-        (Order::After, _) => {
-            format!("Have {} wait for its pods. A depends_on alone does not.", server.step.address)
-        }
-        (_, Some(_)) => format!(
-            "Make it wait for those pods:\n{}",
-            depends_on(&step.address, &server.step.address)
-        ),
-        (_, None) => format!(
-            "Turn on the wait of the resource that starts those pods, and add:\n{}",
-            depends_on(&step.address, &server.step.address)
-        ),
-    };
-    Ok(Some(world.diagnose_step(Rule::MissingDependency, step, message).warning(help)))
 }
 
 fn late_delete(

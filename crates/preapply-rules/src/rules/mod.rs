@@ -46,7 +46,9 @@ use preapply_judge::unstable::{Approval, excess};
 use preapply_picture::unstable::{Decision, Undecided, Unread, Verdicts, World, Writes, gather};
 
 use crate::facts::forecast::intended::Forecast;
-use crate::remedies::{Diagnosis, Examined, Foreseen, other_version, resent_step};
+use crate::remedies::{
+    Diagnosis, Examined, Foreseen, newer_provider, other_version, provider_faults, resent_step,
+};
 
 pub use plan_changed::unapproved_work;
 
@@ -140,8 +142,10 @@ pub fn decide(world: &World<'_>) -> Result<Decision, Undecided> {
     let rules = || Rule::all().filter(|&rule| world.policy.runs(rule)).map(Logic::of);
     let looking = rules().filter(|logic| logic.minds_a_destroy || !world.plan.is_destroy);
     let found = settle(looking.flat_map(|logic| (logic.check)(world)))?;
-    let (skipped, mut proposals): (Vec<_>, Vec<_>) =
-        found.into_iter().partition(|it| is_skipped(world, it));
+    let (skipped, mut proposals): (Vec<_>, Vec<_>) = found
+        .into_iter()
+        .map(|it| newer_provider::vet(world, it))
+        .partition(|it| is_skipped(world, it));
     drop_needless_ordering(&mut proposals);
     let vetoes =
         settle(rules().filter_map(|logic| logic.veto).flat_map(|veto| veto(world, &proposals)))?;
@@ -160,6 +164,9 @@ pub fn foretell(world: &World<'_>) -> Result<Decision, Undecided> {
     let mut examined = Vec::from_iter(rules().flat_map(|logic| (logic.foretell)(world, &verdicts)));
     let (mut coverage, is_an_apply) = (verdicts.coverage(), world.policy.only.is_none());
     coverage.doubt(rules().flat_map(|logic| (logic.unchecked)(world, &verdicts)));
+    if is_an_apply {
+        examined.extend(provider_faults::foretell(world, &verdicts));
+    }
     let forecast = Forecast::new(world, &verdicts);
     for (address, found) in rules().filter(|_| is_an_apply).flat_map(|it| (it.forecast)(&forecast))
     {

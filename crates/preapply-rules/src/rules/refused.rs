@@ -15,9 +15,10 @@ use super::Logic;
 use crate::facts::forecast::admission::QUOTA;
 use crate::facts::forecast::intended::{Forecast, Obstacle};
 use crate::facts::forecast::rollouts::workload_of;
-use crate::remedies::{Diagnose, Examined, Foreseen};
+use crate::remedies::{Diagnose, Examined, Foreseen, provider_faults};
 
-pub(super) const LOGIC: Logic = Logic { check, foretell, forecast, ..Logic::NONE };
+pub(super) const LOGIC: Logic =
+    Logic { check, foretell, forecast, explains: provider_faults::explains, ..Logic::NONE };
 
 /// Kinds with immutable fields, of which nothing is lost when Helm makes one anew.
 const HOLD_NO_DATA: [&str; 13] = [
@@ -42,6 +43,7 @@ fn check(world: &World<'_>) -> Vec<Examined> {
         .planned()
         .filter(|step| step.meets_itself())
         .map(|step| taken_name(world, step))
+        .chain(provider_faults::in_failed_plan(world))
         .collect()
 }
 
@@ -66,14 +68,20 @@ fn taken_name(world: &World<'_>, step: &Step) -> Examined {
 }
 
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
-    let by_server =
-        verdicts.refused(|_| true).map(|(judged, refusal)| examine(world, judged, refusal));
+    let by_server = verdicts
+        .refused(|_| true)
+        .map(|(judged, refusal)| examine(world, verdicts, judged, refusal));
     let by_provider = verdicts.all.iter().map(|judged| Ok(provider_failure(world, judged)));
     by_server.chain(by_provider).collect()
 }
 
-fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Examined {
-    let Some(help) = way_out(judged, refusal) else { return Ok(None) };
+fn examine(
+    world: &World<'_>,
+    verdicts: &Verdicts<'_>,
+    judged: &Judged<'_>,
+    refusal: &Refusal<'_>,
+) -> Examined {
+    let Some(mut help) = way_out(judged, refusal) else { return Ok(None) };
     // Few refusals name the one object of a chart that they are about.
     let part = refusal.part.map(|part| format!("{part} of ")).unwrap_or_default();
     let subject = part + &judged.subject();
@@ -82,7 +90,13 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Exa
         _ => world.reason(judged.step, refusal.reply),
     };
     let reason = reason.trim_end_matches('.');
+    let fault = provider_faults::behind(world, &judged.step.address, refusal.reply.message());
     let message = match refusal.cause {
+        Cause::Unrendered if let Some(fault) = fault => {
+            help = fault.remedy.into();
+            let fault = provider_faults::describe(world, judged.step, fault);
+            format!("{subject} {fault} Helm says: {reason}.")
+        }
         Cause::MissingObject => {
             format!("{subject} does not exist, so it cannot be patched: {reason}.")
         }
@@ -101,7 +115,11 @@ fn examine(world: &World<'_>, judged: &Judged<'_>, refusal: &Refusal<'_>) -> Exa
         }
         _ => format!("The server would refuse to write {subject}: {reason}."),
     };
-    let diagnosis = world.diagnose_step(Rule::Refused, judged.step, message);
+    let mut diagnosis = world.diagnose_step(Rule::Refused, judged.step, message);
+    let mut validations = verdicts.writes.iter().filter_map(|it| it.validation.as_ref());
+    if let Some(coming) = validations.find(|it| std::ptr::eq(&it.reply, refusal.reply)) {
+        diagnosis = diagnosis.and(format!("That is by the CRD that {} brings.", coming.by));
+    }
     Ok(Some(match may_find_room(world, judged.step, refusal)? {
         true => diagnosis
             .and("Some pods there will end by themselves, which may make room.")

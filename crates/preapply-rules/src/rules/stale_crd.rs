@@ -1,8 +1,10 @@
 //! `stale-crd`: a chart's `crds/` has what the cluster lacks, and Helm will not update it.
 
-use preapply_core::unstable::{Hook, Served, Step, listing};
+use preapply_core::unstable::{Hook, Rendering, Served, Step, Variant, listing};
 use preapply_core::{ObjectId, Rule};
+use preapply_crds::unstable::{Definition, dropped_fields};
 use preapply_picture::unstable::{Judged, Unread, Verdicts, World, all_at_once, options};
+use preapply_providers::unstable::provider_for;
 use serde_json::Value;
 
 use super::Logic;
@@ -26,7 +28,14 @@ fn examine(world: &World<'_>, Judged { step, trial, .. }: &Judged<'_>) -> Examin
     {
         return Ok(None);
     }
-    let gaps = all_at_once(rendering.definitions.iter().map(|wanted| gap(world, step, wanted)))?;
+    let definitions = match &trial.chart {
+        Some(chart) if step.creates() => &chart.definitions,
+        _ if may_have_new_subcharts(world, step, rendering)? => {
+            &world.rendering(step, Variant::Definitions)?.unwrap_or(rendering).definitions
+        }
+        _ => &rendering.definitions,
+    };
+    let gaps = all_at_once(definitions.iter().map(|wanted| gap(world, step, wanted)))?;
     let gaps: Vec<String> = gaps.into_iter().flatten().collect();
     let more = (gaps.len() > NAMED).then(|| format!("{} more are behind", gaps.len() - NAMED));
     let message = format!(
@@ -34,9 +43,30 @@ fn examine(world: &World<'_>, Judged { step, trial, .. }: &Judged<'_>) -> Examin
          drops a field that it does not know.",
         listing(gaps.iter().take(NAMED).cloned().chain(more))
     );
-    let help = "Before the apply, update them from the chart and the version that it installs:\n\
-                helm show crds CHART --version VERSION | kubectl apply --server-side --force-conflicts -f -";
+    let chart = provider_for(&step.provider).releases().map(|it| it.chart_arguments(step));
+    let help = format!(
+        "Before the apply, update them from the chart that it installs:\n\
+         helm show crds {} | kubectl apply --server-side --force-conflicts -f -",
+        chart.unwrap_or_default()
+    );
     Ok((!gaps.is_empty()).then(|| world.diagnose_step(Rule::StaleCrd, step, message).warning(help)))
+}
+
+/// A record holds no subcharts, so their CRDs cost a run of Helm. Those of a published chart change
+/// only with its version.
+fn may_have_new_subcharts(
+    world: &World<'_>,
+    step: &Step,
+    rendering: &Rendering,
+) -> Result<bool, Unread> {
+    let local = options(step).local_chart.map(|it| world.local_chart(&step.provider, &it));
+    Ok(match local.transpose()?.flatten() {
+        Some(files) => files.keys().any(|it| it.starts_with("charts/")),
+        None => {
+            !rendering.subcharts.is_empty()
+                && world.latest(step)?.is_none_or(|it| it.chart != rendering.chart)
+        }
+    })
 }
 
 /// What the live CRD lacks of `wanted`.
@@ -51,38 +81,9 @@ fn gap(world: &World<'_>, step: &Step, wanted: &Value) -> Result<Option<String>,
     if live.is_null() {
         return Ok((!step.creates()).then(|| format!("{name} is absent")));
     }
-    for version in versions(wanted).filter(|it| it["served"] == true) {
-        let number = version["name"].as_str().unwrap_or_default();
-        let Some(there) = versions(live).find(|it| it["name"] == number) else {
-            return Ok(Some(format!("{name} lacks {number}")));
-        };
-        let [wanted, there] = [version, there].map(|it| &it["schema"]["openAPIV3Schema"]);
-        if let Some(field) = missing_field(wanted, there) {
-            return Ok(Some(format!("{name} lacks {}", field.trim_start_matches('.'))));
-        }
-    }
-    Ok(None)
-}
-
-fn versions(crd: &Value) -> impl Iterator<Item = &Value> {
-    crd["spec"]["versions"].as_array().into_iter().flatten()
-}
-
-/// The first field of the `wanted` schema that `live` would drop.
-fn missing_field(wanted: &Value, live: &Value) -> Option<String> {
-    let mut fields = wanted["properties"].as_object().into_iter().flatten();
-    let own = fields.find_map(|(name, schema)| match &live["properties"][name] {
-        Value::Null
-            if live["x-kubernetes-preserve-unknown-fields"] == true
-                || ["apiVersion", "kind", "metadata"].contains(&&**name) =>
-        {
-            None
-        }
-        Value::Null => Some(format!(".{name}")),
-        there => missing_field(schema, there).map(|rest| format!(".{name}{rest}")),
-    });
-    let within = |key: &str| {
-        wanted[key].is_object().then(|| missing_field(&wanted[key], &live[key])).flatten()
+    let lack = |version| match [wanted, live].map(|it| Definition(it).schema(version)) {
+        [Some(wanted), Some(there)] => Some(dropped_fields(wanted, there).first()?.to_string()),
+        _ => Some(version.into()),
     };
-    own.or_else(|| within("items")).or_else(|| within("additionalProperties"))
+    Ok(Definition(wanted).served().find_map(lack).map(|it| format!("{name} lacks {it}")))
 }

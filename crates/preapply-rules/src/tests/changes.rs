@@ -24,6 +24,22 @@ fn fields(scene: &Scene) -> Vec<String> {
 }
 
 #[test]
+fn an_upgrade_takes_back_what_a_patch_resource_has_set() {
+    const APP: &str = "helm_release.app";
+    let (map, blue) = (in_team("ConfigMap", "c"), json!({"data": {"colour": "blue"}}));
+    let chart = ChartTrial {
+        rendering: Some(rendering([(map.clone(), blue.clone())])),
+        ..ChartTrial::default()
+    };
+    let scene = Scene::new()
+        .installed(APP, Action::Update, &map, blue)
+        .edited(&map, "Terraform", &["data", "colour"], json!("red"))
+        .live(map, json!({"metadata": {"managedFields": [{"operation": "Apply"}]}}))
+        .tried(APP, Trial { chart: Some(chart), ..Trial::default() });
+    assert!(scene.listed_changes()[0].fields.contains(&"data.colour".into()));
+}
+
+#[test]
 fn a_hot_fix_is_reverted_only_where_helm_patches_three_ways() {
     let (spec, custom) =
         (json!({"spec": {"replicas": 1}}), ObjectId::new("a.io/v1", "App", Some("team"), "web"));

@@ -205,3 +205,18 @@ fn an_adoption_is_guarded_against_a_replacement_and_a_destroy_too() {
     destroy.is_destroy = true;
     destroy.finds(WARNING, "was adopted");
 }
+
+#[test]
+fn what_a_charts_hooks_have_left_is_no_data() {
+    let scene = Scene::new().with_dry_run().plan(NAMESPACE, Action::Delete, team_namespace());
+    let made_by = |manager| json!({"metadata": {"managedFields": [{"manager": manager, "apiVersion": "v1"}]}});
+    let hook = json!({"metadata": {"annotations": {"helm.sh/hook": "pre-install"}}});
+    let left = scene
+        .live(account("chore"), hook.clone())
+        .live(in_team("Secret", "tls"), made_by("kube-webhook-certgen"));
+    assert_eq!(left.outcome(), SILENT);
+    left.clone()
+        .live(in_team("Secret", "mine"), made_by("kubectl-create"))
+        .finds(WARNING, "go Secret team/mine.");
+    left.live(claim(), hook).finds(WARNING, "go PersistentVolumeClaim team/data");
+}

@@ -95,6 +95,26 @@ fn a_value_is_unread_only_if_the_chart_renders_the_same_without_it() {
     };
     assert_eq!(with(&["read"]).outcome(), SILENT);
     with(&["read", "typo"]).finds("ignored-input warning", "does not read typo:");
+    let anchored = with(&["brand", "x-common"]).change(APP, |it| {
+        it.after["values"] = json!(["brand: {colour: &colour blue}\nread: *colour"]);
+    });
+    assert_eq!(anchored.outcome(), SILENT);
+}
+
+#[test]
+fn values_that_were_set_by_hand_are_drift_where_the_configuration_gives_none() {
+    let values = ReleaseValues::new(r#"{"colour": "red"}"#);
+    let manifest =
+        Manifest::new("{apiVersion: v1, kind: Job, metadata: {name: red}}".into(), "team".into());
+    let latest = Revision { status: "deployed".into(), values, manifest, ..Revision::default() };
+    let mut scene =
+        held(&map()).history(ObjectId::release("team", "app"), History::Latest(latest.into()));
+    scene.chart = Some(|variant| match variant {
+        Variant::With(values) => Ok(Rendering { values: values.clone(), ..Rendering::default() }),
+        _ => Err("Helm would keep the old values".into()),
+    });
+    scene.finds(WARNING, "`reset_values = true`");
+    assert_eq!(scene.change(APP, |it| it.after["reuse_values"] = true.into()).outcome(), SILENT);
 }
 
 #[test]

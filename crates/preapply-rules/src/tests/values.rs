@@ -1,7 +1,7 @@
 //! Addresses, objects and planned attributes, shaped as Terraform and Kubernetes send them.
 
 use preapply_core::unstable::{
-    Action, ProviderRef, Rendering, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE,
+    Action, ProviderName, ProviderRef, Rendering, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE,
 };
 use preapply_core::{Address, ObjectId};
 use preapply_helm::unstable::{History, Manifest, Revision};
@@ -14,6 +14,7 @@ pub(super) const DEFAULT_ACCOUNT: &str = "kubernetes_default_service_account.d";
 pub(super) const SECRET: &str = "kubernetes_secret.s";
 pub(super) const CONFIG_MAP: &str = "kubernetes_config_map.c";
 
+pub(super) const KUBECTL: ProviderName = ProviderName("kubectl");
 pub(super) const REPLACE: Action = Action::Replace { create_first: false };
 pub(super) const SILENT: [&str; 0] = [];
 

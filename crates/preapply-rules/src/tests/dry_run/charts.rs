@@ -52,14 +52,23 @@ fn an_error_of_helm_is_as_certain_as_its_kind() {
         ("could not download chart: Chart.yaml file is missing", BLOCKED, "Chart.yaml"),
         ("found in Chart.yaml, but missing in charts/ directory: a", BLOCKED, "dependency build"),
         ("error while running post render on files: parse error", WARNING, "post-renderer"),
-        (r#"could not download chart: path "./a" not found"#, WARNING, "`repository`"),
+        (r#"could not download chart: path "./a" not found"#, BLOCKED, "`repository`"),
+        ("could not download chart: r.test/a:1.0.0: not found", BLOCKED, "a:1.0.0"),
+        ("failed to fetch https://r.test/a.tgz : 404 Not Found", BLOCKED, "404"),
         ("the moon is full", WARNING, "the moon is full"),
-        ("could not download chart: dial tcp: i/o timeout", "unchecked", "fetch"),
+        ("could not download chart: dial tcp: i/o timeout", "unchecked", "i/o timeout"),
         ("another operation (install/upgrade/rollback) is in progress", "unchecked", "pending"),
         ("template: a: error calling lookup: timeout", "unchecked", "did not answer"),
     ] {
         scene().foretells(APP, failed(error), outcome, words);
     }
+}
+
+#[test]
+fn a_chart_that_is_not_there_may_be_published_after_a_check() {
+    let mut scene = scene().create(CONFIG_MAP, named("c")).refers(APP, CONFIG_MAP);
+    scene.policy.is_check = true;
+    scene.foretells(APP, failed("no chart version found for a-2.0.0"), WARNING, "published");
 }
 
 #[test]

@@ -53,6 +53,17 @@ fn a_write_may_meet_a_webhook_whose_pods_are_not_up() {
 }
 
 #[test]
+fn one_webhook_is_one_finding_with_each_dependency_that_is_missing() {
+    let [second, third] = ["kubernetes_config_map.d", "kubernetes_config_map.e"];
+    let scene = installing(json!({})).create(second, named("d")).create(third, named("e"));
+    scene.finds(WARNING, &format!("The same goes for {second} and {third}."));
+    let hasty = scene.depends_on(second, SERVER);
+    let help =
+        hasty.change(SERVER, |it| it.after["wait_for_rollout"] = false.into()).only().finding.help;
+    assert!(help.contains(CONFIG_MAP) && help.contains(third) && !help.contains(second), "{help}");
+}
+
+#[test]
 fn any_order_that_closes_the_gap_will_do() {
     for (later, earlier) in [(CONFIG_MAP, SERVER), (WEBHOOK, SERVER), (WEBHOOK, CONFIG_MAP)] {
         let scene = installing(json!({})).depends_on(later, earlier);

@@ -1,11 +1,14 @@
 //! The rules that read the dry run. The server's words are those of Kubernetes 1.34.
 
 mod charts;
+mod controller_conflict;
+mod custom_objects;
 mod earlier_changes;
 mod field_conflict;
 mod inconsistent_result;
 mod left_behind;
 mod missing_dependency;
+mod provider_faults;
 mod rollouts;
 mod stale_crd;
 mod unhealthy;

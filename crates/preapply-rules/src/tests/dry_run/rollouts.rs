@@ -215,7 +215,7 @@ fn kubectl_waits_in_vain_for_a_write_that_changes_nothing() {
     };
     let values = kubectl(&web()).with(json!({"wait_for_rollout": true}));
     let scene = running(Scene::new().plan(RAW, UPDATE, values), &object(1), None);
-    let with = |version| scene.clone().provider_of_kubectl(version);
+    let with = |version| scene.clone().version_of(KUBECTL, version);
     with("2.1.3").foretells(RAW, storing(object(1)), WARNING, "wait up to 20m");
     with("2.1.3").foretells(RAW, Trial::not(Trial::SENDS_NOTHING), WARNING, "changes nothing");
     with("2.1.3").foretells(RAW, storing(object(2)), "checked", "");

@@ -19,8 +19,15 @@ fn with_ports(port: Value) -> Value {
 
 fn chart(hooks: Vec<Hook>) -> Trial {
     let definitions = vec![definition("v2", with_ports(json!({"number": {}})))];
-    let rendering = Some(Rendering { definitions, hooks, ..Rendering::default() });
-    Trial { chart: Some(ChartTrial { rendering, ..ChartTrial::default() }), ..Trial::default() }
+    let rendering = Rendering { definitions: definitions.clone(), hooks, ..Rendering::default() };
+    Trial {
+        chart: Some(ChartTrial {
+            rendering: Some(rendering),
+            definitions,
+            ..ChartTrial::default()
+        }),
+        ..Trial::default()
+    }
 }
 
 fn upgrade() -> Scene {
@@ -36,6 +43,33 @@ fn a_kind_version_or_field_that_the_cluster_lacks_is_named() {
     upgrade().finds(WARNING, "apps.example.com is absent");
     upgrade_over("v1", json!({})).finds(WARNING, "lacks v2");
     upgrade_over("v2", with_ports(json!({}))).finds(WARNING, "lacks spec.ports.number");
+}
+
+#[test]
+fn subcharts_cost_a_run_of_helm_only_where_there_are_some() {
+    let own = Some(Rendering::default());
+    let trial = Trial {
+        chart: Some(ChartTrial { rendering: own, ..ChartTrial::default() }),
+        ..Trial::default()
+    };
+    let mut scene =
+        upgrade().tried(APP, trial).change(APP, |it| it.after["chart"] = "./app".into());
+    scene.chart = Some(|_| Ok(chart(Vec::new()).chart.unwrap().rendering.unwrap()));
+    assert_eq!(scene.clone().folder("./app", &["Chart.yaml"]).outcome(), SILENT);
+    scene.folder("./app", &["charts/crds"]).finds(WARNING, "helm show crds ./app |");
+}
+
+#[test]
+fn the_command_names_the_chart_without_its_credentials() {
+    for (repository, chart, words) in [
+        ("https://me:word@r.test/a?key=word", "app", "app --repo https://r.test/a --version 1.0.0"),
+        ("oci://r.test/a/", "app", "oci://r.test/a/app --version 1.0.0"),
+        ("", "it's/app", r"'it'\''s/app' --version 1.0.0"),
+    ] {
+        let source = json!({"repository": repository, "chart": chart, "version": "1.0.0"});
+        let scene = upgrade().change(APP, |it| it.after = it.after.take().with(source));
+        scene.finds(WARNING, &format!("helm show crds {words} |"));
+    }
 }
 
 #[test]

@@ -8,8 +8,8 @@ mod world;
 use std::collections::{BTreeMap, BTreeSet};
 
 use preapply_core::unstable::{
-    Action, ChartTrial, Config, Ignored, Moved, Policy, ProviderRef, Rendered, Rendering,
-    ResourceChange, ResourceConfig, Trial, Unknown, Variant,
+    Action, ChartTrial, Config, Ignored, Moved, Policy, ProviderName, ProviderRef, Rendered,
+    Rendering, ResourceChange, ResourceConfig, Trial, Unknown, Variant, Versions,
 };
 use preapply_core::{Address, Location, ObjectId, Rule};
 use preapply_helm::unstable::{
@@ -22,7 +22,7 @@ use semver::Version;
 use serde_json::{Value, json};
 
 use super::values::{
-    Merge, NAMESPACE, account, address, deployed, rendering, team, team_namespace,
+    KUBECTL, Merge, NAMESPACE, account, address, deployed, rendering, team, team_namespace,
 };
 
 #[derive(Clone)]
@@ -30,7 +30,7 @@ pub(super) struct Scene {
     pub(super) config: Config,
     pub(super) policy: Policy,
     provider_version: Version,
-    kubectl_version: Version,
+    other_versions: Versions,
     kubernetes_version: Version,
     changes: BTreeMap<Address, ResourceChange>,
     /// The provider block under which each change was added.
@@ -67,7 +67,7 @@ impl Scene {
             config: Config::default(),
             policy: Policy::default(),
             provider_version: Version::new(3, 2, 1),
-            kubectl_version: Version::new(2, 4, 1),
+            other_versions: Versions::from([(KUBECTL, Version::new(2, 4, 1))]),
             kubernetes_version: Version::new(1, 34, 0),
             changes: BTreeMap::new(),
             planned_via: BTreeMap::new(),
@@ -106,8 +106,15 @@ impl Scene {
         Self { provider_version: version.parse().unwrap(), ..self }
     }
 
-    pub(super) fn provider_of_kubectl(self, version: &str) -> Self {
-        Self { kubectl_version: version.parse().unwrap(), ..self }
+    pub(super) fn version_of(mut self, provider: ProviderName, version: &str) -> Self {
+        self.other_versions.insert(provider, version.parse().unwrap());
+        self
+    }
+
+    /// A local chart whose `files` are empty.
+    pub(super) fn folder(mut self, path: &str, files: &[&str]) -> Self {
+        self.folders.insert(path.into(), files.iter().map(|&it| (it.into(), Vec::new())).collect());
+        self
     }
 
     pub(super) fn kubernetes(self, version: &str) -> Self {

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use preapply_core::Address;
-use preapply_core::unstable::{
-    Denied, Objects, Plan, Proposal, ProviderName, StoredState, Unknown, Versions,
-};
+use preapply_core::unstable::{Denied, Objects, Plan, Proposal, StoredState, Unknown, Versions};
 use preapply_providers::unstable::helm::HELM;
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 use preapply_providers::unstable::{objects_of, provider_of, read_entry};
@@ -82,11 +80,11 @@ impl Scene {
         let (plan, state) = (self.to_plan(), self.to_state());
         let objects = objects_of(&plan, &state, &self.config);
         let mut trials = Trials::new();
-        let versions = Versions::from([
+        let mut versions = Versions::from([
             (KUBERNETES, self.provider_version.clone()),
-            (ProviderName("kubectl"), self.kubectl_version.clone()),
             (HELM, Version::new(3, 1, 2)),
         ]);
+        versions.extend(self.other_versions.clone());
         let (mut snapshot, mut asked) = (Snapshot::new(), BTreeSet::new());
         loop {
             let world = World {

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use preapply_core::Rule;
+use preapply_providers::unstable::{FAULTS, Fault};
 use regex::RegexSet;
 
 /// The first that matches an error decides, so the narrow come before the wide.
@@ -71,6 +72,12 @@ pub(super) fn rules_for(pasted: &str) -> Vec<Rule> {
     let errors = errors.flat_map(|error| error.split(" Warning: ").next());
     let first_matches = errors.filter_map(|error| symptoms.matches(error).into_iter().next());
     IndexSet::<_>::from_iter(first_matches.map(|at| SYMPTOMS[at].0)).into_iter().collect()
+}
+
+/// The known faults of providers that end in one of the errors in `pasted`.
+pub(super) fn faults_for(pasted: &str) -> Vec<&'static Fault> {
+    let text = unwrapped(pasted);
+    FAULTS.iter().filter(|fault| text.split("Error: ").any(|it| fault.ends_in(it))).collect()
 }
 
 /// One line, without colours, the box, or the timestamps that a log puts before the box.

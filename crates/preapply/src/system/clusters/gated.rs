@@ -49,6 +49,7 @@ impl Connections<'_> {
             arguments: link.arguments.clone(),
             driver: link.driver,
             kubernetes: link.cluster().version,
+            definitions: Arc::clone(&self.definitions),
 
             timeout: options.timeout,
             patience: options.timeout.clamp(Duration::from_secs(10), Duration::from_secs(60)),
@@ -86,6 +87,9 @@ impl Connections<'_> {
         writes: &[&Step],
     ) -> Result<Trials, Stop> {
         let launch = &self.launch(provider).await?;
+        for step in seen.objects.planned().filter(|it| it.is_kind("CustomResourceDefinition")) {
+            launch.definitions.add([&provider_for(&step.provider).content(step, &seen.config)]);
+        }
         self.ask(launch, provider, |server| async move {
             self.try_on(&server, launch, provider, seen, writes).await
         })

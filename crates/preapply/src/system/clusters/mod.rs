@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use preapply_core::unstable::{Config, Policy, ProviderRef, Unknown};
+use preapply_dry_run::unstable::Definitions;
 use preapply_engine::unstable::{Observation, Run, Secrets, Stop, Terraform};
 use preapply_judge::unstable::Approval;
 use preapply_kube::Error::Unauthorized;
@@ -21,6 +22,7 @@ use crate::{Error, Options};
 pub(crate) struct Connections<'a> {
     dialler: Dialler<'a>,
     links: Mutex<BTreeMap<ProviderRef, Arc<Link>>>,
+    definitions: Arc<Definitions>,
 
     secrets: &'a Secrets,
 }
@@ -37,6 +39,7 @@ impl<'a> Connections<'a> {
         Ok(Self {
             dialler: Dialler { options, contexts, module },
             links: Mutex::default(),
+            definitions: Arc::default(),
 
             secrets,
         })
