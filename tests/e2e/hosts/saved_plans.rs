@@ -117,3 +117,44 @@ fn an_approved_plan_spares_a_plan_unless_it_may_be_out_of_date() {
         project.apply(&["final"]).exits(0).says("0 added, 1 changed");
     }
 }
+
+#[test]
+fn a_new_plan_stands_in_only_for_one_whose_frozen_token_has_lapsed() {
+    let mut project = project_with_namespace();
+    project.env.retain(|name, _| !name.starts_with("KUBE"));
+    let issue = |token: &str| {
+        let outputs = json!({"token": {"value": token, "type": "string"}});
+        let state = json!({"version": 4, "terraform_version": "1.0.0", "outputs": outputs});
+        project.write("login.json", state.to_string());
+    };
+    project.write("ca.pem", project.cluster.authority());
+    let login = format!(
+        r#"data "terraform_remote_state" "login" {{
+          backend = "local"
+          config  = {{ path = "login.json" }}
+        }}
+        provider "kubernetes" {{
+          host                   = "{}"
+          cluster_ca_certificate = file("ca.pem")
+          token                  = data.terraform_remote_state.login.outputs.token
+        }}"#,
+        project.cluster.url
+    );
+    project.configure(hcl![login, resource("config_map_v1.c", "c")]);
+    project.kubectl(&["create", "serviceaccount", "earlier"]);
+    let still_good = project.kubectl(&["create", "token", "earlier"]).stdout;
+    for (name, token) in [("good", still_good.trim()), ("lapsed", "no-longer-known")] {
+        issue(token);
+        project.terraform(&["plan", &format!("-out={name}")]).exits(0);
+    }
+    issue(&project.cluster.token);
+
+    project.report(&["check", "--plan", "good"]).finds_nothing();
+    let checked = project.report(&["check", "--plan", "lapsed"]).exits(2);
+    checked.finding("plan-changed", "repairable").mentions("--expect lapsed --out lapsed");
+    project
+        .preapply(&["repair", "--expect", "lapsed", "--out", "lapsed"])
+        .exits(0)
+        .says("has lapsed");
+    project.apply(&["lapsed"]).exits(0);
+}

@@ -6,7 +6,7 @@ use super::ending::Ending;
 use super::import_blocks::ImportBlocks;
 use super::outputs;
 use crate::Options;
-use crate::saved_plan::{Approved, observe_given};
+use crate::saved_plan::{Approved, lapsed_token, observe_given};
 use crate::system::{Connections, RootModule};
 
 pub(super) async fn run(
@@ -29,10 +29,13 @@ pub(super) async fn run(
     let clusters = &Connections::new(options, Some(&module), secrets)?;
     let run = clusters.run_with(&module, policy, approved.as_ref().map(Approved::approval));
 
-    let (seen, of_the_file) = match given {
+    let (seen, mut of_the_file) = match given {
         Some(given) => given,
         None => (observe_at_once(&module).await?, Vec::new()),
     };
+    if let Some(name) = &options.plan {
+        of_the_file.extend(lapsed_token(name, policy, clusters, &seen).await?);
+    }
     if let Some(approved) = &approved {
         approved.admit(&run, &seen).await?;
     }

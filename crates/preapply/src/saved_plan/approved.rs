@@ -76,7 +76,9 @@ impl Approved {
         run: &RealRun<'_>,
         ledger: &mut Ledger,
     ) -> Result<Start, Stop> {
-        if let Some(seen) = self.still_current(run.terraform, ledger).await? {
+        if let Some(seen) = self.still_current(run.terraform, ledger).await?
+            && can_log_in(run, ledger, &seen).await?
+        {
             // With the same files and arguments, the approved plan spares a first one.
             let edited = run.terraform.binary.edited_since(&self.saved.basis);
             if !self.has_own_arguments && edited.is_some_and(|files| files.is_empty()) {
@@ -181,6 +183,19 @@ impl Approved {
             .source_differences((&self.saved.basis, &self.saved.approval.plan), (&today, plan))
             .await?)
     }
+}
+
+/// Whether the apply of the approved plan, which is `seen`, would get into its clusters.
+async fn can_log_in(
+    run: &RealRun<'_>,
+    ledger: &mut Ledger,
+    seen: &Observation,
+) -> Result<bool, Stop> {
+    let Some(source) = run.clusters.lapsed_token(seen).await? else { return Ok(true) };
+    ledger.notes.push(format!(
+        "The approved plan's token from {source} has lapsed, so a new plan stands in for it."
+    ));
+    Ok(false)
 }
 
 fn blocked(difference: &Difference) -> Finding {

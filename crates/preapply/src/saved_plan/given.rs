@@ -9,7 +9,7 @@ use preapply_judge::unstable::excess;
 use preapply_terraform::unstable::Difference;
 
 use super::file::Saved;
-use crate::system::RootModule;
+use crate::system::{Connections, RootModule};
 
 /// The plan in the file `name`, as if this run had made it. Any later plan gets its arguments.
 /// It comes with what must be said of the file.
@@ -64,4 +64,29 @@ pub(crate) async fn observe_given(
     findings.iter_mut().for_each(|finding| finding.help = "Plan again.".into());
     findings.extend(edited);
     Ok((seen, findings))
+}
+
+/// A finding if the plan in the file `name`, which is `seen`, holds a token that has lapsed.
+pub(crate) async fn lapsed_token(
+    name: &Path,
+    policy: &Policy,
+    clusters: &Connections<'_>,
+    seen: &Observation,
+) -> Result<Option<Finding>, Stop> {
+    let source =
+        if policy.runs(Rule::PlanChanged) { clusters.lapsed_token(seen).await? } else { None };
+    Ok(source.map(|source| {
+        let message = format!(
+            "The saved plan holds the token that {source} gave when it was made. The cluster no \
+             longer accepts that, so the apply would fail."
+        );
+        let help = format!(
+            "Have a new plan of the same changes take its place:\npreapply repair --expect {0} --out {0}",
+            shell_word(name.display())
+        );
+        let mut finding = Finding::new(Rule::PlanChanged, Status::Repairable, message, help);
+        finding.location = seen.config.resource(&source).and_then(|it| it.location.clone());
+        finding.address = Some(source);
+        finding
+    }))
 }

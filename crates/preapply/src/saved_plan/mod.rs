@@ -9,5 +9,5 @@ mod given;
 mod record;
 
 pub(crate) use approved::{Approved, Start};
-pub(crate) use given::observe_given;
+pub(crate) use given::{lapsed_token, observe_given};
 pub(crate) use record::with_record;

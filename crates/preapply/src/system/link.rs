@@ -5,6 +5,7 @@ use std::sync::Arc;
 use preapply_core::unstable::{Ignored, ProviderRef, Settings, Unknown};
 use preapply_engine::unstable::{Stop, Terraform};
 use preapply_helm::unstable::Driver;
+use preapply_kube::Error::Unauthorized;
 use preapply_kube::unstable::{Connection, current_environment};
 use preapply_picture::unstable::Cluster;
 use preapply_providers::unstable::provider_for;
@@ -15,6 +16,8 @@ use serde_json::{Map, Value};
 use super::contexts::Contexts;
 use super::root_module::RootModule;
 use crate::{Error, Options};
+
+const TOKEN: &str = "token";
 
 /// The way to one block's cluster.
 pub(super) struct Link {
@@ -110,9 +113,27 @@ impl Dialler<'_> {
             driver,
         }))
     }
+
+    /// Whether the server of `link` turns down `token` in place of the link's own.
+    pub(super) async fn is_rejected(&self, link: &Link, token: String) -> Result<bool, Error> {
+        let Options { dir, timeout, interrupt, .. } = self.options;
+        let environment =
+            current_environment(&std::path::absolute(dir).map_err(Error::io("use", dir))?);
+        let mut settings = link.settings.clone();
+        settings.overrides.insert(TOKEN, token);
+        let ask = async {
+            Connection::open(&settings, &environment, *timeout).await?.api.version().await
+        };
+        Ok(matches!(interrupt.guard(ask).await?, Err(Unauthorized { .. })))
+    }
 }
 
 impl Link {
+    /// The token that the block gives, if it gives one.
+    pub(super) fn token(&self) -> Option<&str> {
+        self.settings.get(TOKEN)
+    }
+
     /// The cluster, with nothing read of it yet.
     pub(super) fn cluster(&self) -> Cluster {
         let server = self.connection.api.server().into();

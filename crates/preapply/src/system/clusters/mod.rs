@@ -1,5 +1,6 @@
 //! The real clusters. Each is connected to only when a rule asks about it, or the plan writes to it.
 
+mod frozen;
 mod gated;
 mod port;
 
