@@ -62,7 +62,7 @@ impl Cluster {
         command.args(["--kubeconfig=controllers.json", "--leader-elect=false", "--secure-port=0"]);
         let scheduler = Daemon::start(command, &cluster.sandbox.dir().join("scheduler.log"))?;
         let api = Api::new(cluster.kubeconfig_with(json!({"token": cluster.token})))?;
-        cluster.nodes = Some((Nodes::start(api, Authority::new()?), scheduler));
+        cluster.nodes = Some((Nodes::start(api, Authority::new()?)?, scheduler));
         Ok(cluster)
     }
 

@@ -1,5 +1,8 @@
 //! No container runs. A pod on a node becomes ready, or succeeds if it is not to be restarted,
 //! unless it lacks a ConfigMap, a Secret or a key, or an image is called `absent` or `crash`.
+//! One that is called `slow` takes a while to start.
+
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -7,6 +10,8 @@ use serde_json::{Value, json};
 use crate::api::Api;
 use crate::json::{items, text};
 use crate::mirror::Mirror;
+
+const SLOW_START: Duration = Duration::from_secs(8);
 
 pub(super) struct Kubelet {
     pub(super) pods: Mirror,
@@ -45,8 +50,9 @@ impl Kubelet {
         }
         let is_ready = state["running"].is_object();
         let restarts = if phase == "Running" && !is_ready { 5 } else { 0 };
+        let last = if restarts > 0 { json!({"terminated": {"exitCode": 1}}) } else { json!({}) };
         let containers = items(&pod["spec"]["containers"]).map(|it| {
-            json!({"name": it["name"], "image": it["image"], "imageID": "", "ready": is_ready, "restartCount": restarts, "state": state})
+            json!({"name": it["name"], "image": it["image"], "imageID": "", "ready": is_ready, "restartCount": restarts, "state": state, "lastState": last})
         });
         let ready = json!({"type": "Ready", "status": if is_ready { "True" } else { "False" }, "lastTransitionTime": pod["metadata"]["creationTimestamp"]});
         let status = json!({"phase": phase, "conditions": [ready], "containerStatuses": Value::from_iter(containers)});
@@ -61,6 +67,7 @@ impl Kubelet {
         let ended = |code: u8| json!({"terminated": {"exitCode": code}});
         match (runs("crash"), text(&pod["spec"]["restartPolicy"])) {
             _ if runs("absent") => ("Pending", waiting("ImagePullBackOff")),
+            _ if runs("slow") && is_young(pod) => ("Pending", waiting("ContainerCreating")),
             _ if self.lacks_something(pod) => ("Pending", waiting("CreateContainerConfigError")),
             (true, "Never") => ("Failed", ended(1)),
             (true, _) => ("Running", waiting("CrashLoopBackOff")),
@@ -94,6 +101,11 @@ impl Kubelet {
             })
         })
     }
+}
+
+fn is_young(pod: &Value) -> bool {
+    let created = humantime::parse_rfc3339(text(&pod["metadata"]["creationTimestamp"]));
+    created.is_ok_and(|it| SystemTime::now() < it + SLOW_START)
 }
 
 fn is_deleted(pod: &Value) -> bool {

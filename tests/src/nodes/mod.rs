@@ -3,12 +3,15 @@
 
 mod disks;
 mod kubelet;
+mod logs;
+mod server;
 mod webhooks;
 
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
+use anyhow::Result;
 use serde_json::json;
 
 use crate::api::Api;
@@ -21,15 +24,21 @@ const TICK: Duration = Duration::from_millis(200);
 
 /// They work until this is dropped.
 pub(crate) struct Nodes {
-    _alive: Sender<()>,
+    _alive: [Sender<()>; 2],
 }
 
 impl Nodes {
     /// There are two nodes of 4 cores, and `standard` is the default storage class.
-    pub(crate) fn start(api: Api, authority: Authority) -> Self {
+    pub(crate) fn start(api: Api, authority: Authority) -> Result<Self> {
+        let (port, logs) = logs::start(&api, &authority)?;
         for name in ["node-a", "node-b"] {
             let size = json!({"cpu": "4", "memory": "8Gi", "pods": "250"});
-            api.add_node(json!({"metadata": {"name": name}, "status": {"allocatable": size}}));
+            let status = json!({
+                "allocatable": size,
+                "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+                "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
+            });
+            api.add_node(json!({"metadata": {"name": name}, "status": status}));
         }
         let (kubelet, disks) = (Kubelet::new(&api), Disks::new(&api));
         let mut webhooks = Webhooks::new(&api, authority);
@@ -42,6 +51,6 @@ impl Nodes {
                 webhooks.tend(&api, &kubelet);
             }
         });
-        Self { _alive: alive }
+        Ok(Self { _alive: [alive, logs] })
     }
 }

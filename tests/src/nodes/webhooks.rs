@@ -4,29 +4,22 @@
 //! its authority into `caBundle`, as an injector would. A port below 1024 needs root.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, SocketAddrV4, TcpListener, TcpStream};
-use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread;
-use std::time::Duration;
+use std::io::{BufRead, Read, Write};
+use std::net::{Ipv4Addr, SocketAddrV4, TcpListener};
+use std::sync::mpsc::Sender;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::crypto::ring;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
 use super::kubelet::Kubelet;
+use super::server::{Stream, serve};
 use crate::api::Api;
 use crate::credentials::Authority;
 use crate::json::{items, text};
 use crate::mirror::Mirror;
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
-const ACCEPT_EVERY: Duration = Duration::from_millis(20);
 
 pub(super) struct Webhooks {
     /// Each with the path of its collection.
@@ -66,7 +59,7 @@ impl Webhooks {
                     let running = self.servers.remove(&address).or(unused.remove(&address));
                     let start = || {
                         let pair = mounted.or_else(|| self.issue(&client["service"]))?;
-                        listen(address, &pair).ok()
+                        serve(TcpListener::bind(address).ok()?, &pair, allow).ok()
                     };
                     let server = running.or_else(start);
                     self.servers.extend(server.map(|it| (address, it)));
@@ -109,31 +102,7 @@ fn mounted_certificate(pod: &Value, kubelet: &Kubelet) -> Option<[Vec<u8>; 2]> {
     })
 }
 
-#[allow(deprecated, reason = "ring is the workspace's one TLS provider")]
-fn listen(address: SocketAddrV4, [certificate, key]: &[Vec<u8>; 2]) -> Result<Sender<()>> {
-    let chain = CertificateDer::pem_slice_iter(certificate).collect::<Result<_, _>>()?;
-    let config = ServerConfig::builder_with_provider(ring::default_provider().into())
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(chain, PrivateKeyDer::from_pem_slice(key)?)?;
-    let (config, listener) = (Arc::new(config), TcpListener::bind(address)?);
-    listener.set_nonblocking(true)?;
-    let (alive, dropped) = mpsc::channel();
-    thread::spawn(move || {
-        while dropped.recv_timeout(ACCEPT_EVERY) == Err(RecvTimeoutError::Timeout) {
-            for stream in listener.incoming().map_while(Result::ok) {
-                let config = Arc::clone(&config);
-                thread::spawn(move || allow(stream, config));
-            }
-        }
-    });
-    Ok(alive)
-}
-
-/// Answers one review, and hangs up, so that no connection outlives the pods.
-fn allow(stream: TcpStream, config: Arc<ServerConfig>) -> Result<()> {
-    stream.set_nonblocking(false)?;
-    let mut stream = BufReader::new(StreamOwned::new(ServerConnection::new(config)?, stream));
+fn allow(stream: &mut Stream) -> Result<()> {
     let head = stream.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty());
     let length = head
         .filter_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok())
@@ -145,6 +114,5 @@ fn allow(stream: TcpStream, config: Arc<ServerConfig>) -> Result<()> {
         json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response})
             .to_string();
     let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close";
-    write!(stream.get_mut(), "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
-    Ok(stream.get_mut().flush()?)
+    Ok(write!(stream.get_mut(), "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len())?)
 }
