@@ -40,6 +40,8 @@ pub mod unstable {
         is_for_some_namespaces, service_of, webhooks_of,
     };
     pub use crate::claims::{class_of, is_offered, why_unprovisioned};
+    pub use crate::health::object::{Dependents, Health, health_of};
+    pub use crate::health::trouble::{Reason, Severity, Trouble};
     pub use crate::health::{StuckContainer, rollout_failure, stuck_container, why_stuck};
     pub use crate::labels::{Labels, PodSelector, labels_of};
     pub use crate::needs::{Need, keys_of, needs};

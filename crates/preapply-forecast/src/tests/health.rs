@@ -14,7 +14,7 @@ fn a_rollout_has_failed_only_past_its_deadline_or_with_every_new_pod_stuck() {
     );
     assert_eq!(
         failure("ReplicaSetUpdated", 1, "ImagePullBackOff"),
-        "container c of pod p is in ImagePullBackOff"
+        "container c of pod p is in ImagePullBackOff for image web:1"
     );
     assert_eq!(failure("ReplicaSetUpdated", 2, "ImagePullBackOff"), "");
     assert_eq!(failure("ReplicaSetUpdated", 1, "ContainerCreating"), "");

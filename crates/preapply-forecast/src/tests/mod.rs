@@ -5,6 +5,7 @@ mod budgets;
 mod health;
 mod rollouts;
 mod scheduling;
+mod troubles;
 mod usage;
 
 use preapply_core::unstable::Goal;

@@ -1,11 +1,16 @@
-//! Why a workload's pods are not ready.
+//! Why a workload's pods are not ready: for a rollout that is past, and for one that is watched.
+
+pub(crate) mod object;
+mod pod;
+pub(crate) mod trouble;
 
 use k8s_openapi::api::core::v1::{Container, Pod};
 
-use crate::pods::{condition, containers, spec_of};
+use crate::pods::{containers, spec_of};
 use crate::read::{count, each, entries, given};
 use crate::resources::{Side, amount};
 use crate::workload::{Kind, Workload};
+use trouble::Reason;
 
 /// A container that keeps crashing while its database starts is not stuck yet.
 const RESTARTS_OF_A_CRASH: usize = 4;
@@ -88,12 +93,9 @@ pub fn stuck_container(pod: &Pod) -> Option<StuckContainer<'_>> {
 
 /// Why `pod` does not become ready by itself, in its own words.
 pub fn why_stuck(pod: &Pod) -> Option<String> {
-    let name = given(&pod.metadata.name)?;
-    if let Some(it) = stuck_container(pod) {
-        return Some(format!("container {} of pod {name} is in {}", it.name, it.reason));
-    }
-    let scheduled = condition(pod, "PodScheduled").filter(|it| it.status == "False")?;
-    Some(format!("pod {name} is {}: {}", given(&scheduled.reason)?, given(&scheduled.message)?))
+    let trouble = pod::trouble_of(pod, &[])?;
+    let is_stuck = stuck_container(pod).is_some() || trouble.reason == Reason::Unschedulable;
+    is_stuck.then(|| trouble.describe(true, str::to_owned))
 }
 
 /// Why the last rollout of a `live` workload has failed, if it has. `pods` is asked only if that
