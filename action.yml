@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: "`check` (read-only), `repair` or `wait`."
+    description: "`check` (read-only), `repair`, `apply` or `wait`."
     default: check
   working-directory:
     description: The root module, on which `init` has been run.
@@ -25,6 +25,14 @@ inputs:
     description: Files to write the report to, one per line, as `FORMAT=FILE`, such as `sarif=preapply.sarif`. Relative to `working-directory`.
   expect:
     description: An approved saved plan. The step is blocked if today's plan asks for more. Relative to `working-directory`.
+  auto-approve:
+    description: With `apply`, apply a plan that nobody has seen. `apply` needs this or `expect`.
+    default: "false"
+  retries:
+    description: With `apply`, how often to try again after a failure whose cause has cleared. By default, 2.
+  logs:
+    description: With `apply`, print the last lines of a failed container to the job's log. They may hold secrets.
+    default: "false"
   import-blocks:
     description: With `check`, where to write `import` and `removed` blocks. Relative to `working-directory`.
   create-tokens:
@@ -82,14 +90,14 @@ inputs:
     description: "The token for the comment. It needs `pull-requests: write`."
     default: ${{ github.token }}
   allow-on-pull-request:
-    description: Allow `repair` on pull request events.
+    description: Allow `repair` and `apply` on pull request events.
     default: "false"
   binary:
     description: The path of a prebuilt `preapply-action`, to use in place of a download or a build.
 
 outputs:
   outcome:
-    description: "`ready`, `repairable`, `repaired`, `blocked` or `error`."
+    description: "`ready`, `repairable`, `repaired`, `applied`, `blocked`, `failed` or `error`."
     value: ${{ steps.run.outputs.outcome }}
   error:
     description: Why the step could not finish. It can quote Terraform, so keep it out of comments.
@@ -100,6 +108,9 @@ outputs:
   findings:
     description: The number of findings, warnings included.
     value: ${{ steps.run.outputs.findings }}
+  attempts:
+    description: With `apply`, how many tries it has made; 0 if it has applied nothing.
+    value: ${{ steps.run.outputs.attempts }}
   report:
     description: The absolute path of the JSON report.
     value: ${{ steps.run.outputs.report }}
@@ -137,6 +148,9 @@ runs:
         PREAPPLY_INPUT_OUT: ${{ inputs.out }}
         PREAPPLY_INPUT_REPORT: ${{ inputs.report }}
         PREAPPLY_INPUT_EXPECT: ${{ inputs.expect }}
+        PREAPPLY_INPUT_AUTO_APPROVE: ${{ inputs.auto-approve }}
+        PREAPPLY_INPUT_RETRIES: ${{ inputs.retries }}
+        PREAPPLY_INPUT_LOGS: ${{ inputs.logs }}
         PREAPPLY_INPUT_IMPORT_BLOCKS: ${{ inputs.import-blocks }}
         PREAPPLY_INPUT_CREATE_TOKENS: ${{ inputs.create-tokens }}
         PREAPPLY_INPUT_FIX_CONFIG: ${{ inputs.fix-config }}

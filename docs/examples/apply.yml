@@ -20,15 +20,12 @@ jobs:
       - uses: hashicorp/setup-terraform@v4
       # Sign in to the backend and the cluster here, as for an apply.
       - run: terraform -chdir=infra init -input=false
-      - id: preapply
-        uses: OWNER/preapply@v0.3.0
+      - uses: OWNER/preapply@v0.3.0
         with:
-          command: repair
+          command: apply
           working-directory: infra
-          out: tfplan
+          auto-approve: true
           plan-args: |
             -var-file=prod.tfvars
           adopt: |
             kubernetes_namespace_v1.*
-      - if: steps.preapply.outputs.has-changes == 'true'
-        run: terraform -chdir=infra apply -input=false tfplan

@@ -60,8 +60,6 @@ jobs:
           PLAN_KEY: ${{ secrets.PLAN_KEY }}
       - uses: OWNER/preapply@v0.3.0
         with:
-          command: repair
+          command: apply
           working-directory: infra
           expect: approved.tfplan
-          out: final.tfplan
-      - run: terraform -chdir=infra apply -input=false final.tfplan

@@ -12,7 +12,8 @@ workflows:
             || [ $? -eq 2 ]
     apply:
       steps:
+        # Atlantis's own apply step removes the plan too, so that it is not applied again.
         - run: >-
-            TF_WORKSPACE="$WORKSPACE" preapply repair --expect "$PLANFILE" --out "$PLANFILE"
+            TF_WORKSPACE="$WORKSPACE" preapply apply --expect "$PLANFILE"
             --terraform "$ATLANTIS_TERRAFORM_DISTRIBUTION$ATLANTIS_TERRAFORM_VERSION"
-        - apply
+            && rm "$PLANFILE"

@@ -24,5 +24,4 @@ apply:
   resource_group: $ROOT_MODULE
   script:
     - terraform -chdir="$ROOT_MODULE" init -input=false
-    - preapply repair -C "$ROOT_MODULE" --out tfplan
-    - terraform -chdir="$ROOT_MODULE" apply -input=false tfplan
+    - preapply apply -C "$ROOT_MODULE" --auto-approve

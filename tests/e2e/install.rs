@@ -26,6 +26,7 @@ const LIBRARIES: &[&str] = &[
     "preapply-rules",
     "preapply-terraform",
     "preapply-tfstate",
+    "preapply-watch",
 ];
 
 /// The workspace's profile, which a package does not carry. With it, compiled dependencies fit.

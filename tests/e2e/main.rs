@@ -5,6 +5,7 @@
 mod action;
 mod adoption;
 mod adoption_marks;
+mod applying;
 mod approvals;
 mod automount;
 mod backends;

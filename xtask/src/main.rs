@@ -21,7 +21,7 @@ use anyhow::Result;
 use clap::Parser;
 
 /// Handed to preapply's own command line untouched, `--` and `--help` included.
-const PREAPPLY_COMMANDS: [&str; 5] = ["check", "repair", "wait", "adopt", "undo"];
+const PREAPPLY_COMMANDS: [&str; 6] = ["check", "repair", "apply", "wait", "adopt", "undo"];
 
 /// The project's tasks.
 #[derive(Parser)]

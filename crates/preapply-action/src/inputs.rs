@@ -20,6 +20,7 @@ pub(crate) struct Inputs {
 pub(crate) enum Command {
     Check,
     Repair,
+    Apply,
     Wait(Wait),
 }
 
@@ -35,8 +36,11 @@ impl Inputs {
         let command = match input.text("command").as_deref() {
             None | Some("check") => Command::Check,
             Some("repair") => Command::Repair,
+            Some("apply") => Command::Apply,
             Some("wait") => Command::Wait(input.wait()?),
-            Some(other) => bail!("input `command` must be check, repair or wait, not {other:?}"),
+            Some(other) => {
+                bail!("input `command` must be check, repair, apply or wait, not {other:?}")
+            }
         };
         input.refuse_strays(command.name())?;
         Ok(Self {
@@ -53,18 +57,20 @@ impl Command {
         match self {
             Self::Check => "check",
             Self::Repair => "repair",
+            Self::Apply => "apply",
             Self::Wait(_) => "wait",
         }
     }
 }
 
 /// Inputs that only some commands take. To ignore one would hide a mistake in the workflow.
-const RESTRICTED: [(&[&str], &[&str]); 3] = [
+const RESTRICTED: [(&[&str], &[&str]); 5] = [
     (&["check"], &["import-blocks", "plan"]),
+    (&["check", "repair"], &["out"]),
+    (&["apply"], &["auto-approve", "retries", "logs"]),
     (
-        &["check", "repair"],
+        &["check", "repair", "apply"],
         &[
-            "out",
             "plan-args",
             "adopt",
             "reconcile",
@@ -112,6 +118,13 @@ impl<F: Fn(&str) -> Option<String>> Reader<F> {
         options.unstick_after = self.duration("unstick-after")?;
         options.no_dry_run = self.flag("no-dry-run")?;
         options.strict = self.flag("strict")?;
+        options.auto_approve = self.flag("auto-approve")?;
+        options.logs = self.flag("logs")?;
+        if let Some(text) = self.text("retries") {
+            let context =
+                || format!("input `retries` must be a number such as 0 or 2, not {text:?}");
+            options.retries = text.parse().with_context(context)?;
+        }
         options.plan_args = self.list("plan-args");
         Ok(options)
     }
@@ -227,9 +240,20 @@ mod tests {
     }
 
     #[test]
+    fn apply_takes_its_own_inputs_and_no_out() {
+        let apply = |more| parse(&[("command", "apply"), ("auto-approve", "true"), more]);
+        let options = apply(("retries", "0")).unwrap().options;
+        assert_eq!((options.auto_approve, options.retries, options.logs), (true, 0, false));
+        for bad in [("retries", "-1"), ("out", "tfplan")] {
+            assert!(apply(bad).err().unwrap().to_string().contains(&format!("`{}`", bad.0)));
+        }
+    }
+
+    #[test]
     fn a_bad_input_is_named() {
         for given in [
-            ("command", "apply"),
+            ("command", "destroy"),
+            ("auto-approve", "true"),
             ("strict", "yes"),
             ("timeout", "soon"),
             ("skip", "no-such-rule"),

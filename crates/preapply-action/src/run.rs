@@ -43,6 +43,7 @@ async fn run() -> Result<ExitCode> {
     let command = match &inputs.command {
         Command::Check => preapply::Command::Check,
         Command::Repair => preapply::Command::Repair,
+        Command::Apply => preapply::Command::Apply,
         Command::Wait(wait) => preapply::Command::Wait(wait.clone()),
     };
     let (name, workspace) = (module.name(), preapply::workspace(&inputs.options.dir));
@@ -71,8 +72,14 @@ async fn run() -> Result<ExitCode> {
     }
 
     publish(&report, &module, &scratch)?;
-    if let Some(error) = &report.error {
-        bail!("{}", respell(error, as_inputs));
+    match report.error.as_ref().map(|it| respell(it, as_inputs)) {
+        // That an apply has begun is what the next step must know.
+        Some(error) if report.outcome() == Outcome::Failed => {
+            runner::set_output("error", &error)?;
+            log::problem(log::Level::Error, &error);
+        }
+        Some(error) => bail!("{error}"),
+        None => {}
     }
     Ok(match report.outcome() {
         Outcome::Ready | Outcome::Repairable | Outcome::Repaired => ExitCode::SUCCESS,
@@ -81,11 +88,13 @@ async fn run() -> Result<ExitCode> {
 }
 
 fn refuse_early_repair(inputs: &Inputs, event: &Event) -> Result<()> {
-    let is_repair = matches!(inputs.command, Command::Repair);
-    if is_repair && event.is_unmerged() && !inputs.allow_on_pull_request {
+    let command = inputs.command.name();
+    let writes = matches!(inputs.command, Command::Repair | Command::Apply);
+    if writes && event.is_unmerged() && !inputs.allow_on_pull_request {
+        let done = if command == "apply" { "created" } else { "adopted" };
         bail!(
-            "repair is refused on a {} event: if the pull request were abandoned, the next apply \
-             would destroy what repair had adopted. Use `command: check` here, or set \
+            "{command} is refused on a {} event: if the pull request were abandoned, the next apply \
+             would destroy what {command} had {done}. Use `command: check` here, or set \
              `allow-on-pull-request: true` if this job applies the change.",
             event.name
         );
@@ -110,7 +119,7 @@ fn publish(report: &Report, module: &RootModule, scratch: &Path) -> Result<()> {
         println!("{command}");
     }
     output_file("report", &scratch.join("report.json"), &report.to_json())?;
-    if report.error.is_some() {
+    if report.outcome() == Outcome::Error {
         return Ok(());
     }
     runner::set_output("outcome", &report.outcome().to_string())?;
@@ -119,6 +128,9 @@ fn publish(report: &Report, module: &RootModule, scratch: &Path) -> Result<()> {
         runner::set_output("plan", &totals.to_string())?;
     }
     runner::set_output("findings", &report.findings.len().to_string())?;
+    if let Some(attempts) = report.attempts {
+        runner::set_output("attempts", &attempts.to_string())?;
+    }
     if let Some(path) = &report.plan_file {
         runner::set_output("plan-file", &path.to_string_lossy())?;
     }

@@ -5,6 +5,7 @@ const FLAGS: &[(&str, bool)] = &[
     ("adopt", false),
     ("all", true),
     ("apply-first", true),
+    ("auto-approve", true),
     ("context", false),
     ("create-tokens", true),
     ("deny", false),
@@ -14,11 +15,13 @@ const FLAGS: &[(&str, bool)] = &[
     ("import-blocks", false),
     ("kubeconfig", false),
     ("lock-timeout", false),
+    ("logs", true),
     ("no-dry-run", true),
     ("out", false),
     ("plan", false),
     ("reconcile", false),
     ("report", false),
+    ("retries", false),
     ("selector", false),
     ("service-account", false),
     ("skip", false),
@@ -37,7 +40,7 @@ pub(crate) fn as_inputs(code: &str) -> Option<String> {
     let words = words.iter().map(String::as_str).skip_while(|it| it.starts_with("TF_WORKSPACE="));
     let mut words = words.take_while(|it| *it != "--").peekable();
     if words.next_if_eq(&"preapply").is_some() {
-        let command = words.next_if(|word| ["check", "repair", "wait"].contains(word))?;
+        let command = words.next_if(|word| ["check", "repair", "apply", "wait"].contains(word))?;
         inputs.push(("command", vec![command]));
         words.next_if_eq(&"-C").and_then(|_| words.next());
     }

@@ -73,7 +73,9 @@ pub mod unstable {
     pub use crate::objects::Objects;
     pub use crate::openshift::OpenShift;
     pub use crate::order::{Graph, Order};
-    pub use crate::plan::{Action, Invocation, Plan, ResourceChange, Side, is_marked, marked};
+    pub use crate::plan::{
+        Action, Invocation, Plan, ResourceChange, Side, errors_in, is_marked, marked,
+    };
     pub use crate::policy::{Policy, RuleScope, RuleScopeError};
     pub use crate::quantity::Quantity;
 

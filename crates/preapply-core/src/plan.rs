@@ -160,24 +160,9 @@ impl Plan {
         self.failure.as_ref().is_some_and(|failure| mentions(failure, phrases))
     }
 
-    /// The text of each error, without the warnings between them.
+    /// The text of each error.
     pub fn errors(&self) -> Vec<String> {
-        let Some(failure) = &self.failure else { return Vec::new() };
-        let (mut errors, mut is_in_error) = (Vec::<String>::new(), false);
-        for line in failure.lines() {
-            match line.trim_start().split_once(": ") {
-                Some(("Error", _)) if !line.starts_with("  ") => {
-                    errors.push(String::new());
-                    is_in_error = true;
-                }
-                Some(("Warning", _)) if !line.starts_with("  ") => is_in_error = false,
-                _ => {}
-            }
-            if let Some(error) = errors.last_mut().filter(|_| is_in_error) {
-                error.extend([line, "\n"]);
-            }
-        }
-        if errors.is_empty() { vec![failure.clone()] } else { errors }
+        self.failure.as_deref().map(errors_in).unwrap_or_default()
     }
 }
 
@@ -201,6 +186,25 @@ impl Action {
     pub fn destroys(self) -> bool {
         matches!(self, Self::Delete | Self::Replace { .. })
     }
+}
+
+/// Each error in what Terraform printed of a `failure`, without the warnings between them.
+pub fn errors_in(failure: &str) -> Vec<String> {
+    let (mut errors, mut is_in_error) = (Vec::<String>::new(), false);
+    for line in failure.lines() {
+        match line.trim_start().split_once(": ") {
+            Some(("Error", _)) if !line.starts_with("  ") => {
+                errors.push(String::new());
+                is_in_error = true;
+            }
+            Some(("Warning", _)) if !line.starts_with("  ") => is_in_error = false,
+            _ => {}
+        }
+        if let Some(error) = errors.last_mut().filter(|_| is_in_error) {
+            error.extend([line, "\n"]);
+        }
+    }
+    if errors.is_empty() { vec![failure.into()] } else { errors }
 }
 
 /// The parts of `values` that `marks` are on.

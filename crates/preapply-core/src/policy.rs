@@ -11,6 +11,8 @@ use crate::{Address, AddressError, Rule, UnknownRule};
 pub struct Policy {
     /// `--adopt`.
     pub adopt: Vec<Pattern>,
+    /// What a failed try of this run has left outside the state, by address and uid. It may be adopted.
+    pub leftovers: Vec<(Address, String)>,
     /// `--reconcile`.
     pub reconcile: Vec<Pattern>,
     /// `--diff`.
@@ -65,6 +67,12 @@ impl Policy {
             Rule::AlreadyExists | Rule::ClusterUnknown | Rule::WrongCluster | Rule::ErroredState
         );
         !self.skips(rule, None) && (self.only.is_none() || guards_an_adoption)
+    }
+
+    /// Whether the object with `uid` may be adopted at `address`, if it has no other owner.
+    pub fn may_adopt(&self, address: &Address, uid: &str) -> bool {
+        self.adopt.iter().any(|pattern| pattern.matches(address))
+            || self.leftovers.iter().any(|(at, left)| at == address && left == uid)
     }
 
     /// Whether `--skip` covers a finding of `rule` at `address`.

@@ -96,6 +96,7 @@ rules! {
     MissingDependency, "missing-dependency", "Nothing orders two steps, and their order decides whether the apply works.";
     Unhealthy, "unhealthy", "The plan leaves a workload alone whose rollout has failed.";
     LeftBehind, "left-behind", "Something stays, and the plan takes away what it needs.";
+    ApplyFailed, "apply-failed", "A step of `preapply apply` has failed.";
     DestroysData, "destroys-data",
         "The plan deletes something that takes data or other objects with it.";
     Drifted, "drifted",

@@ -105,7 +105,7 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
         })
     }
 
-    fn world<'w>(&'w self, seen: &'w Observation) -> World<'w> {
+    pub(crate) fn world<'w>(&'w self, seen: &'w Observation) -> World<'w> {
         let Observation { config, stored: state, plan, objects, .. } = seen;
         let Self { snapshot, trials, versions, policy, .. } = self;
         World { plan, state, config, snapshot, trials, objects, versions, policy }

@@ -40,7 +40,31 @@ pub struct Ledger {
     denied: Vec<Finding>,
     /// Whether the engine is OpenTofu, for the commands that findings suggest.
     pub is_opentofu: bool,
+    /// How far `apply` has got.
+    pub(crate) application: Application,
+    /// How many tries it has made.
+    pub(crate) attempts: u32,
+    /// The steps at which the last of them has failed.
+    pub(crate) failures: Vec<Finding>,
+    /// How far that try got.
+    pub(crate) extent: Option<String>,
 }
+
+/// How far `apply` has got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Application {
+    /// Nothing is applied.
+    #[default]
+    NotBegun,
+    /// Something may be.
+    Begun,
+    /// All is.
+    Finished,
+}
+
+/// What the ledger says of one plan.
+#[derive(Clone)]
+pub(crate) struct Account(Option<Plan>, Option<bool>, Coverage, Vec<Change>);
 
 /// A closed ledger, with no sensitive name in it.
 pub struct RunSummary {
@@ -64,6 +88,10 @@ pub struct RunSummary {
     pub denied: Vec<Finding>,
     /// Whether the engine is OpenTofu.
     pub is_opentofu: bool,
+    /// How far `apply` has got.
+    pub application: Application,
+    /// How many tries it has made.
+    pub attempts: u32,
     /// Why the run could not finish.
     pub error: Option<Error>,
 }
@@ -79,8 +107,10 @@ pub enum Written {
     Patched(ObjectId),
     /// With the name of the release's record.
     Unstuck(String),
-    /// A step of a first stage.
+    /// A step of an apply.
     Applied(Address),
+    /// One that only destroys.
+    Destroyed(Address),
     /// A `.tf` file was edited.
     File(String),
 }
@@ -167,6 +197,16 @@ impl Ledger {
         self.has_changes = plan.failure.is_none().then_some(plan.has_changes);
     }
 
+    /// What it says of the last plan.
+    pub(crate) fn account_of_plan(&self) -> Account {
+        Account(self.plan.clone(), self.has_changes, self.coverage.clone(), self.changes.clone())
+    }
+
+    /// Has it say that again.
+    pub(crate) fn restore(&mut self, account: Account) {
+        Account(self.plan, self.has_changes, self.coverage, self.changes) = account;
+    }
+
     /// What there is to say of a run that ended so.
     pub fn close(self, end: Result<(), Stop>, secrets: &Secrets) -> RunSummary {
         let unverified = self.unverified.iter().map(|proposal| {
@@ -175,7 +215,8 @@ impl Ledger {
             finding
         });
         let mut findings = last_of_each(self.repaired.into_iter().chain(unverified));
-        findings.extend(self.open);
+        let extent = self.extent.filter(|_| !self.failures.is_empty());
+        findings.extend(self.open.into_iter().chain(self.failures));
         let mut error = None;
         match end {
             Ok(()) => {}
@@ -195,7 +236,10 @@ impl Ledger {
         let writes = self.writes.iter().filter_map(describe).collect();
         let (mut notes, mut changes) = (self.notes, self.changes);
         changes.iter_mut().for_each(|change| secrets.names().hide_in_change(change));
+        notes.splice(..0, extent);
+        // An apply has built on them.
         if self.journal.has_edits_in_effect()
+            && self.application == Application::NotBegun
             && let Some(folder) = self.journal.location()
         {
             notes.insert(0, format!("`preapply undo` takes back the state edits, from {folder}."));
@@ -211,6 +255,8 @@ impl Ledger {
             skipped: self.skipped,
             denied: self.denied,
             is_opentofu: self.is_opentofu,
+            application: self.application,
+            attempts: self.attempts,
             error,
         }
     }
@@ -225,6 +271,7 @@ impl fmt::Display for Written {
             Self::Patched(object) => write!(f, "patched {object}"),
             Self::Unstuck(record) => write!(f, "marked the release record {record} failed"),
             Self::Applied(address) => write!(f, "applied {address}"),
+            Self::Destroyed(address) => write!(f, "destroyed {address}"),
             Self::File(name) => write!(f, "edited {name}"),
         }
     }

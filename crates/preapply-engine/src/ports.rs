@@ -12,12 +12,13 @@ use preapply_core::unstable::{
     Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, ProviderName, ProviderRef,
     Rendered, Scope, Selection, Served, Step, Trial, Unknown, Variant, Versions,
 };
-use preapply_core::{Address, Finding, ObjectId};
+use preapply_core::{Address, Change, Finding, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History, Revision};
 use preapply_kube::unstable::Creation;
 use preapply_picture::unstable::{Cluster, Trials};
-use preapply_terraform::unstable::Pushed;
+use preapply_terraform::unstable::{ApplyFailure, Phase, Pushed};
 use preapply_tfstate::{Entry, State};
+use preapply_watch::unstable::{Target, Watch};
 use serde_json::Value;
 
 use crate::error::Stop;
@@ -44,11 +45,51 @@ pub trait Terraform {
     /// Plans as if `state` had been pushed.
     async fn rehearse(&self, state: &State, scope: RehearsalScope<'_>) -> Result<Rehearsal, Stop>;
 
-    /// Applies a saved plan. After an error, what is `completed` is applied, and the rest may be.
-    async fn apply(&self, plan: &Path, completed: &mut BTreeSet<Address>) -> Result<(), Stop>;
+    /// Applies a saved plan, and has each step's phases `noted` as they come. Returns why it has failed,
+    /// if it has. Later plans leave out each `-replace` that it has carried out.
+    async fn apply(
+        &self,
+        plan: &Path,
+        noted: &(dyn Fn(Address, Phase) + Sync),
+    ) -> Result<Option<ApplyFailure>, Stop>;
 
     /// Adds lines to `.tf` files.
     fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop>;
+}
+
+/// Whoever allows the writes of `apply`: a flag, an approved plan, or a person.
+pub trait Approver {
+    /// What a plan was made from, beside the state.
+    type Sources;
+
+    /// Returns only if the write that is next may be made.
+    async fn admit(&self, question: Question<'_>) -> Result<(), Stop>;
+
+    /// What the plan that is `seen` was made from, while the files are still as they were.
+    fn sources(&self, seen: &Observation) -> Result<Self::Sources, Stop>;
+
+    /// Blocks unless the plan that is `seen` was made from `sources` too.
+    async fn hold_to(&self, sources: &Self::Sources, seen: &Observation) -> Result<(), Stop>;
+}
+
+/// What is about to be written.
+pub enum Question<'a> {
+    /// The edits of a stopped run may be taken back.
+    Recovery,
+    /// A plan is repaired for, or applied.
+    Plan(Proposed<'a>),
+}
+
+/// A plan, with all that there is to show of it.
+pub struct Proposed<'a> {
+    /// The plan. It may be one that has failed.
+    pub seen: &'a Observation,
+    /// Whether repairs or a first stage are next, and not its apply.
+    pub needs_repair: bool,
+    /// Its findings.
+    pub findings: Vec<Finding>,
+    /// What it does to each object.
+    pub changes: Vec<Change>,
 }
 
 /// What a rehearsal plans. The default is all that the user would.
@@ -222,6 +263,17 @@ pub trait Clusters {
         namespace: &str,
         patience: Duration,
     ) -> Result<Option<Live>, Stop>;
+
+    /// Starts to follow `targets`, unless the cluster is not known.
+    async fn watch(
+        &self,
+        provider: &ProviderRef,
+        targets: &[Target],
+        reads_logs: bool,
+    ) -> Option<Watch>;
+
+    /// Lets time pass.
+    async fn pause(&self, duration: Duration) -> Result<(), Stop>;
 
     /// One object, or `None` if it is absent. A refusal is an error.
     async fn get(&self, provider: &ProviderRef, object: &ObjectId) -> Result<Option<Live>, Stop> {

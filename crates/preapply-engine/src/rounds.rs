@@ -1,46 +1,47 @@
 //! `repair`: the steps, round after round, until there is no work.
 
-use preapply_core::Status;
 use preapply_core::unstable::Proposal;
+use preapply_core::{Finding, Status};
 
-use crate::error::Stop;
+use crate::applying::apply_plan;
+use crate::error::{Error, Stop};
 use crate::examine::{examine_with, new_inquiry};
 use crate::inquiry::Inquiry;
-use crate::journal::Journal;
+use crate::journal::{Journal, Standing};
 use crate::ledger::Ledger;
 use crate::observation::{Observation, Source};
 use crate::observe::observe;
 use crate::perform::{Round, perform, withdraws};
-use crate::ports::{Clusters, Terraform};
+use crate::ports::{Approver, Clusters, Proposed, Question, Terraform};
 use crate::push::{MAX_RACES, too_many_races};
 use crate::run::{MAX_ROUNDS, Run, unsettled};
 use crate::stage::Stages;
 use crate::verify::{recover, verify};
 use crate::worklist::Worklist;
 
-/// What one round's worklist calls for.
-enum Next {
-    /// Only the state can be rolled back, so any other work waits for a plan of today.
-    Replan,
-    /// Narrow the run to the first stage that has this plan.
-    EnterStage(Box<Observation>, Vec<Proposal>),
-    /// The innermost stage needs no more repair.
-    ApplyStage,
-    Perform(Box<Worklist>),
-    /// All or nothing: half a repair would change the state for an apply that cannot run.
-    Blocked(Vec<Proposal>),
-    Ready(Vec<Proposal>),
-}
+const NO_UNDO: &str = "`preapply undo` does not take back what the first stage applied.";
 
 /// What lasts from one round to the next.
-struct Rounds<'a, T, C> {
-    run: &'a Run<'a, T, C>,
-    inquiry: Inquiry<'a, C>,
-    stages: Stages,
+pub(crate) struct Rounds {
+    pub(crate) stages: Stages,
+    /// The runs that this one goes on from.
+    stopped: Vec<Journal>,
     /// No stage is gone through twice, so only the rounds that perform need counting.
     performed: usize,
     lost_races: usize,
 }
+
+/// A plan that needs no more repair: that of the innermost stage, or else the whole.
+pub(crate) struct Settled<'a, C> {
+    pub(crate) seen: Observation,
+    /// All that was asked to judge it.
+    pub(crate) inquiry: Inquiry<'a, C>,
+    /// Its warnings.
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// `repair` has its consent from its flags.
+struct Flags;
 
 /// Repairs from what is `seen` on. Returns the plan to apply, and the state that it is of.
 pub async fn repair<T: Terraform, C: Clusters>(
@@ -48,72 +49,126 @@ pub async fn repair<T: Terraform, C: Clusters>(
     ledger: &mut Ledger,
     mut seen: Observation,
 ) -> Result<Observation, Stop> {
-    run.secrets.learn(&seen);
-    let workspace = &run.terraform.installation().workspace;
-    let stopped = ledger.journal.stopped_runs(seen.state.lineage(), workspace);
-    let mut stopped = stopped.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
-    if recover(run, ledger, &mut stopped, &seen).await? {
-        seen = observe(run.terraform, &[]).await?;
-    }
-    ledger.journal.continues(stopped.first());
-
-    let (inquiry, stages) = (new_inquiry(run), Stages::default());
-    let mut rounds = Rounds { run, inquiry, stages, performed: 0, lost_races: 0 };
+    let mut rounds = Rounds::start(run, &Flags, ledger, &mut seen).await?;
     loop {
-        seen = match rounds.examine(ledger, &seen).await? {
-            Next::Replan => observe(run.terraform, &[]).await?,
-            Next::EnterStage(stage, proposals) => {
-                rounds.stages.enter(ledger, seen, proposals)?;
-                *stage
+        let Settled { seen: plan, mut inquiry, .. } =
+            rounds.settle(run, None::<&Flags>, ledger, seen).await?;
+        if rounds.stages.depth() == 0 {
+            return Ok(plan);
+        } else if rounds.stages.is_due(run, ledger, &plan)? {
+            tracing::info!("applying the first stage");
+            let applied = apply_plan(run, &mut inquiry, ledger, &plan, false).await?;
+            if !ledger.notes.iter().any(|note| note == NO_UNDO) {
+                ledger.notes.push(NO_UNDO.into());
             }
-            Next::ApplyStage => {
-                let outer = rounds.stages.apply(run, ledger, &seen).await?;
-                observe(run.terraform, &outer).await.inspect(|_| ledger.open.clear())?
+            if let Some(failure) = applied.end? {
+                let command = run.terraform.installation().command;
+                return Err(Error::Terraform(format!(
+                    "`{command} apply` failed:\n{}",
+                    failure.output
+                ))
+                .into());
             }
-            Next::Perform(work) => rounds.perform(ledger, seen, *work).await?,
-            Next::Blocked(proposals) => {
-                ledger.stop_at(&seen.plan);
-                return Err(ledger.block_on(rounds.stages.waiting().chain(proposals)));
-            }
-            Next::Ready(proposals) => {
-                ledger.leave_open(proposals);
-                ledger.end_with(&seen.plan);
-                stopped.iter_mut().chain([&mut ledger.journal]).try_for_each(Journal::finish)?;
-                return Ok(seen);
-            }
-        };
+        }
+        seen = rounds.stages.leave(run, ledger).await?;
     }
 }
 
-impl<T: Terraform, C: Clusters> Rounds<'_, T, C> {
-    async fn examine(&mut self, ledger: &mut Ledger, seen: &Observation) -> Result<Next, Stop> {
-        let mut work = examine_with(self.run, &mut self.inquiry, ledger, seen).await?;
-        let stays_in_state =
-            work.proposals.iter().all(|it| it.repairs.is_empty() || it.edits_only_state());
-        if stays_in_state && !self.stages.is_open() {
-            self.inquiry.keep_only_trials();
-        } else {
-            self.inquiry = new_inquiry(self.run);
+impl Rounds {
+    /// Deals with what stopped runs have left, which may change what is `seen`.
+    pub(crate) async fn start<T: Terraform, C: Clusters>(
+        run: &Run<'_, T, C>,
+        approver: &impl Approver,
+        ledger: &mut Ledger,
+        seen: &mut Observation,
+    ) -> Result<Self, Stop> {
+        run.secrets.learn(seen);
+        let workspace = &run.terraform.installation().workspace;
+        let stopped = ledger.journal.stopped_runs(seen.state.lineage(), workspace);
+        let mut stopped =
+            stopped.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+        if stopped.iter().any(|it| it.writes(Standing::is_unverified).next().is_some()) {
+            approver.admit(Question::Recovery).await?;
         }
-        Ok(match work.stage.take() {
-            _ if seen.source != Source::Planned && !stays_in_state => Next::Replan,
-            _ if withdraws(&work) => Next::Perform(work.into()),
-            Some(stage) => Next::EnterStage(stage.into(), work.proposals),
-            None if work.has(Status::Blocked) => Next::Blocked(work.proposals),
-            None if work.has(Status::Repairable) => Next::Perform(work.into()),
-            None if self.stages.is_open() => Next::ApplyStage,
-            None => Next::Ready(work.proposals),
-        })
+        if recover(run, ledger, &mut stopped, seen).await? {
+            *seen = observe(run.terraform, &[]).await?;
+        }
+        ledger.journal.continues(stopped.first());
+        Ok(Self { stages: Stages::default(), stopped, performed: 0, lost_races: 0 })
+    }
+
+    /// Goes round until there is a plan to apply. The `approver`, if any, is asked before each write.
+    pub(crate) async fn settle<'a, T: Terraform, C: Clusters>(
+        &mut self,
+        run: &Run<'a, T, C>,
+        approver: Option<&impl Approver>,
+        ledger: &mut Ledger,
+        mut seen: Observation,
+    ) -> Result<Settled<'a, C>, Stop> {
+        let mut inquiry = new_inquiry(run);
+        loop {
+            let mut work = examine_with(run, &mut inquiry, ledger, &seen).await?;
+            let stays_in_state =
+                work.proposals.iter().all(|it| it.repairs.is_empty() || it.edits_only_state());
+            // Only the state can be rolled back, so any other work waits for a plan of today.
+            if seen.source != Source::Planned && !stays_in_state {
+                (seen, inquiry) = (observe(run.terraform, &[]).await?, new_inquiry(run));
+                continue;
+            }
+            let findings = Vec::from_iter(work.proposals.iter().map(|it| it.finding.clone()));
+            let stage = work.stage.take().filter(|_| !withdraws(&work));
+            if stage.is_none() && !withdraws(&work) {
+                // All or nothing: half a repair would change the state for an apply that cannot run.
+                if work.has(Status::Blocked) {
+                    ledger.stop_at(&seen.plan);
+                    return Err(ledger.block_on(self.stages.waiting().chain(work.proposals)));
+                } else if !work.has(Status::Repairable) {
+                    self.conclude(ledger, &seen, work.proposals)?;
+                    return Ok(Settled { seen, inquiry, findings });
+                }
+            }
+
+            if let Some(approver) = approver {
+                // Of a plan that fails, only its first stage can be shown.
+                let shown = stage.as_ref().filter(|_| seen.plan.failure.is_some()).unwrap_or(&seen);
+                approver.admit(question(run, ledger, shown, findings)).await?;
+            }
+            if stays_in_state && self.stages.depth() == 0 {
+                inquiry.keep_only_trials();
+            } else {
+                inquiry = new_inquiry(run);
+            }
+            seen = match stage {
+                Some(stage) => self.stages.enter(ledger, seen, work.proposals).map(|()| stage)?,
+                None => self.perform(run, ledger, seen, work).await?,
+            };
+        }
+    }
+
+    /// Ends the repair, unless the plan that is `seen` is only that of a stage.
+    fn conclude(
+        &mut self,
+        ledger: &mut Ledger,
+        seen: &Observation,
+        warnings: Vec<Proposal>,
+    ) -> Result<(), Error> {
+        if self.stages.depth() > 0 {
+            return Ok(());
+        }
+        ledger.leave_open(warnings);
+        ledger.end_with(&seen.plan);
+        self.stopped.iter_mut().chain([&mut ledger.journal]).try_for_each(Journal::finish)
     }
 
     /// Returns what is seen after the work, once that is verified.
-    async fn perform(
+    async fn perform<T: Terraform, C: Clusters>(
         &mut self,
+        run: &Run<'_, T, C>,
         ledger: &mut Ledger,
         seen: Observation,
         work: Worklist,
     ) -> Result<Observation, Stop> {
-        if perform(self.run, ledger, &seen, work).await? == Round::Overtaken {
+        if perform(run, ledger, &seen, work).await? == Round::Overtaken {
             tracing::info!("someone else got there first; starting again");
             self.lost_races += 1;
             if self.lost_races == MAX_RACES {
@@ -122,10 +177,40 @@ impl<T: Terraform, C: Clusters> Rounds<'_, T, C> {
         }
         // Only the plan is needed from here on, and a state can be large.
         let Observation { plan: before, stage, .. } = { seen };
-        let after = observe(self.run.terraform, &stage).await?;
+        let after = observe(run.terraform, &stage).await?;
         ledger.open.clear();
-        verify(self.run, ledger, &before, &after).await?;
+        verify(run, ledger, &before, &after).await?;
         self.performed += 1;
         if self.performed < MAX_ROUNDS + MAX_RACES { Ok(after) } else { Err(unsettled().into()) }
+    }
+}
+
+/// Whether to go on with the plan that is `seen`.
+pub(crate) fn question<'s, T, C>(
+    run: &Run<'_, T, C>,
+    ledger: &Ledger,
+    seen: &'s Observation,
+    mut findings: Vec<Finding>,
+) -> Question<'s> {
+    let (names, mut changes) = (run.secrets.names(), ledger.changes.clone());
+    findings.iter_mut().for_each(|it| names.hide_in(it));
+    changes.iter_mut().for_each(|it| names.hide_in_change(it));
+    let needs_repair = findings.iter().any(|it| it.status == Status::Repairable);
+    Question::Plan(Proposed { seen, needs_repair, findings, changes })
+}
+
+impl Approver for Flags {
+    type Sources = ();
+
+    async fn admit(&self, _: Question<'_>) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    fn sources(&self, _: &Observation) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    async fn hold_to(&self, (): &(), _: &Observation) -> Result<(), Stop> {
+        Ok(())
     }
 }

@@ -11,6 +11,10 @@ use crate::secrets::Secrets;
 /// Each round makes more names known. No real configuration nests them this deep.
 pub(crate) const MAX_ROUNDS: usize = 12;
 
+/// The target of the log events that say how far an address is, as `ADDRESS: TEXT`. One at the level
+/// `TRACE`, with no text, says that there is no more to tell of it.
+pub const PROGRESS_TARGET: &str = "preapply::progress";
+
 /// What every step of one run is given.
 pub struct Run<'a, T, C> {
     /// Terraform, in the root module.

@@ -12,14 +12,13 @@ use preapply_judge::unstable::judge_stage;
 use preapply_terraform::unstable::Planned;
 
 use crate::error::{Error, Stop};
-use crate::ledger::{Ledger, Written};
+use crate::ledger::Ledger;
 use crate::observation::Observation;
 use crate::observe::observe;
 use crate::ports::{Clusters, Terraform};
 use crate::run::Run;
 use crate::worklist::Worklist;
 
-const NO_UNDO: &str = "`preapply undo` does not take back what the first stage applied.";
 const POLL: Duration = Duration::from_millis(250);
 
 /// The stages of one run.
@@ -64,8 +63,9 @@ pub(super) async fn vet<T: Terraform, C>(
 }
 
 impl Stages {
-    pub(super) fn is_open(&self) -> bool {
-        !self.open.is_empty()
+    /// How many are open.
+    pub(super) fn depth(&self) -> usize {
+        self.open.len()
     }
 
     /// The findings whose stages are not applied yet.
@@ -90,58 +90,44 @@ impl Stages {
         Ok(())
     }
 
-    /// Applies the innermost stage, whose plan is `seen`. Returns the targets of the one around it.
-    pub(super) async fn apply<T: Terraform, C: Clusters>(
-        &mut self,
+    /// Whether the innermost stage, whose plan is `seen`, is still to be applied. Blocks unless that is safe.
+    pub(super) fn is_due<T, C>(
+        &self,
         run: &Run<'_, T, C>,
         ledger: &mut Ledger,
         seen: &Observation,
-    ) -> Result<Vec<Address>, Stop> {
-        let mut waiting: Vec<Proposal> = self.waiting().collect();
-        let Some((Open { proposals, whole }, file)) = self.open.pop().zip(seen.file.as_deref())
-        else {
-            return Err(Error::Terraform("there is no first stage to apply".into()).into());
-        };
-        let is_due = |action| matches!(action, Action::Create | Action::Update);
-        let changes: Vec<_> = seen
-            .plan
-            .changes()
-            .filter(|(_, change)| is_due(change.action) || change.importing)
-            .collect();
+    ) -> Result<bool, Stop> {
         // The stage's own repairs may have done all of it.
         let is_done = seen.plan.changes().all(|(it, change)| {
             it.is_data() || (change.action == Action::Nothing && !change.importing)
         });
-        if !is_done {
-            if let Some((why, help)) =
-                judge_stage(&seen.plan, &whole.plan, run.approved, &seen.config, run.policy)
-            {
-                block(&mut waiting, &why, help);
-                return Err(ledger.block_on(waiting));
-            }
-            ledger.leave_open(waiting);
-            let attempts: Vec<_> = changes
-                .iter()
-                .map(|(it, _)| ledger.attempt(Written::Applied((*it).clone())))
-                .collect();
-            tracing::info!("applying the first stage");
-            let mut completed = BTreeSet::new();
-            let result = run.terraform.apply(file.as_ref(), &mut completed).await;
-            // Only a held lock blocks an apply, and then it has not begun.
-            let has_begun = !matches!(result, Err(Stop::Blocked(_)));
-            if has_begun && !ledger.notes.iter().any(|note| note == NO_UNDO) {
-                ledger.notes.push(NO_UNDO.into());
-            }
-            for (attempt, (address, _)) in attempts.into_iter().zip(changes) {
-                if result.is_ok() || completed.contains(address) || !has_begun {
-                    ledger.settle(attempt, has_begun);
-                }
-            }
-            result?;
+        let Some(Open { whole, .. }) = self.open.last().filter(|_| !is_done) else {
+            return Ok(false);
+        };
+        let mut waiting: Vec<Proposal> = self.waiting().collect();
+        if let Some((why, help)) =
+            judge_stage(&seen.plan, &whole.plan, run.approved, &seen.config, run.policy)
+        {
+            block(&mut waiting, &why, help);
+            return Err(ledger.block_on(waiting));
         }
+        ledger.leave_open(waiting);
+        Ok(true)
+    }
+
+    /// Closes the innermost stage, which is applied. Returns what is seen of the one around it.
+    pub(super) async fn leave<T: Terraform, C: Clusters>(
+        &mut self,
+        run: &Run<'_, T, C>,
+        ledger: &mut Ledger,
+    ) -> Result<Observation, Stop> {
+        let Some(Open { proposals, whole }) = self.open.pop() else {
+            return Err(Error::Terraform("there is no first stage to leave".into()).into());
+        };
         ledger.leave_open(self.waiting());
         ledger.add_repaired(proposals.clone());
-        await_kinds(run, &proposals).await.map(|()| whole.stage)
+        await_kinds(run, &proposals).await?;
+        observe(run.terraform, &{ whole }.stage).await.inspect(|_| ledger.open.clear())
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Caller {
     pub flags: Vec<String>,
     /// The saved plan that was checked, which is then the one to repair for.
     pub saved_plan: Option<String>,
+    /// The flag that has approved this apply, if one has.
+    pub approval: String,
 }
 
 impl Caller {
@@ -57,14 +59,15 @@ impl Caller {
         let workspace =
             workspace.map(|it| format!("TF_WORKSPACE={}", shell_word(it))).unwrap_or_default();
         let words = match (program, subcommand) {
-            ("preapply", "check" | "repair" | "adopt" | "undo") => {
-                let plans = ["check", "repair"].contains(&subcommand);
+            ("preapply", "check" | "repair" | "apply" | "adopt" | "undo") => {
+                let plans = ["check", "repair", "apply"].contains(&subcommand);
                 let scope = if plans { &*scope } else { "" };
                 let flags = if plans { self.flags.join(" ") } else { String::new() };
                 // A repair that needs more consent goes beyond that plan.
                 let saved = self.saved_plan.as_ref().filter(|_| arguments == "repair");
                 let saved =
                     saved.map(|it| format!("--expect {}", shell_word(it))).unwrap_or_default();
+                let approval = if subcommand == "apply" { &*self.approval } else { "" };
                 let separator = if variables.is_empty() && scope.is_empty() { "" } else { "--" };
                 [
                     &*workspace,
@@ -73,6 +76,7 @@ impl Caller {
                     &dir("-C "),
                     &flags,
                     &saved,
+                    approval,
                     rest,
                     separator,
                     &variables,
@@ -112,6 +116,7 @@ mod tests {
             scope: vec!["-destroy".into()],
             flags: vec!["--adopt a.b".into()],
             saved_plan: Some("tfplan".into()),
+            approval: "--auto-approve".into(),
         };
         for (text, expected) in [
             (
@@ -129,6 +134,10 @@ mod tests {
             (
                 "`preapply repair`",
                 "`TF_WORKSPACE=prod preapply repair -C 'my infra' --adopt a.b --expect tfplan -- -var-file=a -destroy`",
+            ),
+            (
+                "Then:\npreapply apply --adopt c.d",
+                "Then:\nTF_WORKSPACE=prod preapply apply -C 'my infra' --adopt a.b --auto-approve --adopt c.d -- -var-file=a -destroy",
             ),
             (
                 "`preapply explain` and `terraform init`",

@@ -12,10 +12,13 @@ use crate::report::Report;
 struct Document<'a> {
     /// Always 1.
     format_version: u32,
-    /// `ready`, `repairable`, `repaired`, `blocked` or `error`.
+    /// `ready`, `repairable`, `repaired`, `blocked` or `error`; of `apply` also `applied` or `failed`.
     outcome: String,
     /// Why the run could not finish.
     error: Option<&'a str>,
+    /// How many tries `apply` has made: 0 if it has applied nothing. Only `apply` has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attempts: Option<u32>,
     /// What the last plan would do, without any repair that is still due.
     plan: Option<Plan>,
     /// A sentence for each write to the state, a cluster or a `.tf` file, in order.
@@ -195,6 +198,7 @@ impl Report {
             format_version: 1,
             outcome: self.outcome().to_string(),
             error: error.as_deref(),
+            attempts: self.attempts,
             plan: self.plan.map(|it| Plan { add: it.add, change: it.change, destroy: it.destroy }),
             writes: &self.writes,
             checked: self.checked,

@@ -40,6 +40,11 @@ pub struct Report {
     pub writes: Vec<String>,
     /// What `preapply.toml` and the flags allow or forbid, and which of that was used.
     pub exceptions: Vec<Exception>,
+    /// How many tries `apply` has made: 0 if it has applied nothing. `None` for other commands.
+    pub attempts: Option<u32>,
+    /// Whether the last of them has finished.
+    #[doc(hidden)]
+    pub is_applied: bool,
     /// What to say when nothing is wrong, if not the usual.
     #[doc(hidden)]
     pub all_clear: Option<String>,
@@ -66,12 +71,18 @@ pub enum Outcome {
     Blocked,
     /// The run could not finish.
     Error,
+    /// `apply` has applied the whole plan. There may be warnings.
+    Applied,
+    /// `apply` began to apply, and did not finish.
+    Failed,
 }
 
 impl Report {
     /// The most urgent status among the findings.
     pub fn outcome(&self) -> Outcome {
-        if self.error.is_some() {
+        if self.attempts.is_some_and(|it| it > 0) && !self.is_applied {
+            return Outcome::Failed;
+        } else if self.error.is_some() {
             return Outcome::Error;
         }
         match self
@@ -81,19 +92,21 @@ impl Report {
             .min_by_key(|status| urgency(*status))
         {
             Some(Status::Blocked) => Outcome::Blocked,
+            _ if self.is_applied => Outcome::Applied,
             Some(Status::Repairable) => Outcome::Repairable,
             Some(Status::Repaired) => Outcome::Repaired,
             _ => Outcome::Ready,
         }
     }
 
-    /// The binary's exit code: 0 ready or repaired, 1 error, 2 repairable, 3 blocked.
+    /// The binary's exit code: 0 ready, repaired or applied, 1 error, 2 repairable, 3 blocked, 4 failed.
     pub fn exit_code(&self) -> u8 {
         match self.outcome() {
-            Outcome::Ready | Outcome::Repaired => 0,
+            Outcome::Ready | Outcome::Repaired | Outcome::Applied => 0,
             Outcome::Error => 1,
             Outcome::Repairable => 2,
             Outcome::Blocked => 3,
+            Outcome::Failed => 4,
         }
     }
 
@@ -148,7 +161,9 @@ impl Report {
 
     /// What follows the verdict. After an early end, the findings may not account for every write.
     pub(crate) fn closing_lines(&self) -> Vec<String> {
-        let has_ended_early = matches!(self.outcome(), Outcome::Blocked | Outcome::Error);
+        let has_ended_early =
+            matches!(self.outcome(), Outcome::Blocked | Outcome::Error | Outcome::Failed)
+                && !self.is_applied;
         let writes = if has_ended_early { &self.writes[..] } else { &[] };
         let (shown, more) = writes.split_at(writes.len().min(WRITES_SHOWN));
         let more = (!more.is_empty())
@@ -198,6 +213,22 @@ impl Report {
             Outcome::Error => {
                 ("Error".into(), "The run could not finish. Its log says why.".into())
             }
+            Outcome::Failed => {
+                let counts = if counts.is_empty() { "Its log says why".into() } else { counts };
+                ("Failed".into(), format!("The apply began, and did not finish. {counts}."))
+            }
+            Outcome::Applied => {
+                let tries = self.attempts.filter(|it| *it > 1).map(|it| format!(", at try {it}"));
+                let counts = if counts.is_empty() { counts } else { format!(" {counts}.") };
+                (
+                    "Applied".into(),
+                    format!("The apply has finished{}.{counts}", tries.unwrap_or_default()),
+                )
+            }
+            Outcome::Blocked if self.is_applied => (
+                "Blocked".into(),
+                format!("{counts}. The apply has finished, but what it wrote is failing."),
+            ),
             Outcome::Blocked => {
                 ("Blocked".into(), format!("{counts}. Resolve what is blocked, and run again."))
             }
@@ -248,6 +279,8 @@ impl fmt::Display for Outcome {
             Self::Repaired => "repaired",
             Self::Blocked => "blocked",
             Self::Error => "error",
+            Self::Applied => "applied",
+            Self::Failed => "failed",
         })
     }
 }

@@ -26,9 +26,9 @@ impl Report {
         self.render_text(false, None)
     }
 
-    /// Wraps sentences at `width`, if there is one.
+    /// The changes and the findings, with no verdict.
     #[doc(hidden)]
-    pub fn render_text(&self, is_coloured: bool, width: Option<usize>) -> String {
+    pub fn render_findings(&self, is_coloured: bool, width: Option<usize>) -> String {
         let brush = Brush { is_coloured };
         // The most urgent come last, next to the prompt.
         let mut groups = groups(&self.findings);
@@ -36,10 +36,17 @@ impl Report {
         let mut text: String =
             self.sections(true).iter().map(|it| section_text(it, brush) + "\n").collect();
         text.extend(groups.iter().map(|group| self.group_text(group, brush, width) + "\n"));
+        text
+    }
 
+    /// Wraps sentences at `width`, if there is one.
+    #[doc(hidden)]
+    pub fn render_text(&self, is_coloured: bool, width: Option<usize>) -> String {
+        let (brush, mut text) = (Brush { is_coloured }, self.render_findings(is_coloured, width));
         let (word, sentence) = self.verdict();
         let status = match self.outcome() {
-            Outcome::Blocked | Outcome::Error => Status::Blocked,
+            Outcome::Blocked | Outcome::Error | Outcome::Failed => Status::Blocked,
+            Outcome::Applied => Status::Repaired,
             Outcome::Repairable => Status::Repairable,
             Outcome::Ready | Outcome::Repaired if word == "Ready" => Status::Repaired,
             Outcome::Ready | Outcome::Repaired => Status::Warning,

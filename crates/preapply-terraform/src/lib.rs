@@ -27,6 +27,8 @@ mod version;
 /// What preapply's own crates share. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::apply::failure::{ApplyError, ApplyFailure};
+    pub use crate::apply::output::{Echo, OUTPUT_TARGET, Phase};
     pub use crate::arguments::PlanArgs;
     pub use crate::arguments::words::{join as join_cli_args, split as split_cli_args};
     pub use crate::error::Error;

@@ -42,7 +42,7 @@ impl Terraform {
     /// Plans `stage`, in place of the user's own targets; if that is empty, as the user would. A plan
     /// that fails is no error here: some repairs cure that.
     pub async fn plan(&self, stage: &[Address]) -> Result<Planned, Error> {
-        let (mut command, args) = (self.plan_command(), self.args.narrowed_to(stage));
+        let (mut command, args) = (self.plan_command(), self.plan_args(stage));
         args.pass_all(command.arg(self.lock_flag()));
         self.finish_plan(command, self.command("show"), args.is_targeted()).await
     }
@@ -59,7 +59,7 @@ impl Terraform {
     ) -> Result<Planned, Error> {
         let shadow = Shadow::new(self, configuration, state).await?;
         let plan = |targets: &[Address]| {
-            let mut args = self.args.narrowed_to(stage);
+            let mut args = self.plan_args(stage);
             let is_targeted = args.is_targeted();
             if args.names_targets() {
                 seeds.iter().for_each(|address| args.target(address));

@@ -1,11 +1,13 @@
 //! One binary in one root module, and how its commands are put together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use preapply_config::unstable::Configuration;
+use preapply_core::Address;
 use preapply_core::unstable::ProviderName;
 use preapply_providers::unstable::PROVIDERS;
 use tokio::process::Command;
@@ -48,6 +50,8 @@ pub struct Terraform {
     pub(crate) lock_timeout: Option<Duration>,
     pub(crate) scratch: Scratch,
     pub(crate) binary: PathBuf,
+    /// What this run's applies have written, and a `-replace` must not replace again.
+    replaced: Mutex<BTreeSet<Address>>,
     environment: Environment,
     interrupt: Interrupt,
 }
@@ -100,6 +104,7 @@ impl Terraform {
             lock_timeout,
             scratch,
             binary,
+            replaced: Mutex::default(),
             environment,
             interrupt,
         };
@@ -140,6 +145,17 @@ impl Terraform {
             names.join(", "),
             self.engine.command(),
         )))
+    }
+
+    /// The arguments for a plan of `stage`, or with none, of all that the user has asked for.
+    pub(crate) fn plan_args(&self, stage: &[Address]) -> PlanArgs {
+        let mut args = self.args.narrowed_to(stage);
+        args.drop_replacements(&self.replaced.lock().unwrap_or_else(PoisonError::into_inner));
+        args
+    }
+
+    pub(crate) fn note_replaced(&self, address: &Address) {
+        self.replaced.lock().unwrap_or_else(PoisonError::into_inner).insert(address.clone());
     }
 
     /// A command other than `plan`.

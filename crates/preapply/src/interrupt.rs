@@ -13,7 +13,8 @@ pub struct Interrupt(pub(crate) terraform::Interrupt);
 
 impl Interrupt {
     /// One that SIGINT, SIGTERM and SIGHUP trigger (Ctrl-C and Ctrl-Break on Windows). Those
-    /// signals then no longer end the process. Under `nohup`, SIGHUP stays ignored.
+    /// signals then no longer end the process. Under `nohup`, SIGHUP stays ignored. A second SIGINT
+    /// has an apply abort, as it does without preapply.
     ///
     /// # Panics
     ///
@@ -22,13 +23,24 @@ impl Interrupt {
         let interrupt = Self::default();
         #[cfg(unix)]
         {
+            use std::time::{Duration, Instant};
+
             use tokio::signal::unix::{SignalKind, signal};
+            const ONE_SIGNAL: Duration = Duration::from_millis(500);
             let hangup = (!ignores_hangup()).then(SignalKind::hangup);
             for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup)
             {
                 let mut signal = signal(kind)?;
                 interrupt.trigger_after(async move { signal.recv().await });
             }
+            let (mut again, handle) = (signal(SignalKind::interrupt())?, interrupt.clone());
+            tokio::spawn(async move {
+                again.recv().await;
+                // One signal can arrive twice, as when `timeout` sends it to its child and to their group.
+                let first = Instant::now();
+                while again.recv().await.is_some() && first.elapsed() < ONE_SIGNAL {}
+                handle.0.repeat();
+            });
         }
         #[cfg(windows)]
         {

@@ -17,6 +17,8 @@
 //! # Ok(()) }
 //! ```
 //!
+//! [`apply`] does that and the apply in one, and says why a step has failed.
+//!
 //! An error can come after a write. [`run`] always returns a report, with both.
 //!
 //! The functions need a Tokio runtime with I/O and time enabled. They log their progress through
@@ -29,6 +31,7 @@
 //!   choose a version feature of `k8s-openapi`.
 //! - `schema`: `Report::json_schema`.
 
+mod approval;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod commands;
@@ -39,7 +42,7 @@ mod policy_file;
 mod saved_plan;
 mod system;
 
-pub use commands::{Command, Wait, adopt, adopt_into_file, check, repair, run, undo, wait};
+pub use commands::{Command, Wait, adopt, adopt_into_file, apply, check, repair, run, undo, wait};
 
 pub use interrupt::Interrupt;
 pub use options::{Options, workspace};

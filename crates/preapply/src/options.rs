@@ -65,10 +65,27 @@ pub struct Options {
     pub deny_at: Vec<(Rule, String)>,
     /// Whether warnings count as blocked.
     pub strict: bool,
+    /// Whether [`apply`](crate::apply) may apply a plan that nobody has seen.
+    pub auto_approve: bool,
+    /// How often it may try again, after a failure whose cause has cleared. Default: 2.
+    pub retries: u32,
+    /// Whether it logs the last lines of a container that has failed. They may hold secrets.
+    pub logs: bool,
     /// Arguments for every plan, such as `-var-file=prod.tfvars`.
     pub plan_args: Vec<String>,
     /// Stops the run at the next safe point.
     pub interrupt: Interrupt,
+    pub(crate) terminal: Terminal,
+}
+
+/// What the command line knows of the person before it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Terminal {
+    /// Whether there is one to ask for approval.
+    pub(crate) asks: bool,
+    /// Whether standard error takes colours.
+    pub(crate) is_coloured: bool,
+    pub(crate) width: Option<usize>,
 }
 
 /// The workspace that Terraform would use in the root module `dir`.
@@ -125,7 +142,11 @@ impl Default for Options {
             deny_at: Vec::new(),
             strict: false,
             plan_args: Vec::new(),
+            auto_approve: false,
+            retries: 2,
+            logs: false,
             interrupt: Interrupt::default(),
+            terminal: Terminal::default(),
         }
     }
 }
@@ -157,13 +178,20 @@ impl Options {
             })
             .collect();
         let saved_plan = self.plan.as_ref().map(|it| it.display().to_string());
-        Caller { is_opentofu, dir, workspace, variables, scope, flags, saved_plan }
+        let approval = match &self.expect {
+            Some(file) => format!("--expect {}", shell_word(file.display())),
+            None => if self.auto_approve { "--auto-approve" } else { "" }.into(),
+        };
+        Caller { is_opentofu, dir, workspace, variables, scope, flags, saved_plan, approval }
     }
 
     pub(crate) fn policy(&self) -> Result<Policy, Error> {
         let mut skip = join_scopes("--skip", &self.skip, &self.skip_at)?;
         let reports_a_failure = |it: &mut RuleScope| {
-            matches!(it.rule, Rule::StateLocked | Rule::StateChanged | Rule::NotReady)
+            matches!(
+                it.rule,
+                Rule::StateLocked | Rule::StateChanged | Rule::NotReady | Rule::ApplyFailed
+            )
         };
         for RuleScope { rule, .. } in skip.extract_if(.., reports_a_failure) {
             tracing::warn!("--skip {rule} has no effect: that rule reports a step that failed");
@@ -175,6 +203,7 @@ impl Options {
         Ok(Policy {
             adopt: patterns("--adopt", &self.adopt)?,
             reconcile: patterns("--reconcile", &self.reconcile)?,
+            leftovers: Vec::new(),
             diff: self.diff,
             create_tokens: self.create_tokens,
             fix_config: self.fix_config,

@@ -130,7 +130,7 @@ fn what_was_written_before_an_error_is_shown() {
 #[test]
 fn a_repair_lets_the_first_apply_pass() {
     let repository = Repository::new();
-    let (project, workflow) = (&repository.project, example("apply.yml", &[]));
+    let (project, workflow) = (&repository.project, example("repair.yml", &[]));
     let account = default_account().namespace("${var.team}");
     project.write("prod.tfvars", r#"team = "@NS@""#);
     project.configure(hcl![r#"variable "team" {}"#, namespace(), account]);
@@ -150,6 +150,42 @@ fn a_repair_lets_the_first_apply_pass() {
     assert_eq!(job.outputs(["outcome", "has-changes"]), ["ready", "false"], "{job}");
     assert!(!job.printed().contains("Apply complete"), "{job}");
     assert_eq!(repository.github.thread().comments, NOTHING);
+}
+
+#[test]
+fn an_apply_names_its_failed_step_and_keeps_terraforms_words_in_the_log() {
+    let repository = Repository::new();
+    let (project, workflow) = (&repository.project, example("apply.yml", &[]));
+    project.write("prod.tfvars", "");
+    let failing = r#"resource "terraform_data" "step" {
+      provisioner "local-exec" { command = "echo '::error::s3cret'; test -e ${local.mended}" }
+    }"#;
+    let mended = project.sandbox.dir().join("mended");
+    project.write(
+        "main.tf",
+        hcl![failing, default_account(), format!("locals {{ mended = {mended:?} }}")],
+    );
+    let on_a_pull_request = example("check.yml", &["command: apply", "auto-approve: true"]);
+    let job = repository
+        .run("pull_request", &on_a_pull_request.replace("          out: tfplan\n", ""))
+        .fails();
+    only_annotation(job.annotations(), "error", "apply is refused");
+
+    let job = repository.run("push", &workflow).fails();
+    assert_eq!(job.outputs(["outcome", "attempts"]), ["failed", "1"], "{job}");
+    let errors = Vec::from_iter(job.annotations().into_iter().filter(|it| it.level == "error"));
+    let annotation = only_annotation(errors, "error", "its provisioner");
+    assert_eq!(
+        (&annotation.properties["file"], &annotation.properties["line"]),
+        (&json!("infra/main.tf"), &json!("1"))
+    );
+    let summary = job.summary();
+    assert!(summary.contains("command: apply") && !summary.contains("s3cret"), "{summary}");
+    assert!(job.printed().contains("s3cret"), "{job}");
+
+    project.sandbox.write(mended, "");
+    let job = repository.run("push", &workflow).passes();
+    assert_eq!(job.outputs(["outcome"]), ["applied"], "{job}");
 }
 
 #[test]

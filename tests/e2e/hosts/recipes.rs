@@ -21,7 +21,7 @@ fn shell(project: &Project, line: &Value) -> Run {
 }
 
 #[test]
-fn atlantis_checks_its_plan_and_repairs_before_its_apply() {
+fn atlantis_checks_its_plan_and_applies_it_repaired() {
     let mut project = pending_adoption("");
     put_on_path(&project);
     // Each plan leaves a process behind, which must not hold the step's output open.
@@ -47,8 +47,9 @@ fn atlantis_checks_its_plan_and_repairs_before_its_apply() {
     assert_eq!(project.calls("plan"), 0);
     shell(&project, &workflow["apply"]["steps"][0]["run"])
         .exits(0)
-        .says("repaired[already-exists]");
-    project.apply(&[&file]).exits(0).says("0 added, 1 changed");
+        .says("repaired[already-exists]")
+        .says("0 added, 1 changed");
+    assert!(!project.dir.join("staging.tfplan").exists());
 
     project.write("main.tf", refused_service("@NS@"));
     project.terraform(&["plan", "-out", &file]).exits(0);

@@ -16,10 +16,10 @@ use crate::support::*;
 /// How long an apply that is bound to hang is left to.
 const BRIEFLY: u32 = 3;
 /// The timeout of one that is to work, even on a busy machine.
-const PATIENTLY: u32 = 120;
+pub(crate) const PATIENTLY: u32 = 120;
 
 /// Shared for as long as any test has it, because its controllers are never idle.
-fn cluster_with_nodes() -> Arc<Cluster> {
+pub(crate) fn cluster_with_nodes() -> Arc<Cluster> {
     static SHARED: Mutex<Weak<Cluster>> = Mutex::new(Weak::new());
     let mut shared = SHARED.lock().unwrap();
     let cluster =
@@ -29,7 +29,7 @@ fn cluster_with_nodes() -> Arc<Cluster> {
 }
 
 /// A project with all three providers. Its namespace does not exist.
-fn project_on(cluster: &Cluster) -> Project<'_> {
+pub(crate) fn project_on(cluster: &Cluster) -> Project<'_> {
     let project = Project::new(cluster, Package::TERRAFORM, PROVIDER).unwrap();
     let kubeconfig = cluster.kubeconfig.display().to_string();
     connect(&project, HELM_3, &kubeconfig, "");
@@ -41,7 +41,13 @@ fn project_on(cluster: &Cluster) -> Project<'_> {
 }
 
 /// Writes the chart `./name`, and returns the block of a release that waits for it.
-fn awaited(project: &Project, name: &str, objects: &[Value], timeout: u32, more: &str) -> String {
+pub(crate) fn awaited(
+    project: &Project,
+    name: &str,
+    objects: &[Value],
+    timeout: u32,
+    more: &str,
+) -> String {
     let text: String = objects.iter().map(|it| format!("---\n{it}\n")).collect();
     chart(project, name, &[("templates/all.yaml", &text)]);
     // A new description makes the provider upgrade.
@@ -52,12 +58,12 @@ fn awaited(project: &Project, name: &str, objects: &[Value], timeout: u32, more:
     release(name, name, &body)
 }
 
-fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
+pub(crate) fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "@NS@"}, "spec": spec})
 }
 
 /// A workload whose one container requests `cpu`.
-fn workload(kind: &str, name: &str, replicas: u32, cpu: &str) -> Value {
+pub(crate) fn workload(kind: &str, name: &str, replicas: u32, cpu: &str) -> Value {
     let container =
         json!({"name": name, "image": "web:1", "resources": {"requests": {"cpu": cpu}}});
     let template =
@@ -70,7 +76,7 @@ fn workload(kind: &str, name: &str, replicas: u32, cpu: &str) -> Value {
     )
 }
 
-fn hook(event: &str) -> Value {
+pub(crate) fn hook(event: &str) -> Value {
     let pod =
         json!({"restartPolicy": "Never", "containers": [{"name": "chore", "image": "chore:1"}]});
     let mut job = object("batch/v1", "Job", "chore", json!({"template": {"spec": pod}}));
@@ -78,7 +84,7 @@ fn hook(event: &str) -> Value {
     job
 }
 
-fn with(mut object: Value, pointer: &str, value: Value) -> Value {
+pub(crate) fn with(mut object: Value, pointer: &str, value: Value) -> Value {
     let (parent, key) = pointer.rsplit_once('/').unwrap();
     object.pointer_mut(parent).unwrap()[key] = value;
     object

@@ -25,6 +25,7 @@ const LIBRARIES: &[(&str, &[&str])] = &[
     ("preapply-tfstate", IO),
     ("preapply-terraform", &["kube", "k8s-openapi", "clap"]),
     ("preapply-kube", &["preapply-terraform", "preapply-tfstate", "clap"]),
+    ("preapply-watch", &["preapply-terraform", "preapply-providers", "preapply-picture", "clap"]),
     ("preapply-gate", &["preapply-core", "preapply-plugin", "preapply-terraform", "clap"]),
     ("preapply-plugin", &["preapply-core", "kube", "k8s-openapi", "prost-build", "clap"]),
     ("preapply-dry-run", &["preapply-rules", "preapply-terraform", "preapply-engine", "clap"]),

@@ -111,7 +111,8 @@ impl Journal {
         if is_encrypted {
             self.originals.insert(self.record.writes.len(), before.clone());
         }
-        self.record.lineage = after.lineage().into();
+        // A second try goes on with a journal that was finished.
+        (self.record.lineage, self.record.stopped) = (after.lineage().into(), true);
         let shown =
             self.location().zip(backup.as_ref()).map(|(folder, name)| format!("{folder}/{name}"));
         self.record.writes.push(RecordedPush::new(before.serial(), backup, edits, after));

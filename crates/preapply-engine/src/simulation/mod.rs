@@ -1,13 +1,14 @@
 //! Runs the engine on seeded projects of all three providers, with Terraform and the cluster in
 //! memory, and then applies its plan. `under_faults` strikes at every step of a run. `guards` takes
 //! a rule out, and so shows that the simulation sees the harm which that rule prevents.
-//! `approvals` runs with `--expect`.
+//! `approvals` runs with `--expect`, and `second_tries` runs `apply` through writes that fail.
 
 mod approvals;
 mod fault;
 mod guards;
 mod ports;
 mod project;
+mod second_tries;
 mod situations;
 mod steps;
 mod terraform;
@@ -25,7 +26,7 @@ use preapply_core::unstable::Policy;
 use preapply_core::{Finding, ObjectId, Rule, Status};
 
 use crate::error::{Error, Stop};
-use crate::ledger::{Ledger, RunSummary};
+use crate::ledger::{Application, Ledger, RunSummary};
 use crate::observation::PlanFile;
 use crate::observe::observe;
 use crate::run::Run;
@@ -37,6 +38,8 @@ struct Ended {
     writes: Vec<String>,
     notes: Vec<String>,
     error: Option<Error>,
+    application: Application,
+    attempts: u32,
     /// The plan to apply, if it said Ready.
     plan: Option<PlanFile>,
 }
@@ -77,9 +80,9 @@ impl Simulated {
             }
         };
         let plan = end.as_ref().ok().cloned().flatten();
-        let RunSummary { findings, writes, notes, error, .. } =
+        let RunSummary { findings, writes, notes, error, application, attempts, .. } =
             ledger.close(end.map(drop), secrets);
-        Some(Ended { findings, writes, notes, error, plan })
+        Some(Ended { findings, writes, notes, error, application, attempts, plan })
     }
 
     fn repair(&self, dir: &Path, skipped: &[Rule]) -> Option<Ended> {
@@ -91,9 +94,16 @@ impl Simulated {
     /// Applies `plan`, and says what went wrong with that, if anything did.
     fn harm_of(&self, plan: &PlanFile) -> Option<String> {
         let mut world = self.lock();
-        if let Err(error) = world.apply(plan.as_ref().as_ref()) {
+        if let Err(error) = world.apply(plan.as_ref().as_ref(), &|_, _| {}) {
             return Some(format!("the apply fails: {error}"));
         }
+        drop(world);
+        self.harm()
+    }
+
+    /// What is wrong once all is applied, if anything is.
+    fn harm(&self) -> Option<String> {
+        let world = self.lock();
         let project = &world.project;
         let is_lost = |it: &&ObjectId| !it.is_release() && !project.unwanted.contains(it);
         let lost = world.deleted.iter().find(is_lost).map(|it| format!("{it} is lost"));

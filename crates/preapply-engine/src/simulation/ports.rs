@@ -1,13 +1,13 @@
 //! Both of the engine's ports, over one [`World`]. Each call is a step.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use preapply_core::unstable::{
     ChartTrial, Config, Denied, Ignored, Insertion, Inventory, Live, NewEntry, Plan, ProviderRef,
-    Rendered, Rendering, Scope, Selection, Served, Step, Trial, Unknown, Variant,
+    Rendered, Rendering, Reply, Scope, Selection, Served, Step, Trial, Tried, Unknown, Variant,
 };
 use preapply_core::{Address, Finding, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History, Revision};
@@ -15,13 +15,14 @@ use preapply_judge::unstable::Approval;
 use preapply_kube::unstable::Creation;
 use preapply_picture::unstable::{Cluster, Trials};
 use preapply_providers::unstable::PROVIDERS;
-use preapply_terraform::unstable::Pushed;
+use preapply_terraform::unstable::{ApplyFailure, Phase, Pushed};
 use preapply_tfstate::{Entry, State};
+use preapply_watch::unstable::{Target, Watch};
 use semver::Version;
 use serde_json::{Value, json};
 
 use super::fault::Fault;
-use super::project::Project;
+use super::project::{Project, live};
 use super::steps::Kind;
 use super::world::World;
 use crate::error::{Error, Stop};
@@ -96,8 +97,13 @@ impl Terraform for Simulated {
         Ok(Rehearsal { plan, refreshed: None })
     }
 
-    async fn apply(&self, plan: &Path, _: &mut BTreeSet<Address>) -> Result<(), Stop> {
-        Ok(self.step(Kind::Plan, |world| world.apply(plan)).await?.map_err(Error::Terraform)?)
+    async fn apply(
+        &self,
+        plan: &Path,
+        noted: &(dyn Fn(Address, Phase) + Sync),
+    ) -> Result<Option<ApplyFailure>, Stop> {
+        let error = self.step(Kind::Plan, |world| world.apply(plan, noted)).await?.err();
+        Ok(error.map(|output| ApplyFailure { output, errored_state: None }))
     }
 
     fn edit(&self, _: &[&Insertion]) -> Result<(), Stop> {
@@ -152,7 +158,18 @@ impl Clusters for Simulated {
                 }),
                 ..ChartTrial::default()
             });
-            Trial { chart, ..Trial::not("the cluster is simulated") }
+            // A second try goes by the field manager that the dry run of a create shows.
+            match step
+                .object
+                .as_ref()
+                .filter(|_| world.mishap.is_some() && step.creates() && !step.is_release())
+            {
+                Some(object) => {
+                    let body = live(object, "", "terraform");
+                    Tried::Replied(Reply { code: 201, body, ..Reply::of_helm(object, "") }).into()
+                }
+                None => Trial { chart, ..Trial::not("the cluster is simulated") },
+            }
         };
         self.step(Kind::Other, |world| {
             writes.iter().map(|it| (it.address.clone(), trial(world, it))).collect()
@@ -268,6 +285,14 @@ impl Clusters for Simulated {
         _: Duration,
     ) -> Result<Vec<Finding>, Stop> {
         self.step(Kind::Other, |_| Vec::new()).await
+    }
+
+    async fn watch(&self, _: &ProviderRef, _: &[Target], _: bool) -> Option<Watch> {
+        None
+    }
+
+    async fn pause(&self, _: Duration) -> Result<(), Stop> {
+        unreachable!("no run has time to wait")
     }
 
     async fn await_deletion(

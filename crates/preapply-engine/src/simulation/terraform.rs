@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use preapply_core::unstable::{Action, Graph, Plan, ResourceChange};
 use preapply_core::{Address, ObjectId};
 use preapply_providers::unstable::provider_of;
+use preapply_terraform::unstable::Phase;
 use preapply_tfstate::State;
 use serde_json::{Value, json};
 
 use super::project::{Declared, attributes, bystander, harmful, put};
-use super::world::World;
+use super::world::{Mishap, World};
 
 const REPLACE: Action = Action::Replace { create_first: false };
 
@@ -49,28 +50,59 @@ impl World {
     }
 
     /// Writes first and deletes last, which is an order that Terraform may choose.
-    pub(super) fn apply(&mut self, file: &Path) -> Result<(), String> {
+    pub(super) fn apply(
+        &mut self,
+        file: &Path,
+        noted: &dyn Fn(Address, Phase),
+    ) -> Result<(), String> {
         let (plan, planned_from) =
             self.plans[file.to_str().unwrap().parse::<usize>().unwrap()].clone();
         if self.state.to_bytes() != planned_from {
-            return Err("the saved plan is stale".into());
+            return Err("Error: Saved plan is stale".into());
         }
         self.state.advance_serial().unwrap();
         for declared in self.project.declared.clone() {
             let Some(change) = plan.change(&declared.address) else { continue };
+            let note = |phase| noted(declared.address.clone(), phase);
             if change.action == REPLACE {
+                note(Phase::Destroying);
                 self.delete(&declared.object);
+                self.state.remove(&declared.address);
+                note(Phase::Destroyed);
             }
             if change.action != Action::Nothing || change.importing {
-                self.write(&declared, change.action.creates())?;
+                note(Phase::Writing);
+                let written = self.stumble(Some(&declared));
+                let written = written.and_then(|()| self.write(&declared, change.action.creates()));
+                written
+                    .map_err(|error| format!("Error: {error}\n\n  with {},\n", declared.address))?;
                 self.effects.push(format!("applied {}", declared.address));
+                note(Phase::Written);
             }
         }
         for (address, change) in plan.changes().filter(|(_, it)| it.action == Action::Delete) {
+            noted(address.clone(), Phase::Destroying);
+            self.stumble(None).map_err(|error| format!("Error: {error}\n"))?;
             self.delete(&object_of(address, &change.before).unwrap());
             self.state.remove(address);
+            noted(address.clone(), Phase::Destroyed);
         }
         Ok(())
+    }
+
+    /// Fails the write of `declared`, or a delete, if it is the one that is to.
+    fn stumble(&mut self, declared: Option<&Declared>) -> Result<(), String> {
+        self.writes += 1;
+        let Some(Mishap { error, has_arrived, edit, .. }) =
+            self.mishap.filter(|it| it.at + 1 == self.writes)
+        else {
+            return Ok(());
+        };
+        if let Some(declared) = declared.filter(|it| has_arrived && !it.object.is_release()) {
+            self.create(&declared.object, "terraform");
+        }
+        edit(self);
+        Err(error.into())
     }
 
     /// The entry's object and attributes, unless the provider finds it gone.

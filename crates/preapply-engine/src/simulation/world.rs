@@ -33,6 +33,21 @@ pub(super) struct World {
     /// The objects that another state has created.
     pub(super) rivals: Vec<ObjectId>,
     pub(super) has_adopted_unseen: bool,
+    pub(super) mishap: Option<Mishap>,
+    /// How many writes and deletes the applies have begun.
+    pub(super) writes: usize,
+}
+
+/// One write of an apply that fails.
+#[derive(Clone, Copy)]
+pub(super) struct Mishap {
+    /// Its position among all.
+    pub(super) at: usize,
+    pub(super) error: &'static str,
+    /// Whether it has made its object all the same.
+    pub(super) has_arrived: bool,
+    /// What happens before any other try.
+    pub(super) edit: fn(&mut World),
 }
 
 impl World {
@@ -51,6 +66,8 @@ impl World {
             theirs: Vec::new(),
             rivals: Vec::new(),
             has_adopted_unseen: false,
+            mishap: None,
+            writes: 0,
         }
     }
 

@@ -6,6 +6,7 @@ mod quotes;
 mod reason;
 mod redaction;
 pub(crate) mod screen;
+mod sightings;
 pub(crate) mod witness;
 
 use std::collections::BTreeMap;

@@ -69,7 +69,7 @@ pub(crate) fn propose(
     } else {
         // Kubernetes recreates a default account, so nothing of it can be lost for good.
         (object.is_default_account() && removals.is_empty())
-            || patterns.iter().any(|pattern| pattern.matches(&step.address))
+            || world.policy.may_adopt(&step.address, &live.metadata.uid)
     };
     if !consented {
         let exactly = match (owner, vital_role) {

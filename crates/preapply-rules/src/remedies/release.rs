@@ -88,8 +88,11 @@ fn adopt(
         StateEdit::Adopt(entry::adopted(world, step, release, &latest.record, adoption.entry))
             .into(),
     ];
-    let mut patterns = world.policy.adopt.iter();
-    if patterns.any(|it| if owner.is_some() { it.names(address) } else { it.matches(address) }) {
+    let has_consent = match owner {
+        Some(_) => world.policy.adopt.iter().any(|it| it.names(address)),
+        None => world.policy.may_adopt(address, &latest.record.metadata.uid),
+    };
+    if has_consent {
         return Ok(Some(diagnosis.repairable("adopt it", "Adopted it into state.", repairs)));
     }
     let exactly =

@@ -129,7 +129,8 @@ impl Logic {
             KnownRule::WouldHang => would_hang::LOGIC,
             KnownRule::WrongCluster => wrong_cluster::LOGIC,
             // The engine reports these, which are about the run itself.
-            KnownRule::ErroredState
+            KnownRule::ApplyFailed
+            | KnownRule::ErroredState
             | KnownRule::NotReady
             | KnownRule::StateChanged
             | KnownRule::StateLocked => Self::NONE,

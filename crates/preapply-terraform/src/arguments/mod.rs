@@ -4,6 +4,7 @@ mod once;
 mod saved;
 pub(crate) mod words;
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fmt::Display;
 
@@ -28,6 +29,8 @@ const TAKES_VALUE: &[&str] = &[
 const TARGETING: &[&str] = &["target", "target-file", "exclude", "exclude-file"];
 /// The flags that say what is planned.
 const SCOPE: &[&str] = &["target", "target-file", "exclude", "exclude-file", "replace", "destroy"];
+/// The flags that an apply takes beside a saved plan, but for variables.
+const OF_AN_APPLY: &[&str] = &["parallelism", "no-color", "compact-warnings"];
 const REFUSED: &[(&[&str], &str)] = &[
     (&["refresh-only", "invoke"], "such a plan changes no object, and needs no repair"),
     (&["out"], "pass `--out FILE` to preapply itself, before the `--`"),
@@ -120,6 +123,13 @@ impl PlanArgs {
         args
     }
 
+    /// Takes out each `-replace` of something that is `done`.
+    pub(crate) fn drop_replacements(&mut self, done: &BTreeSet<Address>) {
+        self.0.retain(|it| {
+            it.name != "replace" || !it.value().parse().is_ok_and(|at| done.contains(&at))
+        });
+    }
+
     /// Whether they ask for a destroy. The last such flag counts.
     pub fn is_destroy(&self) -> bool {
         self.0
@@ -140,6 +150,15 @@ impl PlanArgs {
     pub(crate) fn pass_all(&self, command: &mut Command) {
         // With `-json`, errors would go to the output that nobody reads.
         self.pass(command, |name| name != "json");
+    }
+
+    /// Passes on those that bear on how an apply runs, and the same of `TF_CLI_ARGS_apply`.
+    pub(crate) fn pass_to_apply(&self, command: &mut Command) {
+        const VARIABLE: &str = "TF_CLI_ARGS_apply";
+        let words = words::split(&env::var(VARIABLE).unwrap_or_default()).unwrap_or_default();
+        let own = parse(&words, VARIABLE).unwrap_or_default();
+        let wanted = self.0.iter().chain(&own).filter(|it| OF_AN_APPLY.contains(&&*it.name));
+        command.args(wanted.flat_map(|flag| &flag.words));
     }
 
     pub(crate) fn pass_variables(&self, command: &mut Command) {

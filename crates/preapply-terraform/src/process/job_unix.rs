@@ -57,6 +57,11 @@ impl Job {
         self.is_interrupted = true;
     }
 
+    /// Has it abort, for a person who insists.
+    pub(super) fn interrupt_again(&self) {
+        self.signal(Signal::INT);
+    }
+
     pub(super) fn kill_providers(&self) {
         let family = self.leader.into_iter().flat_map(family::descendants);
         for provider in family.filter(family::Process::is_provider) {

@@ -15,6 +15,8 @@ impl Job {
 
     pub(super) fn interrupt(&mut self) {}
 
+    pub(super) fn interrupt_again(&self) {}
+
     pub(super) fn kill_providers(&self) {}
 
     pub(super) fn kill(&mut self) {}

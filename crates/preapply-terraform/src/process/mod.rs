@@ -30,7 +30,7 @@ pub(crate) enum Streams<'a> {
     Quiet,
     Capture,
     Feed(&'a [u8]),
-    Record(&'a std::fs::File),
+    Record { output: &'a std::fs::File, errors: &'a std::fs::File },
 }
 
 #[derive(Clone, Copy)]
@@ -68,15 +68,19 @@ async fn supervise(
 ) -> io::Result<Option<Exit>> {
     let words = || command.as_std().get_args().map(|word| word.to_string_lossy());
     let is_plan = words().next().is_some_and(|word| word == "plan");
+    let is_apply = words().next().is_some_and(|word| word == "apply");
     let takes_lock = words().any(|word| word.starts_with("-lock-timeout="));
     // An apply or a push. Killed, it would leave the lock held and its work unrecorded.
     let writes_state = takes_lock && !is_plan;
 
-    let mut errors = tempfile::tempfile()?;
+    let mut errors = match streams {
+        Streams::Record { errors, .. } => errors.try_clone()?,
+        _ => tempfile::tempfile()?,
+    };
     let (stdin, stdout, input) = match streams {
         Streams::Quiet => (Stdio::null(), Stdio::null(), &[][..]),
         Streams::Capture => (Stdio::null(), Stdio::piped(), &[][..]),
-        Streams::Record(file) => (Stdio::null(), file.try_clone()?.into(), &[][..]),
+        Streams::Record { output, .. } => (Stdio::null(), output.try_clone()?.into(), &[][..]),
         Streams::Feed(input) => (Stdio::piped(), Stdio::null(), input),
     };
     let (mut child, mut job) = Job::start(command, [stdin, stdout, errors.try_clone()?.into()])?;
@@ -110,6 +114,18 @@ async fn supervise(
             );
         } else {
             tracing::info!("interrupted; waiting for Terraform to stop");
+        }
+        if is_apply {
+            let remind = async {
+                loop {
+                    sleep(grace.providers + grace.rest).await;
+                    tracing::warn!("still waiting for Terraform to save the state and unlock it");
+                }
+            };
+            tokio::select! {
+                () = interrupt.repeated() => job.interrupt_again(),
+                () = remind => {}
+            }
         }
         sleep(grace.providers).await;
         // Without its providers a plan fails, and unlocks. An apply would lose track of its work.

@@ -16,7 +16,8 @@ Exit codes:
   0  ready, perhaps with warnings
   1  error, bad usage included
   2  check found repairs
-  3  blocked or timed out: a person must act";
+  3  blocked or timed out: a person must act
+  4  apply began to apply, and did not finish";
 
 /// The step before `terraform apply` that foretells and repairs what would make it fail on Kubernetes
 #[derive(Parser)]
@@ -51,6 +52,20 @@ pub(super) enum Command {
         /// Save a plan of the final state, so that the pipeline need not plan again
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+    },
+    /// Repair, apply and watch; say why a step fails, and try again where that is safe
+    Apply {
+        #[command(flatten)]
+        rules: Rules,
+        /// Apply without asking, and without an approved plan
+        #[arg(long)]
+        auto_approve: bool,
+        /// How often to try again after a failure whose cause has cleared, such as a webhook that was not up
+        #[arg(long, value_name = "N", default_value = "2")]
+        retries: u32,
+        /// Print the last lines of a container that has failed, to standard error; they may hold secrets
+        #[arg(long)]
+        logs: bool,
     },
     /// Wait until namespaces are Active and have their default account; needs no Terraform
     Wait {
@@ -125,7 +140,7 @@ pub(super) struct Rules {
     /// Allow edits to .tf files
     #[arg(long)]
     fix_config: bool,
-    /// Allow a targeted apply of what the rest needs first, such as a cluster or a CRD
+    /// Allow a targeted apply of what the rest needs first, such as a cluster or a CRD; apply always does
     #[arg(long)]
     apply_first: bool,
     /// Allow marking a Helm release failed once it has been pending this long, and past its timeout

@@ -1,24 +1,36 @@
 //! Progress and errors on standard error, in whole lines.
 //!
-//! Nothing is ever redrawn: a credential plugin may put a prompt on the terminal at any moment,
-//! also from within Terraform, and a spinner would wipe it out.
+//! Only the progress of an apply is ever redrawn: a credential plugin may put a prompt on the terminal
+//! at any moment, also from within Terraform, and a spinner would wipe it out.
 
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
+use preapply_engine::unstable::PROGRESS_TARGET;
+use preapply_report::unstable::inert;
+use preapply_terraform::unstable::OUTPUT_TARGET;
 use tracing::field::Field;
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+use super::progress::Progress;
 use crate::Error;
-use preapply_report::unstable::inert;
 
 #[derive(Clone)]
 pub(super) struct Log {
     level: Level,
     /// Whether a person reads along, so that steps need no prefix and may fade.
     is_live: bool,
+    /// Only on a terminal that can be redrawn.
+    progress: Option<Arc<Mutex<Progress>>>,
+}
+
+/// That of the terminal on standard error.
+pub(super) fn width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stderr()).map(|(width, _)| width.0.into())
 }
 
 impl Log {
@@ -28,7 +40,10 @@ impl Log {
             1 => Level::DEBUG,
             _ => Level::TRACE,
         };
-        Self { level, is_live: verbosity == 0 && io::stderr().is_terminal() }
+        let is_live = verbosity == 0 && io::stderr().is_terminal();
+        // Without colours, the codes that move the cursor are stripped too.
+        let redraws = is_live && AutoStream::choice(&io::stderr()) != ColorChoice::Never;
+        Self { level, is_live, progress: redraws.then(Arc::default) }
     }
 
     /// Shows what `work` logs on this thread.
@@ -42,23 +57,43 @@ impl Log {
     }
 
     fn line(&self, line: &str) {
+        self.print(&format!("{line}\n"), None);
+    }
+
+    fn print(&self, text: &str, news: Option<&str>) {
+        let redrawn = self.progress.as_ref().map(|progress| {
+            let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
+            news.into_iter().for_each(|it| progress.update(it));
+            progress.redraw(text, width().unwrap_or(80))
+        });
         // With standard error closed, there is nobody to tell.
-        let _ = writeln!(anstream::stderr(), "{line}");
+        let _ = anstream::stderr().write_all(redrawn.as_deref().unwrap_or(text).as_bytes());
     }
 }
 
 impl<S: Subscriber> Layer<S> for Log {
     /// Other crates' logs can hold credentials.
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
-        *metadata.level() <= self.level && metadata.target().starts_with("preapply")
+        let level = match (metadata.target(), &self.progress) {
+            (PROGRESS_TARGET, Some(_)) => Level::TRACE,
+            (PROGRESS_TARGET, None) => Level::INFO,
+            _ => self.level,
+        };
+        *metadata.level() <= level && metadata.target().starts_with("preapply")
     }
 
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut message = String::new();
-        event.record(&mut |_: &Field, value: &dyn fmt::Debug| {
-            message += &inert(&format!("{value:?}"))
-        });
+        event.record(&mut |_: &Field, value: &dyn fmt::Debug| message += &format!("{value:?}"));
+        let target = event.metadata().target();
+        if target == OUTPUT_TARGET {
+            return self.line(&message);
+        }
+        let message = inert(&message);
         match (*event.metadata().level(), self.is_live) {
+            _ if target == PROGRESS_TARGET && self.progress.is_some() => {
+                self.print("", Some(&message))
+            }
             (Level::ERROR | Level::WARN, _) => {
                 let style = AnsiColor::Yellow.on_default().bold();
                 self.line(&format!("{style}warning:{style:#} {message}"));

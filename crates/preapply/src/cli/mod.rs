@@ -3,9 +3,10 @@
 mod args;
 mod explain;
 mod log;
+mod progress;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstream::{AutoStream, ColorChoice};
@@ -13,7 +14,7 @@ use clap::{CommandFactory, Parser};
 use preapply_report::unstable::Format;
 
 use crate::commands::remove_plan;
-use crate::options::split_scopes;
+use crate::options::{Terminal, split_scopes};
 use crate::{Command as Task, Error, Interrupt, Options, Report, Wait};
 use args::{Cli, Command};
 
@@ -92,6 +93,14 @@ fn run(
             (Task::Check, Options { import_blocks, ..rules.over(options) })
         }
         Command::Repair { rules, .. } => (Task::Repair, rules.over(options)),
+        Command::Apply { rules, auto_approve, retries, logs } => {
+            let terminal = Terminal {
+                asks: io::stdin().is_terminal(),
+                is_coloured: AutoStream::choice(&io::stderr()) != ColorChoice::Never,
+                width: log::width().map(|it| it.min(100)),
+            };
+            (Task::Apply, Options { auto_approve, retries, logs, terminal, ..rules.over(options) })
+        }
         Command::Undo { run, plan_args } => (Task::Undo(run), Options { plan_args, ..options }),
         Command::Wait { namespaces, selector, all, service_account, with_token } => {
             (Task::Wait(Wait { namespaces, selector, all, service_account, with_token }), options)

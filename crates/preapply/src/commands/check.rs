@@ -20,7 +20,7 @@ pub(super) async fn run(
         Some(name) => Some(observe_given(name, policy, &mut module, ledger).await?),
         None => None,
     };
-    let approved = Approved::follow(options, policy, &mut module).await?;
+    let approved = Approved::follow(options, policy, &mut module, options.out.is_some()).await?;
     let blocks = options
         .import_blocks
         .as_ref()

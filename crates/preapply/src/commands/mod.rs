@@ -1,6 +1,7 @@
 //! The commands, one file each, and the one way in which they all end.
 
 mod adopt;
+mod apply;
 mod check;
 mod ending;
 mod import_blocks;
@@ -14,7 +15,7 @@ mod wait;
 use std::path::{Path, PathBuf};
 
 use preapply_core::Address;
-use preapply_engine::unstable::{Ledger, Secrets, Stop};
+use preapply_engine::unstable::{Application, Ledger, Secrets, Stop};
 
 use crate::{Error, Options, PlanTotals, Report, exceptions};
 use ending::Ending;
@@ -29,6 +30,8 @@ pub enum Command {
     Check,
     /// [`repair`].
     Repair,
+    /// [`apply`].
+    Apply,
     /// [`wait`].
     Wait(Wait),
     /// [`adopt`], with the address and the id.
@@ -53,6 +56,16 @@ pub async fn check(options: &Options) -> Result<Report, Error> {
 /// An error may come after a write. [`run`] reports both.
 pub async fn repair(options: &Options) -> Result<Report, Error> {
     run_or_fail(options, Command::Repair).await
+}
+
+/// Repairs, applies the plan that it has judged, and watches the objects meanwhile. It applies a first
+/// stage where one is needed, and tries again where that is safe.
+///
+/// It needs [`Options::auto_approve`] or [`Options::expect`], and never prompts. A step that fails is no
+/// error: the report's outcome is [`Failed`](crate::Outcome::Failed), with a finding for each.
+/// Terraform's output is logged line by line, with the target `preapply::terraform`.
+pub async fn apply(options: &Options) -> Result<Report, Error> {
+    run_or_fail(options, Command::Apply).await
 }
 
 /// Waits until each namespace is Active and has its account. It runs no Terraform, and finds the
@@ -114,9 +127,10 @@ async fn attempt(options: &Options, command: &Command) -> (Report, Option<Error>
     let end = async {
         outputs::prepare(options)?;
         let mut options = options.clone();
-        if matches!(command, Command::Check | Command::Repair) {
+        if matches!(command, Command::Check | Command::Repair | Command::Apply) {
             (options, exceptions) = exceptions::gather(&options)?;
         }
+        options.apply_first |= matches!(command, Command::Apply);
         dispatch(&options, command, &mut ledger, secrets).await
     };
     let mut report = Report::default();
@@ -133,6 +147,8 @@ async fn attempt(options: &Options, command: &Command) -> (Report, Option<Error>
     (report.checked, report.unchecked) = (summary.coverage.checked, summary.coverage.unchecked);
     report.plan = summary.plan.as_ref().and_then(PlanTotals::of);
     report.has_changes = summary.has_changes;
+    report.attempts = matches!(command, Command::Apply).then_some(summary.attempts);
+    report.is_applied = summary.application == Application::Finished;
     report.error = summary.error.as_ref().map(Error::to_string);
     let mut report = report.for_caller(options.caller(summary.is_opentofu), &options.dir);
     let unwritten = write_reports(options, &mut report);
@@ -148,6 +164,7 @@ async fn dispatch(
     match command {
         Command::Check => check::run(options, ledger, secrets).await,
         Command::Repair => repair::run(options, ledger, secrets).await,
+        Command::Apply => apply::run(options, ledger, secrets).await,
         Command::Wait(what) => wait::run(options, ledger, what).await,
         Command::Adopt(address, id) => adopt::run(options, ledger, secrets, address, id).await,
         Command::AdoptIntoFile(file, address, id) => {
@@ -167,6 +184,7 @@ mod tests {
         let options = Options {
             dir: "no-such-folder".into(),
             kubeconfig: Some("no-such-folder/config".into()),
+            auto_approve: true,
             ..Options::default()
         };
         let address = "kubernetes_service_account.a".parse().unwrap();
@@ -174,6 +192,7 @@ mod tests {
             [
                 check(&options).await,
                 repair(&options).await,
+                apply(&options).await,
                 undo(&options).await,
                 wait(&options, &Wait::default()).await,
                 adopt(&options, &address, "a/b").await,

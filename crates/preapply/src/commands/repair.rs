@@ -11,19 +11,10 @@ pub(super) async fn run(
     ledger: &mut Ledger,
     secrets: &Secrets,
 ) -> Result<Ending, Stop> {
-    if options.plan.is_some() {
-        return Err(Error::Input(
-            "--plan is for check: a repair would make that plan stale, so pass it with --expect"
-                .into(),
-        )
-        .into());
-    } else if options.import_blocks.is_some() {
-        let why = "--import-blocks is for check: repair writes the state itself";
-        return Err(Error::Input(why.into()).into());
-    }
+    refuse_flags_of_check(options)?;
     let policy = &options.policy()?;
     let mut module = RootModule::open(options, ledger, Some(options.lock_timeout)).await?;
-    let approved = Approved::follow(options, policy, &mut module).await?;
+    let approved = Approved::follow(options, policy, &mut module, options.out.is_some()).await?;
     let clusters = &Connections::new(options, Some(&module), secrets)?;
     let run = &clusters.run_with(&module, policy, approved.as_ref().map(Approved::approval));
 
@@ -40,4 +31,15 @@ pub(super) async fn run(
         },
     };
     Ok(save_plan(options, ledger, &last)?)
+}
+
+pub(super) fn refuse_flags_of_check(options: &Options) -> Result<(), Error> {
+    let why = if options.plan.is_some() {
+        "--plan is for check: a repair would make that plan stale, so pass it with --expect"
+    } else if options.import_blocks.is_some() {
+        "--import-blocks is for check: repair writes the state itself"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Input(why.into()))
 }

@@ -18,7 +18,7 @@ type RealRun<'a> = Run<'a, RootModule, Connections<'a>>;
 
 pub(crate) struct Approved {
     saved: Saved,
-    /// Whether `--out` may leave this very plan.
+    /// Whether this very plan may be what `--out` leaves, or what `apply` applies.
     is_wanted_back: bool,
     /// Whether the user's own arguments can make today's plan another.
     has_own_arguments: bool,
@@ -39,13 +39,14 @@ impl Approved {
         options: &Options,
         policy: &Policy,
         module: &mut RootModule,
+        is_wanted_back: bool,
     ) -> Result<Option<Self>, Stop> {
         let Some(name) = options.expect.as_ref().filter(|_| policy.runs(Rule::PlanChanged)) else {
             return Ok(None);
         };
         let approved = Self {
             saved: Saved::open("--expect", name, module).await?,
-            is_wanted_back: options.out.is_some(),
+            is_wanted_back,
             has_own_arguments: module.binary.args.shapes_the_plan(),
         };
         module.binary.follow(&approved.saved.approval.plan, &module.configuration())?;
@@ -198,7 +199,7 @@ async fn can_log_in(
     Ok(false)
 }
 
-fn blocked(difference: &Difference) -> Finding {
+pub(super) fn blocked(difference: &Difference) -> Finding {
     let some = |names: &[String]| {
         let more =
             (names.len() > NAMES_SHOWN).then(|| format!("{} more", names.len() - NAMES_SHOWN));

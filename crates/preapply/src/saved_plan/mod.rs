@@ -7,7 +7,9 @@ mod chart;
 mod file;
 mod given;
 mod record;
+mod sources;
 
 pub(crate) use approved::{Approved, Start};
 pub(crate) use given::{lapsed_token, observe_given};
 pub(crate) use record::with_record;
+pub(crate) use sources::Sources;

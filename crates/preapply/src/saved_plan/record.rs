@@ -91,7 +91,7 @@ impl Record {
         Ok(edits)
     }
 
-    fn of(seen: &Observation, dir: &Path) -> io::Result<Self> {
+    pub(super) fn of(seen: &Observation, dir: &Path) -> io::Result<Self> {
         let mut by_chart = BTreeMap::<_, Vec<_>>::new();
         for step in seen.objects.releases().filter(|it| it.is_planned && it.holds_afterwards()) {
             let options = options(step);

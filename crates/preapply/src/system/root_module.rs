@@ -1,6 +1,5 @@
 //! The real Terraform, in the user's root module.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -13,7 +12,9 @@ use preapply_engine::unstable::{
 };
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 use preapply_providers::unstable::{connection_of, provider_of};
-use preapply_terraform::unstable::{self as binary, PlanArgs, Pushed, SavedPlan, Setup};
+use preapply_terraform::unstable::{
+    self as binary, ApplyFailure, Echo, Phase, PlanArgs, Pushed, SavedPlan, Setup,
+};
 use preapply_tfstate::State;
 
 use super::errored;
@@ -21,6 +22,8 @@ use crate::{Error, Options};
 
 pub(crate) struct RootModule {
     pub(crate) binary: binary::Terraform,
+    /// How much of an apply's output is shown.
+    pub(crate) echo: Echo,
     installation: Installation,
     minds_errored_state: bool,
     /// Read anew after an edit.
@@ -57,7 +60,13 @@ impl RootModule {
             is_encrypted: binary.encrypts(&files.0),
         };
         let minds_errored_state = !options.skip.contains(&Rule::ErroredState);
-        Ok(Self { binary, installation, minds_errored_state, files: Mutex::new(files) })
+        Ok(Self {
+            binary,
+            echo: Echo::Progress,
+            installation,
+            minds_errored_state,
+            files: files.into(),
+        })
     }
 
     pub(crate) fn configuration(&self) -> Arc<Configuration> {
@@ -137,8 +146,12 @@ impl Terraform for RootModule {
         Ok(Rehearsal { plan: planned.plan, refreshed })
     }
 
-    async fn apply(&self, plan: &Path, completed: &mut BTreeSet<Address>) -> Result<(), Stop> {
-        Ok(self.binary.apply(plan, completed).await?)
+    async fn apply(
+        &self,
+        plan: &Path,
+        noted: &(dyn Fn(Address, Phase) + Sync),
+    ) -> Result<Option<ApplyFailure>, Stop> {
+        Ok(self.binary.apply(plan, self.echo, noted).await?)
     }
 
     fn edit(&self, insertions: &[&Insertion]) -> Result<(), Stop> {

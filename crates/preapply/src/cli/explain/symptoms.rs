@@ -60,6 +60,7 @@ const SYMPTOMS: &[(Rule, &str)] = &[
         "Waiting for rollout|not finished rolling out|exceeded its progress deadline|\
          timeout while waiting for state|context deadline exceeded|timed out waiting for the condition",
     ),
+    (Rule::ApplyFailed, "BackoffLimitExceeded"),
     (Rule::FailedCreate, "is tainted"),
 ];
 

@@ -15,6 +15,7 @@ use preapply_kube::Wait;
 use preapply_kube::unstable::Creation;
 use preapply_picture::unstable::{Cluster, Trials};
 use preapply_tfstate::Entry;
+use preapply_watch::unstable::{Target, Watch};
 use serde_json::Value;
 
 use super::Connections;
@@ -194,6 +195,23 @@ impl Clusters for Connections<'_> {
             .iter()
             .map(|late| not_ready(late, &wanted.name, self.dialler.options.timeout))
             .collect())
+    }
+
+    async fn watch(
+        &self,
+        provider: &ProviderRef,
+        targets: &[Target],
+        reads_logs: bool,
+    ) -> Option<Watch> {
+        let Ok(link) = self.link(provider).await else {
+            tracing::info!("the cluster of provider {provider} is not known, so it is not watched");
+            return None;
+        };
+        Some(Watch::start(link.connection.api.clone(), targets.into(), reads_logs).await)
+    }
+
+    async fn pause(&self, duration: Duration) -> Result<(), Stop> {
+        Ok(self.dialler.options.interrupt.guard(tokio::time::sleep(duration)).await?)
     }
 
     async fn await_deletion(
