@@ -57,7 +57,11 @@ pub(super) fn run(
     Ok(situations.iter().map(judge).collect())
 }
 
-fn set_up(project: &Project, observer: &Observer, situations: &[&Situation]) -> Result<()> {
+pub(super) fn set_up(
+    project: &Project,
+    observer: &Observer,
+    situations: &[&Situation],
+) -> Result<()> {
     // A situation that is about nodes brings its own.
     let size = json!({"cpu": "1k", "memory": "1Ti", "pods": "1k", "lab.test/widget": "1k"});
     for node in ["node-a", "node-b"] {

@@ -1,6 +1,7 @@
 //! Lets the real controllers judge the forecast: draws situations, runs `check`, applies, and compares.
 
 mod batch;
+mod causes;
 mod changes;
 mod configuration;
 mod draw;
@@ -39,6 +40,9 @@ pub(crate) struct Arguments {
     /// Run the situations in this file, one to a line as a disagreement prints them, and draw none
     #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "count"])]
     input: Option<PathBuf>,
+    /// Plant faults that only an apply shows, and judge the causes that `preapply apply` gives
+    #[arg(long, conflicts_with = "input")]
+    apply: bool,
     /// Judge this `preapply`, such as an installed one, and not the checkout's
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
@@ -50,11 +54,14 @@ pub(crate) struct Arguments {
 /// The slice that `cargo xtask test` runs.
 pub(crate) fn slice() -> Result<()> {
     let (input, binary) = (None, None);
-    run(&Arguments { seed: 1, count: 30, input, binary, verbose: false })
+    run(&Arguments { seed: 1, count: 30, input, apply: false, binary, verbose: false })
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let preapply = shell::preapply(arguments.binary.as_deref())?;
+    if arguments.apply {
+        return causes::run(&preapply, arguments.seed, arguments.count, BATCH, arguments.verbose);
+    }
     let situations = match &arguments.input {
         Some(file) => read(file)?,
         None => (0..arguments.count).map(|index| draw::situation(arguments.seed, index)).collect(),

@@ -1,5 +1,6 @@
 //! preapply beside its peers, on the lab.
 
+mod applying;
 mod dry_run;
 mod editing;
 mod importing;
@@ -66,6 +67,12 @@ enum Benchmark {
     Rollouts,
     /// The same where all their pods crash
     UnhealthyRollouts,
+    /// `apply` of healthy workloads, beside `repair --out` and `terraform apply`
+    Apply,
+    /// From a cause showing in the cluster to `apply` printing it
+    Cause,
+    /// The memory of `apply` in a namespace full of pods
+    WatchMemory,
     /// `check` of healthy releases, beside `terraform plan` and `show`
     Releases,
     /// `check --diff` of a large upgrade, beside a plan, Helm's dry run and `kubectl diff`
@@ -115,6 +122,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let is_large =
         |it: &Benchmark| matches!(it, Benchmark::Rollouts | Benchmark::UnhealthyRollouts);
     chosen.retain(|benchmark| !is_large(benchmark) || arguments.scale <= 0.1);
+    // These have bounds of their own, at one size.
+    chosen.retain(|it| !matches!(it, Benchmark::Apply | Benchmark::Cause | Benchmark::WatchMemory));
     if !arguments.no_large && !chosen.is_empty() {
         println!("{}", report::growth(&base, &measure(&chosen, true)?));
     }
@@ -133,6 +142,9 @@ impl Benchmark {
             Self::SavedPlan => repairing::saved_plan(site),
             Self::Rollouts => rollouts::changed_workloads(site, true),
             Self::UnhealthyRollouts => rollouts::changed_workloads(site, false),
+            Self::Apply => applying::healthy(site),
+            Self::Cause => applying::cause(site),
+            Self::WatchMemory => applying::among_many_pods(site),
             Self::Releases => releases::healthy(site),
             Self::Upgrade => releases::upgrade(site),
             Self::DryRun => dry_run::typed(site),

@@ -47,6 +47,16 @@ impl Comparison {
         self.judge(format!("at most {seconds} s and {megabytes} MB more"), holds)
     }
 
+    pub(super) fn takes_at_most(self, seconds: f64) -> Self {
+        let holds = self.ours.wall.as_secs_f64() <= seconds;
+        self.judge(format!("at most {seconds} s"), holds)
+    }
+
+    pub(super) fn needs_at_most(self, megabytes: u64) -> Self {
+        let holds = self.ours.peak_bytes <= megabytes * 1_000_000;
+        self.judge(format!("at most {megabytes} MB"), holds)
+    }
+
     pub(super) fn memory_within(self, factor: f64, file_bytes: u64) -> Self {
         let used = self.ours.peak_bytes as f64 / file_bytes as f64;
         self.judge(format!("memory at most {factor}x the file (is {used:.2}x)"), used <= factor)

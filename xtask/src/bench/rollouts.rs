@@ -81,7 +81,7 @@ pub(super) fn changed_workloads(site: &Site, is_healthy: bool) -> Result<Compari
     Ok(Comparison::new(work, "The dry run alone", samples).adds_at_most(1.0, 100))
 }
 
-fn configure(project: &Project, count: usize, image: &str, waits: bool) {
+pub(super) fn configure(project: &Project, count: usize, image: &str, waits: bool) {
     let labels = json!({"app": "web-${count.index}"});
     let container =
         json!({"name": "web", "image": image, "resources": {"requests": {"cpu": "100m"}}});

@@ -7,6 +7,7 @@ mod dice;
 mod draft;
 mod limits;
 mod plain;
+pub(super) mod planted;
 mod rollout;
 mod storage;
 mod surroundings;

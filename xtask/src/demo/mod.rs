@@ -1,5 +1,7 @@
 //! Real applies that fail, and what preapply makes of each.
 
+mod applying;
+
 use std::env;
 use std::io::{IsTerminal, stdout};
 use std::path::{Path, PathBuf};
@@ -96,13 +98,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     println!("Starting Kubernetes {KUBERNETES} on loopback. Your own kubeconfig is not used.");
     let cluster = Cluster::start(KUBERNETES)?;
     cluster.create_namespace("shop");
-    let mut project = Project::new(&cluster, Package::TERRAFORM, PROVIDER)?;
+    let project = with_colours(Project::new(&cluster, Package::TERRAFORM, PROVIDER)?);
     project.write("main.tf", CONFIGURATION);
     project.write("variables.tf", validated_variables());
     project.init();
-    for name in ["TERM", "NO_COLOR"] {
-        project.env.extend(env::var_os(name).map(|value| (name, value)));
-    }
     let mut apply = vec!["apply", "-auto-approve"];
     if !stdout().is_terminal() || env::var_os("NO_COLOR").is_some() {
         apply.push("-no-color");
@@ -138,7 +137,17 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     show(&project, "terraform", &project.engine, &apply, 0)?;
     let ledger = cluster.get("/apis/shop.example/v1/namespaces/shop/ledgers/books");
     ensure!(ledger.is_some(), "the apply did not create the ledger");
-    release(&project, &preapply)
+    release(&project, &preapply)?;
+    drop(project);
+    drop(cluster);
+    applying::run(&preapply)
+}
+
+fn with_colours(mut project: Project<'_>) -> Project<'_> {
+    for name in ["TERM", "NO_COLOR"] {
+        project.env.extend(env::var_os(name).map(|value| (name, value)));
+    }
+    project
 }
 
 /// As most modules have. Terraform lists their checks in another order at each `state pull`.
