@@ -145,3 +145,49 @@ fn an_unavailable_api_holds_a_namespace() {
     finding.mentions("APIService v1.lab.test is unavailable (ServiceNotFound)");
     project.apply(&["-destroy"]).exits(1).says("context deadline exceeded");
 }
+
+#[test]
+fn an_uninstall_leaves_custom_objects_without_their_operator_and_pods_without_their_secret() {
+    let cluster = cluster_with_nodes();
+    let project = project_on(&cluster).with_namespace();
+    let group = format!("{}.test", project.namespace);
+    let schema = json!({"openAPIV3Schema": {"type": "object"}});
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("ledgers.{group}")},
+        "spec": {
+            "group": group, "scope": "Namespaced", "names": {"kind": "Ledger", "plural": "ledgers"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    });
+    project.write("operator/crds/ledgers.yaml", definition.to_string());
+    let login = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}});
+    let objects = [login, workload("Deployment", "operator", 1, "10m")];
+    works(&project, awaited(&project, "operator", &objects, PATIENTLY, ""));
+    project.report(&DESTROY).finds_nothing();
+
+    let [ledgers, deployments] =
+        [(&*group, "ledgers"), ("apps", "deployments")].map(|(group, plural)| {
+            format!("/apis/{group}/v1/namespaces/{}/{plural}", project.namespace)
+        });
+    let books = json!({"apiVersion": format!("{group}/v1"), "kind": "Ledger", "metadata": {"name": "books"}});
+    cluster.create(&ledgers, books);
+    let from = json!([{"secretRef": {"name": "login"}}]);
+    let mut web = with(
+        workload("Deployment", "web", 1, "10m"),
+        "/spec/template/spec/containers/0/envFrom",
+        from,
+    );
+    web["metadata"]["namespace"].take();
+    cluster.create(&deployments, web);
+    cluster.wait_for(&format!("{deployments}/web"), |it| it["status"]["readyReplicas"] == 1);
+    let run = project.report(&DESTROY).exits(0);
+    run.says("which looks after Ledger").says("/login, which the pods of Deployment");
+
+    project.apply(&["-destroy"]).exits(0);
+    assert!(cluster.get(&format!("{ledgers}/books")).is_some());
+    cluster.delete(&project.path("pods"));
+    cluster.wait_for(&project.path("pods"), |it| {
+        it.to_string().contains("CreateContainerConfigError")
+    });
+}

@@ -61,7 +61,8 @@ impl Controller for DaemonSet {
             match (old, new) {
                 (None, None) => drop(pods.create(true, place)),
                 _ if !self.updates => {}
-                (Some(false), _) | (Some(_), Some(true)) => drop(pods.delete(1, is_old)),
+                (Some(false), None) if self.max_surge > 0 => drop(pods.create(true, place)),
+                (Some(false), None) | (Some(_), Some(true)) => drop(pods.delete(1, is_old)),
                 (Some(true), None) if room > 0 => {
                     room -= 1;
                     match self.max_surge {

@@ -139,6 +139,20 @@ fn a_daemon_set_needs_room_only_for_a_surge() {
 }
 
 #[test]
+fn a_daemon_set_that_surges_keeps_a_crashing_pod_until_the_new_one_is_ready() {
+    let spec = rolling(json!(1), json!(0));
+    let mut rollout = change("DaemonSet", (2, "200m"), (2, "300m"), spec.clone());
+    let on_node = |name: &str| {
+        let mut pod =
+            running(&object("DaemonSet", 2, "200m", spec.clone()), name, Some("CrashLoopBackOff"));
+        pod.spec.as_mut().unwrap().node_name = Some(name.into());
+        pod
+    };
+    rollout.start.as_mut().unwrap().pods = Some(vec![on_node("node-0"), on_node("node-1")]);
+    needs_cpu(&rollout, "799m", "800m");
+}
+
+#[test]
 fn a_job_needs_room_for_one_pod_at_a_time() {
     let job = |spec| create(&object("Job", 0, "1", spec), Some(Goal::AllReady));
     needs_cpu(&job(json!({"completions": 5, "parallelism": 3})), "999m", "1");
