@@ -116,7 +116,7 @@ impl<'a> EarlierChanges<'a> {
                 limits.chain(schemas).collect()
             }
             Cause::Allocated => peers()
-                .chain(self.of_kind("Namespace").filter(alters))
+                .chain(self.of_kind("Namespace").filter(|it| it.destroys()))
                 .chain(self.writes.unlisted())
                 .collect(),
             Cause::PodSecurity => home().chain(mutators()).collect(),
@@ -228,11 +228,6 @@ impl<'a> EarlierChanges<'a> {
         let is_foreign = |block: &&Address| provider_of(block.resource_type()).is_none();
         let earlier = self.world.pending_upstream(&step.address).find(is_foreign);
         earlier.cloned().map(EarlierChange::Possible)
-    }
-
-    /// Whether the apply writes, not after `step`, something that an operator may act on.
-    pub fn has_operator_input(&self, step: &Step) -> bool {
-        self.first(step, self.custom()).is_some()
     }
 
     /// Policies have parameters, webhooks may look at anything, and controllers make objects.

@@ -44,7 +44,11 @@ fn examine(world: &World<'_>, verdicts: &Verdicts<'_>, judged: &Judged<'_>) -> O
     let (trial, reply) = (judged.trial, judged.trial.accepted()?);
     // What is added in another namespace may be the work of that namespace's webhooks.
     let counts = |rewrite: &&Rewrite| {
-        trial.stand_in.is_none() || !(rewrite.planned.is_null() || rewrite.planned.is_array())
+        let is_the_servers =
+            judged.step.is_kind("Job") && rewrite.path.starts_with("spec.template.metadata.labels");
+        trial.stand_in.is_none()
+            || is_the_servers
+            || !(rewrite.planned.is_null() || rewrite.planned.is_array())
     };
     let rewrites: Vec<&Rewrite> = trial.rewrites.iter().filter(counts).collect();
     if rewrites.is_empty() {

@@ -137,10 +137,9 @@ impl<'a> Forecast<'a> {
     /// Whether this apply may start a program that writes `plural` in `group` for `intended`.
     pub(crate) fn may_supply(&self, intended: &Write<'_>, group: &str, plural: &str) -> bool {
         let may_do_it = |it: &Write<'_>| match it.trial.and_then(|it| it.chart.as_ref()) {
-            // Its own hooks count only where they come first.
             chart if it.step.is_release() => chart.is_none_or(|chart| {
-                chart.rendering.is_none()
-                    || (chart.may_prepare && it.step.address != intended.step.address)
+                let is_first = || self.world.order(&it.step, intended.planned) == Order::Before;
+                chart.rendering.is_none() || (chart.may_prepare && is_first())
             }),
             _ => it.step.is_custom() || grants_writes(it.content(), group, plural, false),
         };

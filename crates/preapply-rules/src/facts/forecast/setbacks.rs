@@ -83,16 +83,14 @@ type Found = Result<Option<Obstacle>, Unread>;
 /// Why the provider's wait fails, whatever the pods do.
 fn flawed_wait(of: &Write<'_>, workload: &Workload) -> Option<Setback> {
     let live = Workload::read(of.live()).filter(|_| !of.step.creates());
-    let is_same = |live: &Workload| match workload.metadata.generation {
-        Some(generation) => live.metadata.generation == Some(generation),
-        None => of.fields.is_empty(),
-    };
+    // A new annotation of a Deployment is answered so quickly that the wait mostly misses it.
+    let keeps_spec = || !of.fields.iter().any(|it| it.is_under(&["spec"]));
     let obstacle = match of.wait?.flaw? {
         Flaw::RejectsOnDelete if workload.updates_on_delete() => Obstacle::certain(
             "the provider cannot follow the OnDelete strategy, and fails on it".into(),
             "Use the RollingUpdate strategy.",
         ),
-        Flaw::MissesFinishedRollout if live.as_ref().is_some_and(is_same) => Obstacle::likely(
+        Flaw::MissesFinishedRollout if live.is_some() && keeps_spec() => Obstacle::likely(
             "the write changes nothing in its spec, and this version of the provider ends its wait \
              only when it sees the object change"
                 .into(),

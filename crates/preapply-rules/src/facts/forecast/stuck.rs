@@ -65,8 +65,8 @@ impl Forecast<'_> {
             // This says why they were not read.
             pods_of(&self.world, &of.step.provider, self.earlier_version(of)?)?;
         }
-        Ok(rollout.stuck_pod().and_then(why_stuck).map(|why| {
-            let why = self.world.quote(&of.step, &why);
+        Ok(rollout.stuck_pod().map(|pod| {
+            let why = self.world.quote(&of.step, &describe(pod));
             match rollout.has_new_template() {
                 true => Obstacle::likely(
                     format!("{why}, and its controller does not replace that pod"),
@@ -102,16 +102,24 @@ impl Forecast<'_> {
         if self.may_recover(of, new, std::slice::from_ref(stuck.pod))? {
             return Ok(None);
         }
-        let why = self.world.quote(&of.step, &why_stuck(stuck.pod).unwrap_or_default());
-        Ok(Some(match stuck.image().filter(|_| stuck.cannot_pull()) {
-            Some(image) => Obstacle::likely(
-                format!("{why}, and the apply keeps its image, {image}"),
+        let why = self.world.quote(&of.step, &describe(stuck.pod));
+        Ok(Some(match stuck.cannot_pull() {
+            true => Obstacle::likely(
+                format!("{why}, and the apply keeps that image"),
                 "Correct the image, or the credentials for its registry.",
             ),
-            None => Obstacle::likely(
+            false => Obstacle::likely(
                 format!("{why}, and the apply keeps that container's image and settings"),
                 "See in its log why it fails, or put the last working version back.",
             ),
         }))
+    }
+}
+
+fn describe(pod: &Pod) -> String {
+    let pulling = stuck_container(pod).filter(StuckContainer::cannot_pull);
+    match (pulling.as_ref().and_then(|it| Some((it.image()?, it.reason))), &pod.metadata.name) {
+        (Some((image, reason)), Some(name)) => format!("pod {name} cannot pull {image} ({reason})"),
+        _ => why_stuck(pod).unwrap_or_default(),
     }
 }

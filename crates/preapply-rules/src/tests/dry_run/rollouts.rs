@@ -210,17 +210,16 @@ fn an_update_waits_for_pods_that_crash_already() {
 
 #[test]
 fn kubectl_waits_in_vain_for_a_write_that_changes_nothing() {
-    let object = |generation: u64| {
-        sized(1, "web:1", "1").with(json!({"metadata": {"generation": generation}}))
-    };
     let values = kubectl(&web()).with(json!({"wait_for_rollout": true}));
-    let scene = running(Scene::new().plan(RAW, UPDATE, values), &object(1), None);
+    let scene = running(Scene::new().plan(RAW, UPDATE, values), &sized(1, "web:1", "1"), None);
     let with = |version| scene.clone().version_of(KUBECTL, version);
-    with("2.1.3").foretells(RAW, storing(object(1)), WARNING, "wait up to 20m");
+    let annotated =
+        || storing(sized(1, "web:1", "1").with(json!({"metadata": {"annotations": {"a": "b"}}})));
+    with("2.1.3").foretells(RAW, annotated(), WARNING, "wait up to 20m");
     with("2.1.3").foretells(RAW, Trial::not(Trial::SENDS_NOTHING), WARNING, "changes nothing");
-    with("2.1.3").foretells(RAW, storing(object(2)), "checked", "");
+    with("2.1.3").foretells(RAW, storing(sized(1, "web:2", "1")), "checked", "");
     for mended in ["2.0.4", "2.3.0"] {
-        with(mended).foretells(RAW, storing(object(1)), "checked", "");
+        with(mended).foretells(RAW, annotated(), "checked", "");
     }
 }
 
@@ -254,6 +253,20 @@ fn a_manifest_that_waits_for_its_rollout_finds_another_revision_than_planned() {
     scene.foretells(at, new(), "inconsistent-result warning", "revision");
     scene.foretells(at, storing(sized(3, "web:1", "1")), "checked", "");
     scene.provider("2.22.0").foretells(at, new(), "checked", "");
+}
+
+#[test]
+fn the_server_labels_the_pods_of_a_job_that_a_manifest_replaces() {
+    let (at, job) = ("kubernetes_manifest.j", ObjectId::new("batch/v1", "Job", Some("team"), "j"));
+    let scene = Scene::new().plan(at, REPLACE, json!({"manifest": whole(&job, json!({}))}));
+    let adding = |path: &str| Trial {
+        stand_in: Some(reply("create", "jobs", 201, json!({}))),
+        rewrites: vec![Rewrite { path: path.into(), planned: Value::Null, actual: "j".into() }],
+        ..refusal("jobs", 409, "already exists")
+    };
+    let label = "spec.template.metadata.labels[\"job-name\"]";
+    scene.foretells(at, adding(label), "inconsistent-result blocked", "job-name");
+    scene.foretells(at, adding("spec.template.spec.nodeName"), "checked", "");
 }
 
 #[test]

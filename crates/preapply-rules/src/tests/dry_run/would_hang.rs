@@ -102,6 +102,13 @@ fn nothing_is_said_of_what_may_come_or_is_not_needed() {
         waiting().create("helm_release.other", json!({"name": "other", "namespace": "else"}));
     let beside = beside.renders("helm_release.other", &[]);
     beside.foretells(DEPLOYMENT, trial(), WARNING, "Secret team/x");
+    let chart =
+        ChartTrial { may_prepare: true, rendering: Some(Default::default()), ..Default::default() };
+    let hooked =
+        beside.tried("helm_release.other", Trial { chart: Some(chart), ..Trial::default() });
+    assert_eq!(hooked.clone().tried(DEPLOYMENT, trial()).with_dry_run().outcome(), [WARNING]);
+    let first = hooked.refers(DEPLOYMENT, "helm_release.other").tried(DEPLOYMENT, trial());
+    assert_eq!(first.with_dry_run().outcome(), SILENT);
     let too_late = waiting().create(SECRET, named("x")).refers(SECRET, DEPLOYMENT);
     too_late.foretells(DEPLOYMENT, trial(), WARNING, "Secret team/x");
 }
