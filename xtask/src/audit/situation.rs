@@ -126,7 +126,7 @@ pub(super) fn is_hook(object: &Value) -> bool {
 }
 
 pub(super) fn is_namespaced(kind: &str) -> bool {
-    !["Namespace", "Node", "PersistentVolume"].contains(&kind)
+    !["CustomResourceDefinition", "Namespace", "Node", "PersistentVolume"].contains(&kind)
 }
 
 fn is_false(flag: &bool) -> bool {

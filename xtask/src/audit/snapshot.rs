@@ -9,8 +9,9 @@ use serde_json::Value;
 use super::situation::is_namespaced;
 
 /// Each kind that a situation may have, with the root of its API.
-const KINDS: [(&str, &str); 14] = [
+const KINDS: [(&str, &str); 15] = [
     ("ConfigMap", CORE),
+    (DEFINITION, "/apis/apiextensions.k8s.io/v1"),
     ("DaemonSet", APPS),
     ("Deployment", APPS),
     ("Job", "/apis/batch/v1"),
@@ -25,6 +26,7 @@ const KINDS: [(&str, &str); 14] = [
     ("ServiceAccount", CORE),
     ("StatefulSet", APPS),
 ];
+const DEFINITION: &str = "CustomResourceDefinition";
 const CORE: &str = "/api/v1";
 const APPS: &str = "/apis/apps/v1";
 
@@ -41,11 +43,17 @@ pub(super) struct View<'a> {
 impl Snapshot {
     pub(super) fn take(api: &Api) -> Result<Self> {
         let mut all = BTreeMap::new();
-        for (kind, _) in KINDS {
-            for object in items(&api.request("GET", &collection(kind, None)?, None)?["items"]) {
+        let mut due = Vec::from_iter(KINDS.map(|(kind, root)| (kind.to_owned(), root.to_owned())));
+        while let Some((kind, root)) = due.pop() {
+            let path = format!("{root}/{}s", kind.to_lowercase());
+            for object in items(&api.request("GET", &path, None)?["items"]) {
+                if kind == DEFINITION {
+                    let (own, group) = (&object["spec"]["names"]["kind"], &object["spec"]["group"]);
+                    due.push((text(own).into(), format!("/apis/{}/v1", text(group))));
+                }
                 let [namespace, name] =
                     ["namespace", "name"].map(|it| text(&object["metadata"][it]).to_owned());
-                all.insert((kind.into(), namespace, name), object.clone());
+                all.insert((kind.clone(), namespace, name), object.clone());
             }
         }
         Ok(Self(all))

@@ -3,6 +3,7 @@
 //! Nothing here knows the forecast. It draws no new image that crashes or is absent, since only
 //! running that would tell.
 
+mod custom;
 mod dice;
 mod draft;
 mod limits;
@@ -31,6 +32,7 @@ pub(super) fn situation(seed: u32, index: usize) -> Situation {
     ]);
     let mut draft = Draft::new(dice, provider, format!("s{seed}-{index}"));
     match draft.dice.below(20) {
+        _ if index % 12 == 11 => custom::draw(&mut draft),
         0 => plain::counted(&mut draft),
         1 => plain::node_ports(&mut draft, 30000 + 2 * (index % NODE_PORT_SLOTS)),
         2 => plain::secrets(&mut draft),
@@ -55,7 +57,7 @@ mod tests {
         }
         let words = "Chart Typed Manifest Kubectl Create Update Replace Adopt Delete Rerun DaemonSet \
                      StatefulSet Job helm.sh/hook ResourceQuota LimitRange pod-security nodePort taints \
-                     partition ownerReferences whenScaled PersistentVolume\"";
+                     partition Ledger ownerReferences whenScaled PersistentVolume\"";
         for word in words.split(' ') {
             assert!(all.iter().any(|it| it.contains(word)), "{word} is never drawn");
         }
