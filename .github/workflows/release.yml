@@ -78,7 +78,9 @@ jobs:
         with:
           merge-multiple: true
       - run: sha256sum --check ./*.sha256
-      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./preapply-*
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes --prerelease="$IS_CANDIDATE" ./preapply-*
         env:
+          # A tag such as v1.0.0-rc.1 must not become the latest release.
+          IS_CANDIDATE: ${{ contains(github.ref_name, '-') }}
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}

@@ -6,6 +6,8 @@ check:
   stage: test
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    # A merge request shows its report only if the target branch has one too.
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
     - terraform -chdir="$ROOT_MODULE" init -input=false
     - preapply check -C "$ROOT_MODULE" --report gitlab="$CI_PROJECT_DIR/preapply.json"

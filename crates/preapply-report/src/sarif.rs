@@ -58,6 +58,7 @@ fn result(annotation: &Annotation<'_>) -> Value {
         // Even plain text has links in SARIF.
         "message": {"text": text.replace("](", "] (")},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}],
-        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+        // `upload-sarif` fills in `primaryLocationLineHash`, and warns of any that is not its own.
+        "partialFingerprints": {"preapplyFinding/v1": fingerprint},
     })
 }

@@ -73,6 +73,11 @@ fn gitlab_gets_its_report_and_applies_the_repaired_plan() {
             pipeline[name]["script"].as_array().unwrap().iter().map(|line| shell(&project, line));
         runs.reduce(|earlier, later| (earlier.exits(0), later).1).unwrap()
     };
+    let rules = |job: &str| pipeline[job]["rules"].as_array().unwrap();
+    assert!(
+        rules("apply").iter().all(|it| rules("check").contains(it)),
+        "the target branch has no report"
+    );
     assert_eq!(json!(job("check").code), pipeline["check"]["allow_failure"]["exit_codes"]);
     let report: Value = project
         .read(pipeline["check"]["artifacts"]["reports"]["codequality"].as_str().unwrap())
