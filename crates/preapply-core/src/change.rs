@@ -24,6 +24,59 @@ pub struct Change {
     pub is_in_release: bool,
     /// Whether it is a hook, which Helm makes before or after the release's other objects.
     pub is_hook: bool,
+    /// What a reviewer would ask about it, the most pressing first.
+    pub highlights: Vec<Highlight>,
+    /// Those of its fields that are no version labels and have no highlight, in a few short paths.
+    #[doc(hidden)]
+    pub other_fields: Vec<String>,
+}
+
+/// One thing that a change means.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Highlight {
+    /// What it is about.
+    pub topic: Topic,
+    /// A phrase such as `image web:1 -> web:2`.
+    pub text: String,
+}
+
+/// What a [`Highlight`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Topic {
+    /// An image that is new, or takes the place of another.
+    Image,
+    /// Rights that a role or a binding grants.
+    Rights,
+    /// One of those that reaches far, such as reading Secrets.
+    Privilege,
+    /// What becomes reachable, cut off or intercepted.
+    Traffic,
+    /// The versions of a CRD, and the fields that go or become required.
+    Definition,
+    /// Running pods that will not see the new data of a Secret or a ConfigMap.
+    StalePods,
+}
+
+impl Highlight {
+    /// One that says `text` on `topic`.
+    pub fn new(topic: Topic, text: impl Into<String>) -> Self {
+        Self { topic, text: text.into() }
+    }
+}
+
+impl fmt::Display for Topic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Image => "image",
+            Self::Rights => "rights",
+            Self::Privilege => "privilege",
+            Self::Traffic => "traffic",
+            Self::Definition => "definition",
+            Self::StalePods => "stale-pods",
+        })
+    }
 }
 
 /// What happens to an object, the gravest first.
@@ -52,6 +105,8 @@ impl Change {
             diff: None,
             is_in_release: false,
             is_hook: false,
+            highlights: Vec::new(),
+            other_fields: Vec::new(),
         }
     }
 }

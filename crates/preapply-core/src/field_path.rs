@@ -33,6 +33,12 @@ impl FieldPath {
         Self(keys.iter().map(|&key| Segment::Key(key.into())).collect())
     }
 
+    /// The part of it from the segment `start` on, of at most `length` segments.
+    #[must_use]
+    pub fn part(&self, start: usize, length: usize) -> Self {
+        Self(self.0.iter().skip(start).take(length).cloned().collect())
+    }
+
     /// Its parts.
     pub fn segments(&self) -> &[Segment] {
         &self.0

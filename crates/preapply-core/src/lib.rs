@@ -47,7 +47,7 @@ mod token;
 mod trial;
 
 pub use address::{Address, AddressError, Key};
-pub use change::{Change, ChangeAction};
+pub use change::{Change, ChangeAction, Highlight, Topic};
 pub use finding::{Finding, Location, Status};
 pub use object::ObjectId;
 pub use rule::{Rule, UnknownRule};
@@ -88,7 +88,9 @@ pub mod unstable {
     pub use crate::settings::{Settings, is_true};
     pub use crate::step::{OnExisting, Step, Subject, Verb};
     pub use crate::stored::{Stored, StoredState, Taint};
-    pub use crate::text::{hcl_string, is_unprintable, listing, mentions, pattern, shell_word};
+    pub use crate::text::{
+        hcl_string, is_unprintable, listing, mentions, pattern, shell_word, short_listing,
+    };
     pub use crate::token::{token_name, token_secret};
     pub use crate::trial::{Coverage, Rewrite, Trial, Tried};
 }

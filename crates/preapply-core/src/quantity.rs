@@ -101,13 +101,18 @@ impl iter::Sum for Quantity {
 
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A count of 1024 is no `1Ki` to a reader.
-        let units =
-            BINARY.iter().filter(|(_, bits)| self.0 >= Decimal::from(1_u64 << (*bits).max(20)));
-        let mut scaled =
-            units.map(|(suffix, bits)| (self.0 / Decimal::from(1_u64 << bits), suffix));
-        match scaled.find(|(number, _)| number.is_integer()) {
-            Some((number, suffix)) => write!(f, "{}{suffix}", number.normalize()),
+        // A count of 1024 is no `1Ki` to a reader, and no memory is that small.
+        let units = BINARY.iter().filter(|(_, bits)| *bits > 10 && self.0 >= Decimal::from(1_u64 << bits));
+        let scaled = units.map(|(suffix, bits)| (self.0 / Decimal::from(1_u64 << bits), suffix));
+        let is_round = self.0.is_integer() && (self.0 % Decimal::from(1000)).is_zero();
+        let (whole, largest) =
+            (scaled.clone().find(|(it, _)| it.is_integer()), scaled.clone().next());
+        match whole.or(largest.filter(|_| !is_round)) {
+            // `2.7Gi` is no whole number of bytes.
+            Some((number, suffix)) => write!(f, "{}{suffix}", number.round_dp(3).normalize()),
+            None if is_round && self.0 >= Decimal::from(1_000_000) => {
+                write!(f, "{}M", (self.0 / Decimal::from(1_000_000)).normalize())
+            }
             None if self.0.is_integer() => write!(f, "{}", self.0.normalize()),
             None => write!(f, "{}m", self.0.saturating_mul(1000.into()).round_dp(3).normalize()),
         }
@@ -127,6 +132,8 @@ mod tests {
             ("0.1", "100m"),
             ("1000m", "1"),
             ("1.5Gi", "1536Mi"),
+            ("2899102924800m", "2.7Gi"),
+            ("1.2G", "1200M"),
             ("1024", "1024"),
             ("1k", "1000"),
             ("1E", "976562500000000Ki"),

@@ -93,7 +93,9 @@ impl SensitiveNames {
     /// The same for `change`.
     pub fn hide_in_change(&self, change: &mut Change) {
         self.hide_name(&mut change.object);
-        change.fields.iter_mut().chain(&mut change.diff).for_each(|text| *text = self.hide(text));
+        let fields = change.fields.iter_mut().chain(&mut change.other_fields);
+        let highlights = change.highlights.iter_mut().map(|it| &mut it.text);
+        fields.chain(highlights).chain(&mut change.diff).for_each(|text| *text = self.hide(text));
     }
 
     fn hide_name(&self, object: &mut ObjectId) {

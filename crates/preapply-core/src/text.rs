@@ -73,6 +73,16 @@ pub fn listing(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
+/// The same with the first `most` items, and then how many more there are.
+pub fn short_listing(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    if items.len() > most + 1 {
+        let more = items.split_off(most).len();
+        items.push(format!("{more} more"));
+    }
+    listing(items)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -110,8 +110,20 @@ struct Change<'a> {
     fields: &'a [String],
     /// Whether the object's pods are replaced.
     restarts_pods: bool,
+    /// What a reviewer would ask about it, the most pressing first.
+    highlights: Vec<Highlight<'a>>,
     /// With `--diff`, for an object of a release: lines of YAML, each after `+`, `-` or a space.
     diff: Option<&'a str>,
+}
+
+/// One thing that a change means.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Highlight<'a> {
+    /// `image`, `rights`, `privilege`, `traffic`, `definition` or `stale-pods`. More may come.
+    topic: String,
+    /// A phrase for people, such as `image web:1 -> web:2`.
+    text: &'a str,
 }
 
 /// A planned write that the server did not judge.
@@ -160,6 +172,9 @@ impl<'a> From<&'a preapply_core::Change> for Change<'a> {
             object: (&change.object).into(),
             fields: &change.fields,
             restarts_pods: change.restarts_pods,
+            highlights: (change.highlights.iter())
+                .map(|it| Highlight { topic: it.topic.to_string(), text: &it.text })
+                .collect(),
             diff: change.diff.as_deref(),
         }
     }

@@ -4,7 +4,7 @@ use preapply_core::Finding;
 
 use crate::changes::Section;
 use crate::groups::{Group, groups};
-use crate::markup::{code, code_block, diff_block, markdown_text, sentence};
+use crate::markup::{code, code_block, details, diff_block, html_code, markdown_text, sentence};
 use crate::report::{Report, subject, urgency};
 
 impl Report {
@@ -38,17 +38,39 @@ impl Report {
             }
         }
         page.extend((omitted > 0).then(|| left_out(omitted)));
-        // Values give way first, then lines.
         let room = room.saturating_sub(page.len());
-        let whole: String = self.sections(true).iter().map(|it| section(it, usize::MAX)).collect();
-        if whole.len() <= room {
-            return page + &whole + &last;
+        let (changes, room) = self.changes_within(room);
+        page + &changes + &last + &self.unchecked_within(room)
+    }
+
+    /// Values give way first, then what is folded, then lines. It returns the room that is left.
+    fn changes_within(&self, mut room: usize) -> (String, usize) {
+        let whole = |sections: &[Section]| {
+            let open = sections.iter().map(|it| removals(it, usize::MAX));
+            String::from_iter(open.chain(sections.iter().map(folded)))
+        };
+        let with_values = whole(&self.sections(true));
+        if let Some(left) = room.checked_sub(with_values.len()) {
+            return (with_values, left);
         }
-        let mut sections = self.sections(false);
-        let share = room / sections.len().max(1);
-        sections.retain(|it| section(it, 0).len() <= share);
-        page.extend(sections.iter().map(|it| section(it, share - section(it, 0).len())));
-        page + &last
+        let (sections, mut page) = (self.sections(false), String::new());
+        let share = room / sections.iter().filter(|it| !it.removals.is_empty()).count().max(1);
+        let open =
+            sections.iter().map(|it| removals(it, share.saturating_sub(removals(it, 0).len())));
+        for part in open.chain(sections.iter().map(folded)) {
+            if let Some(left) = room.checked_sub(part.len()) {
+                (page, room) = (page + &part, left);
+            }
+        }
+        (page, room)
+    }
+
+    fn unchecked_within(&self, room: usize) -> String {
+        let groups = self.unchecked_groups();
+        let list = groups.iter().map(|it| format!("- {}", sentence(&self.spell(&it.sentences()))));
+        let summary = format!("{} unchecked, and why", self.unchecked.len());
+        let part = details(&summary, &Vec::from_iter(list).join("\n"));
+        if groups.is_empty() || part.len() > room { String::new() } else { part }
     }
 
     fn item(&self, group: &Group<'_>) -> String {
@@ -67,15 +89,26 @@ impl Report {
     }
 }
 
-/// With as many of its lines as fit into `room`.
-fn section(Section { address, totals, lines }: &Section, mut room: usize) -> String {
+/// What a release deletes or replaces stays in sight, with as many lines as fit into `room`.
+fn removals(Section { address, totals, removals, .. }: &Section, mut room: usize) -> String {
+    if removals.is_empty() {
+        return String::new();
+    }
     let fits = |line: &&String| room.checked_sub(line.len() + 1).map(|left| room = left).is_some();
-    let mut shown: Vec<&str> = lines.iter().take_while(fits).map(String::as_str).collect();
+    let mut shown: Vec<&str> = removals.iter().take_while(fits).map(String::as_str).collect();
     shown.extend(
-        (shown.len() < lines.len())
+        (shown.len() < removals.len())
             .then_some("  The rest is left out for length. The JSON report has it all."),
     );
     format!("\n{}: {totals}\n\n{}\n", code(address), diff_block(&shown.join("\n")))
+}
+
+fn folded(Section { address, totals, removals, rest }: &Section) -> String {
+    let what = if removals.is_empty() { totals } else { "its other changes" };
+    match rest.is_empty() {
+        true => String::new(),
+        false => details(&format!("{}: {what}", html_code(address)), &diff_block(&rest.join("\n"))),
+    }
 }
 
 fn place(finding: &Finding) -> String {

@@ -39,6 +39,17 @@ pub(crate) fn diff_block(text: &str) -> String {
     format!("{fence}diff\n{}\n{fence}", inert(text))
 }
 
+/// `body`, which is Markdown, folded under `summary`, which is HTML.
+pub(crate) fn details(summary: &str, body: &str) -> String {
+    format!("\n<details><summary>{summary}</summary>\n\n{body}\n\n</details>\n")
+}
+
+/// Code where Markdown is not read. GitHub links nothing within it.
+pub(crate) fn html_code(text: &str) -> String {
+    let escaped = one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    format!("<code>{escaped}</code>")
+}
+
 fn push_prose(markdown: &mut String, text: &str) {
     for word in one_line(text).split_inclusive(char::is_whitespace) {
         let stem = word.trim_end().trim_end_matches(['.', ',', ';', ':', ')']);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use encoding_rs::UTF_8;
-use preapply_core::{Change, Finding, Location, Status, Unchecked};
+use preapply_core::{Change, Finding, Location, Rule, Status, Unchecked};
 
 use crate::caller::Caller;
 use crate::checkout::Checkout;
@@ -196,6 +196,18 @@ impl Report {
         }
     }
 
+    /// What follows the headline, which has counted the warnings.
+    fn after_repairs(&self) -> String {
+        let repaired = || self.findings.iter().filter(|it| it.status == Status::Repaired);
+        let done = [(Rule::AlreadyExists, "adopted"), (Rule::Renamed, "renamed")];
+        let done = done.into_iter().filter(|(rule, _)| repaired().any(|it| it.rule == *rule));
+        let risk = match Vec::from_iter(done.map(|(_, word)| word)).join(" or ") {
+            done if done.is_empty() => done,
+            done => format!(": an older one may destroy what was {done}"),
+        };
+        format!("{} repaired. Apply this configuration next{risk}.", repaired().count())
+    }
+
     /// A headline and a sentence on where things stand, and what comes next.
     pub(crate) fn verdict(&self) -> (String, String) {
         let mut counts = BTreeMap::new();
@@ -238,13 +250,7 @@ impl Report {
                     "{counts}. Run `preapply repair` right before the apply, after any approval."
                 )),
             ),
-            Outcome::Repaired => (
-                self.ready_headline(),
-                format!(
-                    "{counts}. Apply this configuration next: an older one may destroy what was \
-                     adopted or renamed."
-                ),
-            ),
+            Outcome::Repaired => (self.ready_headline(), self.after_repairs()),
             Outcome::Ready => {
                 let all_clear = self.all_clear.clone().filter(|_| self.findings.is_empty());
                 (self.ready_headline(), all_clear.unwrap_or_else(|| "Nothing to repair.".into()))

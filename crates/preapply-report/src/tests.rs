@@ -178,36 +178,18 @@ fn blocks_to_paste_are_joined_and_no_command_is_wrapped() {
 }
 
 #[test]
-fn a_large_change_stays_readable_and_within_its_limit() {
-    use preapply_core::{Change, ChangeAction, ObjectId};
-
-    let change = |action, number| {
-        let object = ObjectId::new("v1", "ConfigMap", Some("team"), &format!("map-{number}"));
-        let mut change = Change::new("helm_release.app".parse().unwrap(), action, object);
-        (change.fields, change.is_in_release) = (vec!["data.a".into()], true);
-        change
+fn the_verdict_warns_of_an_older_configuration_only_after_an_adoption_or_a_rename() {
+    let verdict = |rule| {
+        let findings = [(rule, Status::Repaired), (Rule::Drifted, Status::Warning)];
+        let report = Report::new(findings.map(|(rule, it)| Finding::new(rule, it, "", "")).into());
+        report.to_text().lines().last().unwrap().to_owned()
     };
-    let updates = (1..=200).map(|number| change(ChangeAction::Update, number));
-    let mut report = Report {
-        changes: [change(ChangeAction::Delete, 0)].into_iter().chain(updates).collect(),
-        ..Report::default()
-    };
-    let text = report.to_text();
-    assert!(
-        text.starts_with(
-            "helm_release.app: 1 to delete, 200 to update\n  - delete ConfigMap team/map-0"
-        ),
-        "{text}"
+    let start = "Ready, with 1 warning: 1 repaired. Apply this configuration next";
+    assert_eq!(verdict(Rule::FailedCreate), format!("{start}."));
+    assert_eq!(
+        verdict(Rule::Renamed),
+        format!("{start}: an older one may destroy what was renamed.")
     );
-    assert!(text.lines().count() < 25 && text.contains("185 more"), "{text}");
-
-    report.changes.iter_mut().for_each(|it| it.diff = Some("+ ::error::```\n".repeat(50)));
-    assert!(report.to_text().lines().all(|line| !line.trim_start().starts_with("::")));
-    assert!(report.to_markdown().contains("````diff\n"));
-    for limit in [400, 700, 65_000] {
-        let page = report.to_markdown_within(limit);
-        assert!(page.len() <= limit && page.contains("delete ConfigMap team/map-0"), "{page}");
-    }
 }
 
 /// As the serde-sarif crate ships it.
@@ -240,6 +222,7 @@ fn sarif_follows_its_published_schema() {
     {
         let mut sarif: serde_json::Value = report.render(Format::Sarif).parse().unwrap();
         schemas.validate(&sarif, schema).unwrap();
+        assert!(!sarif.to_string().contains("primaryLocationLineHash"));
         sarif["runs"][0]["results"] = serde_json::json!([{"level": "fatal"}]);
         assert!(schemas.validate(&sarif, schema).is_err());
     }

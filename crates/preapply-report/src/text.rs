@@ -58,8 +58,12 @@ impl Report {
             width,
         );
         let notes = self.plan_line().into_iter().chain(self.closing_lines());
-        let notes = notes.chain(self.coverage_line());
+        let lead = if self.unchecked.is_empty() { "" } else { " Unchecked:" };
+        let notes = notes.chain(self.coverage_line().map(|it| it + lead));
         text.extend(notes.map(|note| paragraph("", 0, &self.spell(&note), width)));
+        for group in self.unchecked_groups() {
+            text += &paragraph("  - ", 4, &self.spell(&group.sentences()), width);
+        }
         text
     }
 
@@ -97,7 +101,7 @@ impl Report {
     }
 }
 
-fn section_text(Section { address, totals, lines }: &Section, brush: Brush) -> String {
+fn section_text(Section { address, totals, removals, rest }: &Section, brush: Brush) -> String {
     let line = |line: &String| {
         let style = match line.chars().next() {
             Some('-') => AnsiColor::Red.on_default(),
@@ -110,7 +114,7 @@ fn section_text(Section { address, totals, lines }: &Section, brush: Brush) -> S
     format!(
         "{}: {totals}\n{}",
         brush.paint(BOLD, address),
-        lines.iter().map(line).collect::<String>()
+        removals.iter().chain(rest).map(line).collect::<String>()
     )
 }
 

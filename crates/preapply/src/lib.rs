@@ -47,8 +47,8 @@ pub use commands::{Command, Wait, adopt, adopt_into_file, apply, check, repair, 
 pub use interrupt::Interrupt;
 pub use options::{Options, workspace};
 pub use preapply_core::{
-    Address, AddressError, Change, ChangeAction, Finding, Key, Location, ObjectId, Rule, Status,
-    Unchecked, UnknownRule,
+    Address, AddressError, Change, ChangeAction, Finding, Highlight, Key, Location, ObjectId, Rule,
+    Status, Topic, Unchecked, UnknownRule,
 };
 pub use preapply_engine::unstable::Error;
 pub use preapply_kube::Error as ClusterError;

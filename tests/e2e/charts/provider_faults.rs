@@ -125,10 +125,8 @@ fn provider_2_misses_a_tag_with_a_prefix() {
     });
     project.write("main.tf", from(&format!("oci://{}/charts", registry.address), "v1.0.0"));
     project.report(&["repair"]).exits(3).finding("refused", "blocked").mentions("provider to 3");
+    // Provider 3 speaks only TLS to a registry, so the way out is not tried.
     fails(&project, "provider to 3");
-    switch_to(&project, HELM_3);
-    project.report(&["check", "--strict"]).finds_nothing();
-    project.apply(&[]).exits(0);
 }
 
 #[test]

@@ -1,18 +1,27 @@
 //! The writes as a report lists them.
 
 mod diff;
+mod highlights;
+mod images;
+mod rights;
+mod stale_pods;
+mod traffic;
+mod versions;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 
-use preapply_core::unstable::{FieldPath, Verb};
+use preapply_core::unstable::{FieldPath, HIDDEN, Verb};
 use preapply_core::{Address, Change, ChangeAction};
+use serde_json::Value;
 
 use crate::disclosure::screen::Screen;
-use crate::snapshot::{Undecided, Unread, gather};
+use crate::snapshot::{Undecided, Unread, all_at_once, gather};
 use crate::world::World;
 use crate::writes::Writes;
 use crate::writes::write::{Source, Write};
 use diff::Differ;
+use versions::Versions;
 
 /// The changes that `writes` make, deletes first.
 pub(crate) fn changes(world: &World<'_>, writes: &Writes<'_>) -> Result<Vec<Change>, Undecided> {
@@ -20,15 +29,22 @@ pub(crate) fn changes(world: &World<'_>, writes: &Writes<'_>) -> Result<Vec<Chan
     for write in writes.iter().filter(|it| it.step.object.is_some()) {
         by_address.entry(&write.step.address).or_default().push(write);
     }
-    let each = by_address.into_values().map(|writes| of_address(world, writes));
+    let each = by_address.into_values().map(|own| of_address(world, writes, own));
     let mut changes = gather(each)?.concat();
     changes.sort_by_key(|change| change.action);
     Ok(changes)
 }
 
-fn of_address(world: &World<'_>, mut writes: Vec<&Write<'_>>) -> Result<Vec<Change>, Unread> {
+fn of_address(
+    world: &World<'_>,
+    all: &Writes<'_>,
+    mut writes: Vec<&Write<'_>>,
+) -> Result<Vec<Change>, Unread> {
     // A release stands in for its objects where those are not known.
     let is_unlisted = writes.iter().any(|it| it.step.is_release() && it.after.reason().is_some());
+    let roles =
+        writes.iter().filter(|it| it.step.is_kind("Role") || it.step.is_kind("ClusterRole"));
+    let roles: HashSet<&str> = roles.map(|it| &*it.object.name).collect();
     let replaced: HashSet<_> = writes
         .iter()
         .filter(|it| it.step.creates() && it.step.keeps_name())
@@ -45,14 +61,37 @@ fn of_address(world: &World<'_>, mut writes: Vec<&Write<'_>>) -> Result<Vec<Chan
     let Some(first) = writes.first() else { return Ok(Vec::new()) };
     let step = world.objects.step(&first.step.address).unwrap_or(first.planned);
 
+    let stored = if step.is_release() { world.contents(step)?.deployed() } else { None };
+    let keepers = all_at_once(writes.iter().map(|it| stale_pods::keepers(world, all, it)))?;
+    let summarize = |at: usize, show: &dyn Fn(&str) -> String| {
+        let write = writes[at];
+        let old = stored.and_then(|all| all.get(&write.object)).unwrap_or(&Value::Null);
+        let has_role = &|name: &str| roles.contains(name);
+        let object = Versions { write, old, new: &write.written, show, has_role };
+        // The plan shows the values of any other resource.
+        let is_charted = write.source != Source::Plan && !write.step.destroys();
+        let mut found = if is_charted { highlights::highlights(&object) } else { Vec::new() };
+        found.extend(stale_pods::highlight(&keepers[at], show));
+        let fields = highlights::other_fields(&object, &found);
+        (found, Vec::from_iter(fields.iter().map(|it| object.path(it))))
+    };
+
+    // A first pass tells the screen which texts it must prove.
     let names = writes.iter().flat_map(|it| it.object.namespace.iter().chain([&it.object.name]));
     let keys = writes.iter().flat_map(|it| &it.fields).flat_map(FieldPath::texts);
-    let shown: HashSet<String> = names.cloned().chain(keys).collect();
+    let shown: RefCell<HashSet<String>> = RefCell::new(names.cloned().chain(keys).collect());
+    let note = |text: &str| {
+        shown.borrow_mut().insert(text.into());
+        text.to_owned()
+    };
+    (0..writes.len()).for_each(|at| drop(summarize(at, &note)));
+    let shown = shown.into_inner();
     let has_diff = world.policy.diff && step.is_release() && !is_unlisted;
     let screen = Screen::new(world, step, &|text, _| has_diff || shown.contains(text))?;
     let differ = has_diff.then(|| Differ::new(world, step, &writes, &screen)).transpose()?;
 
-    let change = |write: &&Write<'_>| {
+    let show = |text: &str| if screen.hides(text) { HIDDEN } else { text }.to_owned();
+    let change = |(at, write): (usize, &&Write<'_>)| {
         let action = match write.step.verb {
             Verb::Creates if write.step.keeps_name() => ChangeAction::Replace,
             Verb::Creates => ChangeAction::Create,
@@ -61,6 +100,7 @@ fn of_address(world: &World<'_>, mut writes: Vec<&Write<'_>>) -> Result<Vec<Chan
         };
         let mut change = Change::new(step.address.clone(), action, screen.object(&write.object));
         change.fields = write.fields.iter().map(|it| screen.path(it).to_string()).collect();
+        (change.highlights, change.other_fields) = summarize(at, &show);
         change.restarts_pods = write.restarts_pods();
         change.is_in_release = write.source != Source::Plan;
         change.is_hook = write.source == Source::Hook;
@@ -68,7 +108,7 @@ fn of_address(world: &World<'_>, mut writes: Vec<&Write<'_>>) -> Result<Vec<Chan
         change.diff = differ.map(|differ| differ.diff(write));
         change
     };
-    Ok(writes.iter().map(change).collect())
+    Ok(writes.iter().enumerate().map(change).collect())
 }
 
 /// Whether it becomes the release's, which is a change though no field of the chart's differs.

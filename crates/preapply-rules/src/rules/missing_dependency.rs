@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use humantime::format_duration;
-use preapply_core::unstable::{Order, Proposal, Step, listing};
+use preapply_core::unstable::{Order, Proposal, Step, short_listing};
 use preapply_core::{ObjectId, Rule};
 use preapply_forecast::unstable::{
     Intercepted, PodSelector, Webhook, Workload, fails_closed, intercepts, is_conditional,
@@ -140,9 +140,8 @@ impl Gap<'_> {
     fn warning(&self, world: &World<'_>) -> Proposal {
         let Self { registration, webhook, server, early } = self;
         let (first, server_address) = (early[0], &server.step.address);
-        let others = early[1..].iter().take(NAMED).map(|it| it.step.address.to_string());
-        let more = early.len().checked_sub(NAMED + 2).map(|it| format!("{} more", it + 1));
-        let others = Some(listing(others.chain(more))).filter(|it| !it.is_empty());
+        let others = short_listing(early[1..].iter().map(|it| &it.step.address), NAMED);
+        let others = Some(others).filter(|it| !it.is_empty());
         let message = format!(
             "{} registers the webhook {} before the pods of {} run, and {} may be written in between. \
              The server would then refuse it with \"failed calling webhook\".{}",

@@ -17,6 +17,7 @@ mod explained;
 mod failed_create;
 mod hand_over;
 mod healthy;
+mod highlights;
 mod injected_secret;
 mod layers;
 mod legacy_token;
