@@ -2,6 +2,8 @@
 
 use std::io;
 
+use preapply::unstable::Repeats;
+use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::prelude::*;
 
 use crate::runner;
@@ -29,7 +31,17 @@ pub(crate) fn init() {
         .with_target(false)
         .with_level(false)
         .without_time();
-    tracing_subscriber::registry().with(ours).with(lines).init();
+    tracing_subscriber::registry().with(ours).with(Once::default()).with(lines).init();
+}
+
+/// Lets each step be announced once.
+#[derive(Default)]
+struct Once(Repeats);
+
+impl<S: tracing::Subscriber> Layer<S> for Once {
+    fn event_enabled(&self, event: &tracing::Event<'_>, _: Context<'_, S>) -> bool {
+        !self.0.is_repeat(event)
+    }
 }
 
 /// Prints text that the runner will not act on.

@@ -102,7 +102,8 @@ impl iter::Sum for Quantity {
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A count of 1024 is no `1Ki` to a reader, and no memory is that small.
-        let units = BINARY.iter().filter(|(_, bits)| *bits > 10 && self.0 >= Decimal::from(1_u64 << bits));
+        let units =
+            BINARY.iter().filter(|(_, bits)| *bits > 10 && self.0 >= Decimal::from(1_u64 << bits));
         let scaled = units.map(|(suffix, bits)| (self.0 / Decimal::from(1_u64 << bits), suffix));
         let is_round = self.0.is_integer() && (self.0 % Decimal::from(1000)).is_zero();
         let (whole, largest) =

@@ -39,6 +39,7 @@ mod exceptions;
 mod interrupt;
 mod options;
 mod policy_file;
+mod repeats;
 mod saved_plan;
 mod system;
 
@@ -60,6 +61,7 @@ pub use preapply_report::unstable::{
 /// What the Action shares with this crate. Not public API: it may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::repeats::Repeats;
     pub use preapply_core::unstable::RuleScope;
 
     pub use crate::commands::{prepare_outputs, remove_plan, write_reports};

@@ -78,6 +78,7 @@ fn an_upgrade_is_listed_as_helm_patches_it_and_a_reader_sees_the_same() {
     );
     let word = project.live("secrets/login")["data"]["word"].as_str().unwrap().to_owned();
     let diff = project.preapply(&["check", "--diff"]).exits(0).never_says(&word);
+    let diff = diff.says("(restarts pods): image web -> newer");
     diff.never_says("hot-fix").says("-   |   colour: blue").says("+   |   colour: turquoise");
 
     let reader = project.cluster.user(&project.namespace);

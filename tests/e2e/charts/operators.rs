@@ -1,5 +1,7 @@
 //! Custom objects behind the release that brings their CRD.
 
+use std::collections::BTreeSet;
+
 use preapply_tests::Project;
 
 use super::{APP, CRD, GADGET, HELM_3, KUBECTL, chart, connect, helm, helm_project, release};
@@ -54,6 +56,8 @@ fn an_object_is_judged_by_the_crd_that_comes_before_it() {
     write("owner: a", "/v1");
     let run = project.report(&["check", "--strict"]).finds_nothing();
     assert_eq!(run.json()["checked"], 4, "{run}");
+    let said = Vec::from_iter(run.stderr.lines());
+    assert_eq!(said.len(), BTreeSet::from_iter(&said).len(), "a step is announced twice in {run}");
 
     write("colour: blue", "/v1beta1");
     let applied = project.apply(&["-json"]).exits(1).says("owner: Required value");

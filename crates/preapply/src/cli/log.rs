@@ -18,6 +18,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::progress::Progress;
 use crate::Error;
+use crate::repeats::Repeats;
 
 #[derive(Clone)]
 pub(super) struct Log {
@@ -26,6 +27,7 @@ pub(super) struct Log {
     is_live: bool,
     /// Only on a terminal that can be redrawn.
     progress: Option<Arc<Mutex<Progress>>>,
+    repeats: Arc<Repeats>,
 }
 
 /// That of the terminal on standard error.
@@ -43,7 +45,7 @@ impl Log {
         let is_live = verbosity == 0 && io::stderr().is_terminal();
         // Without colours, the codes that move the cursor are stripped too.
         let redraws = is_live && AutoStream::choice(&io::stderr()) != ColorChoice::Never;
-        Self { level, is_live, progress: redraws.then(Arc::default) }
+        Self { level, is_live, progress: redraws.then(Arc::default), repeats: Arc::default() }
     }
 
     /// Shows what `work` logs on this thread.
@@ -88,6 +90,11 @@ impl<S: Subscriber> Layer<S> for Log {
         let target = event.metadata().target();
         if target == OUTPUT_TARGET {
             return self.line(&message);
+        }
+        // Whoever reads along would take the line before for what a second plan is waiting on.
+        let is_shown_again = self.level > Level::INFO || (self.is_live && message == "planning");
+        if self.repeats.is_repeat(event) && !is_shown_again {
+            return;
         }
         let message = inert(&message);
         match (*event.metadata().level(), self.is_live) {
