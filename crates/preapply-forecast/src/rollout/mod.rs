@@ -114,6 +114,15 @@ impl Rollout {
         Run { is_certain, ..likely }
     }
 
+    /// Whether its controller has nothing to do but say that it has finished.
+    pub fn is_instant(&self) -> bool {
+        let makes_replica_set =
+            matches!(self.workload.kind, Kind::Deployment(_)) && self.has_new_template();
+        !makes_replica_set
+            && self.stuck_pod().is_none()
+            && self.step_through(Hurdle::None, false, |_, _| {}).0.changes == 0
+    }
+
     /// Whether `nodes` take its old pods and its new ones at once, wherever those are put.
     pub fn has_ample_room(&self, nodes: &[Node]) -> bool {
         let (old, there) = match &self.start {

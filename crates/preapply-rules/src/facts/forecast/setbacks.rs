@@ -17,8 +17,9 @@ impl Forecast<'_> {
         by_quota: impl Iterator<Item = Setback>,
     ) -> Result<Option<Setback>, Unread> {
         let Some(workload) = workload_of(of)? else { return Ok(None) };
-        let mut checks = vec![Ok(flawed_wait(of, &workload))];
-        if let Some(rollout) = &self.rollout(of, Detail::Status)? {
+        let rollout = self.rollout(of, Detail::Status)?;
+        let mut checks = vec![Ok(flawed_wait(of, &workload, rollout.as_ref()))];
+        if let Some(rollout) = &rollout {
             let [unhindered, refused, not_ready, unbound] =
                 [Hurdle::None, Hurdle::Refused, Hurdle::NotReady, Hurdle::Unbound]
                     .map(|it| rollout.run(it));
@@ -81,18 +82,16 @@ impl Forecast<'_> {
 type Found = Result<Option<Obstacle>, Unread>;
 
 /// Why the provider's wait fails, whatever the pods do.
-fn flawed_wait(of: &Write<'_>, workload: &Workload) -> Option<Setback> {
+fn flawed_wait(of: &Write<'_>, workload: &Workload, rollout: Option<&Rollout>) -> Option<Setback> {
     let live = Workload::read(of.live()).filter(|_| !of.step.creates());
-    // A new annotation of a Deployment is answered so quickly that the wait mostly misses it.
-    let keeps_spec = || !of.fields.iter().any(|it| it.is_under(&["spec"]));
     let obstacle = match of.wait?.flaw? {
         Flaw::RejectsOnDelete if workload.updates_on_delete() => Obstacle::certain(
             "the provider cannot follow the OnDelete strategy, and fails on it".into(),
             "Use the RollingUpdate strategy.",
         ),
-        Flaw::MissesFinishedRollout if live.is_some() && keeps_spec() => Obstacle::likely(
-            "the write changes nothing in its spec, and this version of the provider ends its wait \
-             only when it sees the object change"
+        Flaw::MissesFinishedRollout if rollout.is_none_or(Rollout::is_instant) => Obstacle::likely(
+            "the write starts and stops no pod, and this version of the provider misses a rollout \
+             that is over before it looks"
                 .into(),
             "Upgrade the provider to 2.3 or later.",
         ),

@@ -23,12 +23,14 @@ impl Forecast<'_> {
             Ok(all.into_iter().filter(|it| it.step.writes()).map(Write::content))
         };
         Ok(match stuck_container(pod) {
-            _ if self.is_prepared(of) => true,
+            // An earlier step may push the image, which a hook does not.
             Some(it) if it.cannot_pull() => {
-                written("ServiceAccount")?.any(|it| it["imagePullSecrets"].is_array())
+                self.verdicts.earlier_changes.preparer(&of.step).is_some()
+                    || written("ServiceAccount")?.any(|it| it["imagePullSecrets"].is_array())
                     || written("Secret")?
                         .any(|it| text(&it["type"]).is_some_and(|it| it.contains("docker")))
             }
+            _ if self.is_prepared(of) => true,
             Some(_) => {
                 let needs = needs(of.namespace(), workload);
                 // Another workload may be the database that it cannot reach.

@@ -209,6 +209,22 @@ fn an_update_waits_for_pods_that_crash_already() {
 }
 
 #[test]
+fn a_hook_may_end_a_crash_but_supplies_no_image() {
+    let at = "helm_release.app";
+    let object = sized(1, "web:1", "1");
+    let upgrading = |reason| {
+        let scene = Scene::new().installed(at, UPDATE, &web(), object.clone());
+        let scene = scene.change(at, |it| it.after["wait"] = true.into());
+        let rendering = Some(rendering([(web(), object.clone())]));
+        let chart = Some(ChartTrial { may_prepare: true, rendering, ..ChartTrial::default() });
+        running(scene, &object, Some(reason)).tried(at, Trial { chart, ..Trial::default() })
+    };
+    let rules = |it: Scene| Vec::from_iter(it.foreseen().0.iter().map(|it| it.finding.rule));
+    assert!(rules(upgrading("ImagePullBackOff")).contains(&Rule::WouldHang));
+    assert!(!rules(upgrading("CrashLoopBackOff")).contains(&Rule::WouldHang));
+}
+
+#[test]
 fn kubectl_waits_in_vain_for_a_write_that_changes_nothing() {
     let values = kubectl(&web()).with(json!({"wait_for_rollout": true}));
     let scene = running(Scene::new().plan(RAW, UPDATE, values), &sized(1, "web:1", "1"), None);
@@ -216,8 +232,14 @@ fn kubectl_waits_in_vain_for_a_write_that_changes_nothing() {
     let annotated =
         || storing(sized(1, "web:1", "1").with(json!({"metadata": {"annotations": {"a": "b"}}})));
     with("2.1.3").foretells(RAW, annotated(), WARNING, "wait up to 20m");
-    with("2.1.3").foretells(RAW, Trial::not(Trial::SENDS_NOTHING), WARNING, "changes nothing");
+    with("2.1.3").foretells(RAW, Trial::not(Trial::SENDS_NOTHING), WARNING, "stops no pod");
     with("2.1.3").foretells(RAW, storing(sized(1, "web:2", "1")), "checked", "");
+    let set = ObjectId::new("apps/v1", "StatefulSet", Some("team"), "web");
+    let new = Scene::new().create(RAW, kubectl(&set).with(json!({"wait_for_rollout": true})));
+    for (replicas, outcome) in [(0, WARNING), (1, "checked")] {
+        let object = sized(replicas, "web:1", "1").with(json!({"kind": "StatefulSet"}));
+        new.clone().version_of(KUBECTL, "2.1.3").foretells(RAW, storing(object), outcome, "");
+    }
     for mended in ["2.0.4", "2.3.0"] {
         with(mended).foretells(RAW, annotated(), "checked", "");
     }
