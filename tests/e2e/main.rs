@@ -42,6 +42,7 @@ mod state_files;
 mod support;
 mod tokens;
 mod undo;
+mod unknown_values;
 mod unordered_states;
 mod wait;
 mod workspaces;

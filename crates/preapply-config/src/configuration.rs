@@ -74,8 +74,9 @@ impl Configuration {
     }
 
     fn of(modules: Modules) -> Self {
+        let graph = Graph::new(&modules);
         let mut config =
-            Config { resources: resource::describe_all(&modules), ..Config::default() };
+            Config { resources: resource::describe_all(&modules, &graph), ..Config::default() };
         for (path, module) in &modules {
             let end = |block: &Block, name| block.attribute(name)?.text.parse().ok();
             let moved = module.blocks("moved").filter_map(|block| {
@@ -93,6 +94,9 @@ impl Configuration {
                     .filter_map(|block| Some((path.clone(), end(block, "from")?))),
             );
             config.providers.extend(provider::locations(path, module));
+            let used =
+                ["provider", "ephemeral", "check"].into_iter().flat_map(|it| module.blocks(it));
+            config.used_while_planning.extend(used.flat_map(|it| graph.references_in(path, it)));
         }
         Self { config, modules }
     }

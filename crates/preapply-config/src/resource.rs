@@ -14,12 +14,14 @@ use crate::reads::{self, Reads};
 use crate::syntax::{Attribute, Block, Path};
 use crate::{edit, expression, provider};
 
-pub(crate) fn describe_all(modules: &Modules) -> BTreeMap<Address, ResourceConfig> {
-    let graph = Graph::new(modules);
+pub(crate) fn describe_all(
+    modules: &Modules,
+    graph: &Graph<'_>,
+) -> BTreeMap<Address, ResourceConfig> {
     let attributes = PROVIDERS.iter().filter_map(|provider| provider.accounts()?.token_attribute());
     let secret_name_reads: BTreeMap<_, _> =
-        attributes.flat_map(|name| reads::of(&graph, name)).collect();
-    let clock = Clock::new(&graph);
+        attributes.flat_map(|name| reads::of(graph, name)).collect();
+    let clock = Clock::new(graph);
     let blocks = modules.iter().flat_map(|(path, module)| {
         module.blocks.iter().filter_map(move |block| Some((graph::address(path, block)?, block)))
     });

@@ -27,7 +27,7 @@ pub struct ChartTrial {
 
     /// Whether a hook, which no dry run runs, may change the cluster before the writes.
     pub may_prepare: bool,
-    /// What the chart rendered, if Helm got as far as its record and every input was known.
+    /// What the chart rendered, if Helm got as far as its record.
     pub rendering: Option<Rendering>,
     /// The CRDs that an install sent from `crds/`, those of subcharts included.
     pub definitions: Vec<Value>,
@@ -35,8 +35,6 @@ pub struct ChartTrial {
     pub has_rendered: bool,
     /// The values of the Secrets that it read before then, as a template's `lookup` does.
     pub looked_up: Vec<Value>,
-    /// Where some inputs are not known: the objects that it renders for any, but with other content.
-    pub approximate: BTreeMap<ObjectId, Value>,
     /// Where each object is in `writes`, once that has been asked.
     pub positions: OnceLock<HashMap<ObjectId, usize>>,
 }
@@ -72,6 +70,8 @@ pub struct Rendering {
     pub objects: BTreeMap<ObjectId, Value>,
     /// Its hooks.
     pub hooks: Vec<Hook>,
+    /// The kinds of which it may have more, depending on a value that is not known yet.
+    pub open_kinds: BTreeSet<String>,
     /// The CRDs in its `crds/`, without those of subcharts.
     pub definitions: Vec<Value>,
     /// The chart's name and version.

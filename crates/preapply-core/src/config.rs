@@ -19,6 +19,9 @@ pub struct Config {
     pub providers: BTreeMap<ProviderRef, Location>,
     /// The blocks that each of those refers to.
     pub provider_sources: BTreeMap<ProviderRef, BTreeSet<Address>>,
+    /// The blocks that any provider block, ephemeral resource or check refers to. A plan hands their
+    /// values to the outside world.
+    pub used_while_planning: BTreeSet<Address>,
     /// Where reading gave up on a file. Anything may be declared in the part that was not read.
     pub unread: Vec<Location>,
 }

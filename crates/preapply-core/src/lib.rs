@@ -25,6 +25,7 @@ mod inventory;
 mod json;
 mod kinds;
 mod live;
+mod made_up;
 mod managers;
 mod moves;
 mod object;
@@ -68,6 +69,7 @@ pub mod unstable {
     pub use crate::json::{fields, items, leaves, text};
     pub use crate::kinds::{BuiltIn, WORKLOADS, is_built_in, plural, removed_in};
     pub use crate::live::{Live, TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID, TOKEN_TYPE};
+    pub use crate::made_up::{MADE_UP, UNKNOWN, in_common};
     pub use crate::managers::{Managed, Writer, written_by_others};
     pub use crate::moves::{Moved, Moves};
     pub use crate::objects::Objects;

@@ -61,6 +61,8 @@ pub struct ResourceChange {
     pub moved_from: Option<Address>,
     /// Whether an `import` block brings it into state.
     pub importing: bool,
+    /// Its two plans with made-up values in place of unknown ones, if they were made and differ.
+    pub made_up: Option<[Arc<Self>; 2]>,
 }
 
 /// One end of a change.
@@ -167,11 +169,15 @@ impl Plan {
 }
 
 impl ResourceChange {
-    /// The attributes on `side`, and their marks of sensitivity.
+    /// The attributes on `side`, and their marks of sensitivity. A secret may be part of a value
+    /// that is not known yet, so this has such a value made up.
     pub fn on(&self, side: Side) -> (&Value, &Value) {
         match side {
             Side::Before => (&self.before, &self.before_sensitive),
-            Side::After => (&self.after, &self.after_sensitive),
+            Side::After => match &self.made_up {
+                Some([first, _]) => first.on(side),
+                None => (&self.after, &self.after_sensitive),
+            },
         }
     }
 }

@@ -40,7 +40,8 @@ pub struct Trial {
     pub rewrites: Vec<Rewrite>,
     /// What else the apply must do, and an access review says that it may not.
     pub withheld: Vec<Operation>,
-
+    /// Whether it is what two dry runs with made-up values have in common.
+    pub has_made_up_values: bool,
     /// Sensitive values that the plan does not mark.
     pub secrets: Vec<Value>,
     /// For a release, all that Helm sent.

@@ -21,7 +21,7 @@ use super::launch::Launch;
 use super::pool::MOST_STARTS;
 use super::provider_process::ProviderProcess;
 use super::server::Server;
-use super::stand_ins::{STAND_INS, what_both_show};
+
 use super::{STAND_IN, coming_kinds, values};
 
 /// Each release takes a provider process, which loads the cluster's whole schema.
@@ -78,6 +78,9 @@ pub(crate) async fn try_all(
 ) -> Result<Vec<Trial>, Error> {
     let charts = &Charts { server, launch, config, helm, driver };
     let attempt = |at: usize| async move {
+        if writes[at].1 == Purpose::Trial {
+            tracing::info!("asking the server about {}", writes[at].0.address);
+        }
         charts.trial(writes[at].0, writes[at].1).await.or_else(|untried| match untried {
             Untried::Provider(failure) if failure.is_crash() => Err(failure),
             Untried::Provider(failure) => Ok(Trial::not(failure.to_string())),
@@ -104,19 +107,6 @@ pub(crate) async fn try_all(
 
 impl Charts<'_> {
     async fn trial(&self, step: &Step, purpose: Purpose) -> Result<Trial, Untried> {
-        let [Some(first), Some(second)] =
-            STAND_INS.map(|it| self.helm.with_stand_in(step, self.config, it))
-        else {
-            return self.trial_as_given(step, purpose).await;
-        };
-        let (first, second) = futures::try_join!(
-            self.trial_as_given(&first, purpose),
-            self.trial_as_given(&second, purpose)
-        )?;
-        Ok(what_both_show(first, &second))
-    }
-
-    async fn trial_as_given(&self, step: &Step, purpose: Purpose) -> Result<Trial, Untried> {
         let Launch { version, kubernetes, .. } = self.launch;
         let quicker = self.helm.without_idle_checks(step, version.as_ref(), kubernetes);
         let step = quicker.as_ref().unwrap_or(step);

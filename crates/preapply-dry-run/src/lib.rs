@@ -24,7 +24,7 @@ mod provider_process;
 mod render;
 mod secrets;
 mod server;
-mod stand_ins;
+
 #[cfg(test)]
 mod tests;
 mod uninstall;

@@ -3,7 +3,7 @@
 use preapply_core::unstable::{Config, Rendered, Rendering, Side, Step, Trial, Variant};
 use preapply_helm::unstable::Revision;
 use preapply_plugin::unstable::Error;
-use preapply_providers::unstable::Releases;
+use preapply_providers::unstable::{Releases, made_up_steps};
 use tempfile::TempDir;
 
 use crate::chart::{self, Purpose};
@@ -39,8 +39,9 @@ pub async fn render_all(
             Variant::Definitions => Purpose::Definitions,
             _ => Purpose::Rendering,
         };
-        let step = helm.for_rendering(it.release, config, it.variant, chart);
-        (step, purpose)
+        let filled = made_up_steps(it.release, config).map(|[first, _]| first);
+        let release = filled.as_ref().unwrap_or(it.release);
+        (helm.for_rendering(release, config, it.variant, chart), purpose)
     }));
     let steps = Vec::from_iter(steps.iter().map(|(step, purpose)| (step, *purpose)));
     let rendered = |(Trial { chart, .. }, wanted): (Trial, &Wanted<'_>)| {

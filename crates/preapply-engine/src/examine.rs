@@ -43,8 +43,9 @@ pub(crate) async fn examine_with<T: Terraform, C: Clusters>(
         work.expected.is_none().then(|| unrehearsed::assume(real, &work.proposals)).flatten();
     let seen = work.expected.as_ref().or(assumed.as_ref()).unwrap_or(real);
     if seen.plan.failure.is_none() && !work.proposals.iter().any(is_veto) {
+        let filled = inquiry.unknowns.fill(run, seen, |_| true).await?;
         let Decision { proposals: mut found, coverage, changes, .. } =
-            inquiry.consult(seen, foretell).await?;
+            inquiry.consult(filled.as_ref().unwrap_or(seen), foretell).await?;
         // `adopt` is no step of an apply, and minds only what rules out its one adoption.
         if run.policy.only.is_some() {
             found.retain(Proposal::is_blocked);

@@ -12,12 +12,16 @@ use preapply_core::{Address, Finding};
 use preapply_helm::unstable::History;
 use preapply_kube::Error::{Settings, Unauthorized, Unavailable};
 use preapply_kube::unstable::CONCURRENCY;
-use preapply_picture::unstable::{Cluster, Decision, Query, Snapshot, Trials, Undecided, World};
+use preapply_picture::unstable::{
+    Cluster, Decision, Query, Snapshot, Trials, Undecided, World, what_both_show,
+};
+use preapply_providers::unstable::made_up_steps;
 use preapply_rules::unstable::{cluster_makers, decide};
 
 use crate::error::{Error, Stop};
 use crate::observation::Observation;
 use crate::ports::Clusters;
+use crate::unknowns::Unknowns;
 
 /// What the clusters have answered about one real state and the drafts made from it. It must not
 /// outlast a write to a cluster.
@@ -29,6 +33,7 @@ pub struct Inquiry<'a, C> {
     trials: Trials,
     /// The change that each trial was of.
     tried: HashMap<Address, Arc<ResourceChange>>,
+    pub(crate) unknowns: Unknowns,
     /// The findings that `--skip` has kept quiet.
     pub(crate) skipped: Vec<Finding>,
     /// The names of objects that a secret has shaped.
@@ -48,6 +53,7 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
             snapshot,
             trials,
             tried,
+            unknowns: Unknowns::default(),
             skipped: Vec::new(),
             hidden_names: SensitiveNames::default(),
             unreachable,
@@ -162,16 +168,15 @@ impl<'a, C: Clusters> Inquiry<'a, C> {
         provider: &ProviderRef,
         writes: &[&Step],
     ) -> Result<(), Stop> {
-        let all =
-            |reason| writes.iter().map(|it| (it.address.clone(), Trial::not(reason))).collect();
-        let trials: Trials = match self.snapshot.get(provider) {
+        let all = |reason| vec![Trial::not(reason); writes.len()];
+        let trials = match self.snapshot.get(provider) {
             _ if writes.is_empty() => return Ok(()),
             Some(Ok(_)) if self.policy.no_dry_run => all("the dry run is turned off"),
-            Some(Ok(_)) => self.clusters.try_out(provider, seen, writes).await?,
+            Some(Ok(_)) => try_each(self.clusters, seen, provider, writes).await?,
             Some(Err(Unknown::UntilApply)) => all("its cluster will not be known until the apply"),
             _ => all("its cluster is not known"),
         };
-        self.trials.extend(trials);
+        self.trials.extend(writes.iter().map(|it| it.address.clone()).zip(trials));
         self.tried.extend(writes.iter().map(|it| (it.address.clone(), Arc::clone(&it.change))));
         Ok(())
     }
@@ -198,6 +203,26 @@ fn is_yet_to_come(provider: &ProviderRef, seen: &Observation) -> bool {
     let Observation { stored, plan, config, objects, .. } = seen;
     !stored.has_objects(provider)
         && !cluster_makers(provider, plan, config, &objects.graph).is_empty()
+}
+
+/// A write with made-up values is tried twice.
+async fn try_each(
+    clusters: &impl Clusters,
+    seen: &Observation,
+    provider: &ProviderRef,
+    writes: &[&Step],
+) -> Result<Vec<Trial>, Stop> {
+    let made_up = Vec::from_iter(writes.iter().map(|step| made_up_steps(step, &seen.config)));
+    let sent = writes.iter().zip(&made_up).flat_map(|(step, made_up)| match made_up {
+        Some(both) => both.iter().collect(),
+        None => vec![*step],
+    });
+    let mut trials = clusters.try_out(provider, seen, &Vec::from_iter(sent)).await?.into_iter();
+    let joined = made_up.iter().filter_map(|made_up| match made_up {
+        Some(_) => Some(what_both_show(trials.next()?, trials.next()?)),
+        None => trials.next(),
+    });
+    Ok(joined.collect())
 }
 
 /// Has Helm render charts once more.

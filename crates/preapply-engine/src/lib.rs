@@ -35,6 +35,7 @@ mod secrets;
 mod simulation;
 mod stage;
 mod undo;
+mod unknowns;
 mod unrehearsed;
 mod verify;
 mod worklist;
@@ -52,7 +53,7 @@ pub mod unstable {
     pub use crate::observation::{Observation, PlanFile, Source, summarize};
     pub use crate::observe::{observe, observe_at_once};
     pub use crate::ports::{
-        Accounts, Approver, Clusters, Installation, Lookup, Proposed, Question, Rehearsal,
+        Accounts, Approver, Clusters, Installation, Lookup, MadeUpScope, Proposed, Question, Rehearsal,
         RehearsalScope, Sources, Terraform,
     };
     pub use crate::rounds::repair;

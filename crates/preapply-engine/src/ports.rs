@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use preapply_core::unstable::{
     Config, Denied, Insertion, Inventory, Live, NewEntry, Plan, ProviderName, ProviderRef,
-    Rendered, Scope, Selection, Served, Step, Trial, Unknown, Variant, Versions,
+    Rendered, ResourceChange, Scope, Selection, Served, Step, Trial, Unknown, Variant, Versions,
 };
 use preapply_core::{Address, Change, Finding, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History, Revision};
@@ -44,6 +44,13 @@ pub trait Terraform {
 
     /// Plans as if `state` had been pushed.
     async fn rehearse(&self, state: &State, scope: RehearsalScope<'_>) -> Result<Rehearsal, Stop>;
+
+    /// Plans twice from a private copy of the state that is `seen`, each time with other made-up values.
+    async fn plan_made_up(
+        &self,
+        seen: &Observation,
+        scope: &MadeUpScope<'_>,
+    ) -> Result<[Plan; 2], Stop>;
 
     /// Applies a saved plan, and has each step's phases `noted` as they come. Returns why it has failed,
     /// if it has. Later plans leave out each `-replace` that it has carried out.
@@ -101,6 +108,16 @@ pub struct RehearsalScope<'a> {
     pub seeds: &'a [&'a Address],
     /// Unless this is empty, resources that are not in it may be left out.
     pub only: &'a [Address],
+}
+
+/// What is planned with made-up values.
+pub struct MadeUpScope<'a> {
+    /// The changes that are taken as applied. Each unknown place in them gets a made-up value.
+    pub applied: Vec<(Address, ResourceChange)>,
+    /// The entries that are left out, so that their resources are planned as new.
+    pub absent: Vec<&'a Address>,
+    /// The resources to plan.
+    pub targets: BTreeSet<Address>,
 }
 
 /// What stays the same for a whole run.
@@ -195,7 +212,7 @@ pub trait Clusters {
         provider: &ProviderRef,
         seen: &Observation,
         writes: &[&Step],
-    ) -> Result<Trials, Stop>;
+    ) -> Result<Vec<Trial>, Stop>;
 
     /// What each of `releases` renders, given its installed revision. Helm is stopped before its first object.
     async fn render(

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use preapply_core::unstable::{Origin, Proposal, StateEdit};
+use preapply_core::unstable::{Origin, Proposal, StateEdit, Step};
 use preapply_core::{Address, Rule, Status};
 use preapply_judge::unstable::{Evidence, Objection, judge};
 use preapply_picture::unstable::World;
@@ -64,8 +64,10 @@ async fn explore<T: Terraform, C: Clusters>(
     for _ in 0..MAX_ROUNDS {
         let seen = work.expected.as_ref().unwrap_or(real);
         run.secrets.learn(seen);
+        // Only a release's objects need it: any other unknown name is of an object that is to come.
+        let filled = inquiry.unknowns.fill(run, seen, Step::is_release).await?;
         // An adoption that lacks only consent is drafted too: the user must know what it would do.
-        let proposals = inquiry.decide(seen).await?.into_iter();
+        let proposals = inquiry.decide(filled.as_ref().unwrap_or(seen)).await?.into_iter();
         let (mut edits, rest): (Vec<_>, Vec<_>) = proposals
             .map(|it| declined.get(&key(&it)).cloned().unwrap_or(it))
             .partition(Proposal::edits_only_state);

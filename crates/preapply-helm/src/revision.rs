@@ -82,6 +82,7 @@ impl Revision {
         let source = Source::parse(&self.source).unwrap_or_default();
 
         Some(Rendering {
+            open_kinds: Default::default(),
             objects: self.manifest.parse_whole()?,
             hooks: self.hooks(),
             definitions: source.definitions(),

@@ -11,6 +11,7 @@ mod changes;
 mod cluster;
 mod custody;
 mod disclosure;
+mod made_up;
 mod releases;
 mod snapshot;
 mod verdict;
@@ -25,6 +26,7 @@ pub mod unstable {
     pub use crate::custody::Custody;
     pub use crate::disclosure::Decision;
     pub use crate::disclosure::screen::Screen;
+    pub use crate::made_up::what_both_show;
     pub use crate::releases::{Contents, installs_over, options, takes_ownership};
     pub use crate::snapshot::{
         Cluster, Optional, Query, Snapshot, StandIn, Trials, Undecided, Unread, all_at_once, gather,

@@ -131,6 +131,7 @@ impl<'a> World<'a> {
                 (if listed.is_kept { Verb::Forgets } else { Verb::Deletes }, old)
             }
             (Some((old, _)), None) => (Verb::Holds, old),
+            (Some((old, _)), Some(None)) if contents.may_have_more(&old.kind) => (Verb::Holds, old),
             // An upgrade goes by the policy on the live object, where an uninstall goes by the manifest.
             (Some((old, listed)), Some(None)) => {
                 let live = self.live(&release.provider, old).if_allowed()?.flatten();
@@ -166,6 +167,12 @@ impl<'a> Contents<'a> {
             .flatten()
             .flat_map(|listing| listing.keys())
             .chain(self.rendering().into_iter().flat_map(BTreeMap::keys))
+    }
+
+    fn may_have_more(&self, kind: &str) -> bool {
+        self.chart
+            .and_then(|it| it.rendering.as_ref())
+            .is_some_and(|it| it.open_kinds.contains(kind))
     }
 
     /// The objects that an upgrade starts from, as they were rendered.

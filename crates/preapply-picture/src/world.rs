@@ -2,10 +2,11 @@
 
 use preapply_core::unstable::{
     Config, Live, Objects, Order, Plan, Policy, ProviderRef, Step, Stored, StoredState, Trial,
-    Unknown, Versions,
+    Unknown, Versions, in_common,
 };
 use preapply_core::{Address, ObjectId};
-use preapply_providers::unstable::{Context, may_do_anything, provider_for};
+use preapply_helm::unstable::as_stored;
+use preapply_providers::unstable::{Context, made_up_steps, may_do_anything, provider_for};
 use serde_json::Value;
 
 use crate::snapshot::{Cluster, Optional, Query, Snapshot, Trials, Unread};
@@ -44,10 +45,13 @@ impl<'a> World<'a> {
 
     /// The object after `step` in Kubernetes' own shape, as far as the plan tells.
     pub fn content(&self, step: &Step) -> Value {
+        let planned = |step: &Step| provider_for(&step.provider).content(step, self.config);
         if step.release.is_some() {
             self.rendered(step).cloned().unwrap_or_default()
+        } else if let Some([first, second]) = made_up_steps(step, self.config) {
+            in_common(&as_stored(planned(&first)), &as_stored(planned(&second)))
         } else {
-            provider_for(&step.provider).content(step, self.config)
+            planned(step)
         }
     }
 

@@ -40,10 +40,10 @@ pub mod unstable {
         subject_of_type,
     };
     pub use crate::sensitive::sensitive_names;
-    pub use crate::steps::objects_of;
+    pub use crate::steps::{made_up_steps, objects_of};
     pub use crate::types::{
         AccountSite, Adoption, BlockArguments, Caveat, Comparison, Context, Conversion,
-        EntryContent, Found, Guide, Method, ProbeRequest, Progress, UNKNOWN, field,
+        EntryContent, Found, Guide, Method, ProbeRequest, Progress, field,
     };
     pub use crate::waits::{Flaw, Wait};
 

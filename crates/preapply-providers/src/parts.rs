@@ -110,8 +110,11 @@ pub trait Releases: Sync {
         environment: &Environment,
     ) -> Option<Driver>;
 
-    /// The step with `stand_in` for each input that is not known yet, if those are all single values.
-    fn with_stand_in(&self, step: &Step, config: &Config, stand_in: &str) -> Option<Step>;
+    /// The step with `value` for each write-only input, if it sends any. No plan holds those.
+    fn with_write_only(&self, step: &Step, config: &Config, value: &str) -> Option<Step>;
+
+    /// The arguments by which it fetches the chart, even in a plan. None may get a made-up value.
+    fn fetching_arguments(&self) -> &'static [&'static str];
 
     /// Whether it sends the write-only values of `step`, if there are any.
     fn sends_write_only(&self, step: &Step) -> bool;

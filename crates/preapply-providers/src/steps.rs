@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use preapply_core::Address;
 use preapply_core::unstable::{
-    Action, Config, Graph, Objects, Plan, ProviderRef, ResourceChange, Step, Stored, StoredState,
-    Subject, Verb,
+    Action, Config, Graph, MADE_UP, Objects, Plan, ProviderRef, ResourceChange, Step, Stored,
+    StoredState, Subject, Verb,
 };
 use serde_json::Value;
 
@@ -49,6 +49,28 @@ pub fn objects_of(plan: &Plan, state: &StoredState, config: &Config) -> Objects 
     Objects::new(steps, Graph::new(config))
 }
 
+/// `step` with each of the two made-up values for what is unknown or write-only, if it has any such.
+pub fn made_up_steps(step: &Step, config: &Config) -> Option<[Step; 2]> {
+    let provider = provider_for(&step.provider);
+    // A made-up namespace is not there, and Helm would not get far.
+    let planned =
+        step.change.made_up.as_ref().filter(|_| step.object.is_some() || !step.is_release());
+    let [first, second] = [0, 1].map(|at| {
+        let planned = planned.map(|all| {
+            let change = Arc::clone(&all[at]);
+            let subject =
+                provider.subject(step.address.resource_type(), &change.after, &change.unknown);
+            Step { object: subject.object(), subject, change, ..step.clone() }
+        });
+        let releases = provider.releases();
+        let written = releases.and_then(|it| {
+            it.with_write_only(planned.as_ref().unwrap_or(step), config, MADE_UP[at])
+        });
+        written.or(planned)
+    });
+    Some([first?, second?]).filter(|_| !step.destroys())
+}
+
 /// The steps of one change: the one that lets go of the old object, then the one that has the new.
 fn planned(
     provider: &dyn Provider,
@@ -88,7 +110,12 @@ fn planned(
         };
         step(verb, old)
     });
-    let new = subject(&change.after, &change.unknown);
+    let made_up = change.made_up.iter().flatten().map(|it| subject(&it.after, &it.unknown));
+    let new = match <[_; 2]>::try_from(Vec::from_iter(made_up)) {
+        // A manifest that is one text is unknown as a whole, though its name may not be.
+        Ok([first, second]) if first.object() == second.object() => first,
+        _ => subject(&change.after, &change.unknown),
+    };
     let verb = match change.action {
         _ if address.is_data() => {
             return Vec::from_iter(

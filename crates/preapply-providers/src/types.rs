@@ -8,9 +8,6 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-/// Stands in an object's content for a value that is set, but not known yet.
-pub const UNKNOWN: &str = "(known after apply)";
-
 /// What surrounds a resource.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {

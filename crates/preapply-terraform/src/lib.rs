@@ -13,6 +13,7 @@ mod error;
 mod installed;
 mod interrupt;
 mod layout;
+mod made_up;
 mod plan;
 mod plan_json;
 mod probe;
@@ -34,6 +35,7 @@ pub mod unstable {
     pub use crate::error::Error;
     pub use crate::interrupt::Interrupt;
     pub use crate::layout::workspace;
+    pub use crate::made_up::Schemas;
     pub use crate::plan::Planned;
     pub use crate::saved_plan::{Difference, SavedPlan};
     pub use crate::state::Pushed;

@@ -78,6 +78,20 @@ impl Terraform {
         }
     }
 
+    /// Plans `targets` from a `state` that has made-up values, and so must not be refreshed.
+    pub async fn plan_unrefreshed(
+        &self,
+        configuration: &Configuration,
+        state: &[u8],
+        targets: impl Iterator<Item = &Address>,
+    ) -> Result<Plan, Error> {
+        let shadow = Shadow::new(self, configuration, state).await?;
+        let mut command = shadow.enter(self.plan_command());
+        self.args.pass_variables(command.args(shadow.state_flags()).arg("-refresh=false"));
+        command.args(targets.map(|address| format!("-target={address}")));
+        Ok(self.finish_plan(command, shadow.enter(self.command("show")), true).await?.plan)
+    }
+
     /// Reads a plan that was saved earlier.
     pub async fn show(&self, file: &Path) -> Result<Plan, Error> {
         let (name, engine) =

@@ -13,7 +13,7 @@ use preapply_core::{Address, Finding, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History, Revision};
 use preapply_judge::unstable::Approval;
 use preapply_kube::unstable::Creation;
-use preapply_picture::unstable::{Cluster, Trials};
+use preapply_picture::unstable::Cluster;
 use preapply_providers::unstable::PROVIDERS;
 use preapply_terraform::unstable::{ApplyFailure, Phase, Pushed};
 use preapply_tfstate::{Entry, State};
@@ -28,7 +28,7 @@ use super::world::World;
 use crate::error::{Error, Stop};
 use crate::observation::{Observation, PlanFile};
 use crate::ports::{
-    Accounts, Clusters, Installation, Lookup, Rehearsal, RehearsalScope, Terraform,
+    Accounts, Clusters, Installation, Lookup, MadeUpScope, Rehearsal, RehearsalScope, Terraform,
 };
 
 pub(super) struct Simulated {
@@ -75,6 +75,10 @@ impl Terraform for Simulated {
 
     fn config(&self) -> Arc<Config> {
         self.lock().project.config.clone().into()
+    }
+
+    async fn plan_made_up(&self, _: &Observation, _: &MadeUpScope<'_>) -> Result<[Plan; 2], Stop> {
+        Ok(Default::default())
     }
 
     async fn pull(&self) -> Result<State, Stop> {
@@ -147,7 +151,7 @@ impl Clusters for Simulated {
         _: &ProviderRef,
         _: &Observation,
         writes: &[&Step],
-    ) -> Result<Trials, Stop> {
+    ) -> Result<Vec<Trial>, Stop> {
         let trial = |world: &World, step: &Step| {
             let declared = world.project.declared.iter().find(|it| it.address == step.address);
             let chart = declared.filter(|_| step.is_release()).map(|it| ChartTrial {
@@ -171,10 +175,7 @@ impl Clusters for Simulated {
                 None => Trial { chart, ..Trial::not("the cluster is simulated") },
             }
         };
-        self.step(Kind::Other, |world| {
-            writes.iter().map(|it| (it.address.clone(), trial(world, it))).collect()
-        })
-        .await
+        self.step(Kind::Other, |world| writes.iter().map(|it| trial(world, it)).collect()).await
     }
 
     async fn history(

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    FieldPath, HIDDEN, Rendering, Side, Step, Verb, differences, has_arrived, leaves, text,
+    FieldPath, HIDDEN, Rendering, Side, Step, UNKNOWN, Verb, differences, has_arrived, leaves, text,
 };
 use serde_json::Value;
 use similar::TextDiff;
@@ -156,7 +156,7 @@ impl<'a> Differ<'a> {
             })),
             Value::Array(items) => (0..items.len()).map(|at| within(&|it| &it[at])).collect(),
             Value::String(text) if self.has_known_secret(text) => HIDDEN.into(),
-            real if place.witnesses.contains(&real) => real.clone(),
+            real if place.witnesses.contains(&real) || real == UNKNOWN => real.clone(),
             _ => mask.into(),
         }
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Config, FieldPath, HIDDEN, Rendering, SensitiveNames, Side, Step, fields, items, leaves, text,
-    words,
+    Config, FieldPath, HIDDEN, Rendering, SensitiveNames, Side, Step, UNKNOWN, fields, items,
+    leaves, text, words,
 };
 use preapply_helm::unstable::History;
 use preapply_providers::unstable::provider_for;
@@ -47,7 +47,9 @@ impl Screen {
         };
         // The plan prints these, or else the whole run hides them.
         let own = [step.name(), step.namespace(), Some(&step.subject.kind)];
-        screen.0.retain(|text, _| !text.is_empty() && !own.contains(&Some(text)));
+        screen
+            .0
+            .retain(|text, _| !text.is_empty() && text != UNKNOWN && !own.contains(&Some(text)));
         Ok(screen)
     }
 
@@ -79,9 +81,7 @@ impl Screen {
         let rendering = chart.and_then(|it| it.rendering.as_ref());
         let (mut new, mut old, mut public) = (Self::default(), Self::default(), rendering);
         if let Some(chart) = chart.filter(|_| world.needs_witness(release, Side::After)) {
-            new.add_objects(
-                rendering.into_iter().flat_map(Rendering::all).chain(&chart.approximate),
-            );
+            new.add_objects(rendering.into_iter().flat_map(Rendering::all));
             let met = chart.foreign_objects.iter().map(|(object, _)| object);
             let met = chart.writes.iter().map(|it| &it.object).chain(met);
             new.add_objects(met.map(|object| (object, &Value::Null)));

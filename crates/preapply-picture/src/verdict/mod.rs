@@ -11,7 +11,7 @@ pub(crate) mod judged;
 use std::collections::HashSet;
 
 use preapply_core::Unchecked;
-use preapply_core::unstable::{Coverage, Verb};
+use preapply_core::unstable::{Coverage, Verb, WORKLOADS};
 
 use crate::snapshot::{Unread, all_at_once};
 use crate::world::World;
@@ -69,7 +69,9 @@ impl<'a> Verdicts<'a> {
         let writes = self.writes.iter().filter(|it| passed.contains(&it.step.address));
         coverage.doubt(writes.filter_map(|write| {
             let before = write.before.reason().filter(|_| write.step.verb == Verb::Updates);
-            let reason = before.or(write.wait.and(write.after.reason()))?;
+            let has_pods = WORKLOADS.iter().any(|kind| write.step.is_kind(kind));
+            let reason =
+                before.or(write.after.reason().filter(|_| write.wait.is_some() || has_pods))?;
             Some(Unchecked::new(write.step.address.clone(), reason))
         }));
         coverage

@@ -45,6 +45,7 @@ impl<'a> Writes<'a> {
             {
                 write.step.replaces.clone_from(&write.step.object);
             }
+            write.leave_open();
             by_object.entry(write.object.clone()).or_default().push(at);
             by_kind.entry(write.object.kind.clone()).or_insert_with(Vec::new).push(at);
         }

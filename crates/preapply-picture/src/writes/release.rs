@@ -25,8 +25,8 @@ pub(super) fn writes<'a>(world: &World<'a>, release: &'a Step) -> Result<Vec<Wri
     let hooks = due_hooks(world, &contents)?;
 
     let sent = contents.chart.iter().flat_map(|chart| &chart.writes);
-    let approximate = contents.chart.iter().flat_map(|chart| chart.approximate.keys());
-    let listed: BTreeSet<&ObjectId> = contents.objects().chain(approximate).collect();
+
+    let listed: BTreeSet<&ObjectId> = contents.objects().collect();
     // A manifest gives the release's namespace to a kind that may have none.
     let is_listed = |it: &ObjectId| {
         listed.contains(it)
@@ -62,8 +62,8 @@ fn part<'a>(
     let step = world.part(contents, object)?.unwrap_or_else(|| release.part(Verb::Creates, object));
     let sent = chart.and_then(|chart| chart.write_to(object));
     let rendered = world.rendered(&step);
-    let approximate = chart.and_then(|chart| chart.approximate.get(object));
-    let is_untold = sent.is_none() && rendered.is_none() && approximate.is_none();
+
+    let is_untold = sent.is_none() && rendered.is_none();
     if step.verb == Verb::Forgets || (is_untold && step.verb != Verb::Deletes) {
         return Ok(None);
     }
@@ -76,7 +76,7 @@ fn part<'a>(
         return Ok(Some(write).filter(|it| !matches!(it.before, Known::Absent)));
     }
 
-    write.written = Cow::Borrowed(rendered.or(approximate).unwrap_or(&Value::Null));
+    write.written = Cow::Borrowed(rendered.unwrap_or(&Value::Null));
     write.answer = sent.map_or(Known::Absent, |it| Known::Is(&it.reply));
     write.after = match sent.and_then(ChartWrite::stored).or(rendered) {
         Some(after) => Known::Is(Cow::Borrowed(after)),
@@ -96,7 +96,7 @@ fn part<'a>(
         }
         _ => Vec::new(),
     };
-    let is_sent = sent.is_some() || approximate.is_some() || contents.is_foreign(object);
+    let is_sent = sent.is_some() || contents.is_foreign(object);
     write.step.verb = match write.before {
         Known::Absent => Verb::Creates,
         Known::Unknown(_) if sent.is_none() && write.step.creates() => Verb::Creates,

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
-use preapply_core::unstable::{FieldPath, Reply, Step, Subject, Trial, Verb};
+use preapply_core::unstable::{FieldPath, Reply, Step, Subject, Trial, UNKNOWN, Verb};
 use preapply_core::{Address, ObjectId};
-use preapply_providers::unstable::{UNKNOWN, Wait};
+use preapply_providers::unstable::Wait;
 use serde_json::Value;
+
+use crate::made_up::open_place;
 
 /// One write. An object that a chart renders as it is has one too, since Helm waits for it.
 pub struct Write<'a> {
@@ -118,6 +120,19 @@ impl<'a> Write<'a> {
             wait: None,
             validation: None,
         }
+    }
+
+    /// The object is not known as long as a value is not that may decide its fate.
+    pub(super) fn leave_open(&mut self) {
+        let after = self.after.get().filter(|_| self.trial.is_some_and(|it| it.has_made_up_values));
+        let Some((after, place)) = after.and_then(|it| Some((it, open_place(it)?))) else { return };
+        if self.source == Source::Plan {
+            self.written = after.clone();
+        }
+        self.after = Known::Unknown(format!(
+            "{place} of its {} will not be known until the apply",
+            self.object.kind
+        ));
     }
 
     /// The most that is known of the object afterwards.

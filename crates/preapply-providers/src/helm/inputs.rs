@@ -16,37 +16,12 @@ pub(super) const WRITE_ONLY: &str = "set_wo";
 /// Provider 3 sends write-only values only when this grows.
 pub(super) const WRITE_ONLY_REVISION: &str = "set_wo_revision";
 
-pub(super) fn with_stand_in(step: &Step, config: &Config, stand_in: &str) -> Option<Step> {
-    let (mut change, mut has_any) = (ResourceChange::clone(&step.change), false);
-    for setter in ["set", "set_sensitive"] {
-        for (position, marks) in change
-            .unknown
-            .get_mut(setter)
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .enumerate()
-        {
-            if marks["value"] == true {
-                marks["value"] = false.into();
-                change
-                    .after
-                    .get_mut(setter)?
-                    .get_mut(position)?
-                    .as_object_mut()?
-                    .insert("value".into(), stand_in.into());
-                has_any = true;
-            }
-        }
-    }
-    // No plan holds write-only values, but the configuration names them.
-    let names = config.resource(&step.address).and_then(|block| block.item_names.get(WRITE_ONLY));
-    if let Some(names) = names.filter(|_| sends_write_only(step)) {
-        change.after[WRITE_ONLY] =
-            names.iter().map(|name| json!({"name": name, "value": stand_in})).collect();
-        has_any = true;
-    }
-    has_any.then(|| Step { change: change.into(), ..step.clone() })
+pub(super) fn with_write_only(step: &Step, config: &Config, value: &str) -> Option<Step> {
+    let names = config.resource(&step.address)?.item_names.get(WRITE_ONLY)?;
+    let mut step = sends_write_only(step).then(|| step.clone())?;
+    Arc::make_mut(&mut step.change).after[WRITE_ONLY] =
+        names.iter().map(|name| json!({"name": name, "value": value})).collect();
+    Some(step)
 }
 
 /// The provider runs Helm only for a change.

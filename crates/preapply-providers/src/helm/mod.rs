@@ -276,8 +276,12 @@ impl Releases for Helm {
         Driver::named(named.or_else(|| environment.get("HELM_DRIVER")).unwrap_or_default())
     }
 
-    fn with_stand_in(&self, step: &Step, config: &Config, stand_in: &str) -> Option<Step> {
-        inputs::with_stand_in(step, config, stand_in)
+    fn with_write_only(&self, step: &Step, config: &Config, value: &str) -> Option<Step> {
+        inputs::with_write_only(step, config, value)
+    }
+
+    fn fetching_arguments(&self) -> &'static [&'static str] {
+        &["chart", "repository", "repository_password", "repository_username", "version"]
     }
 
     fn sends_write_only(&self, step: &Step) -> bool {

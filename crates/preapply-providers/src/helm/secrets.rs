@@ -3,22 +3,20 @@
 use std::collections::BTreeSet;
 
 use preapply_core::unstable::{
-    Action, Config, ResourceChange, Side, Step, Subject, Verb, fields, is_marked, items, make_up,
-    marked, text,
+    Action, Config, MADE_UP, ResourceChange, Side, Step, Subject, Verb, fields, is_marked, items,
+    make_up, marked, text,
 };
 use preapply_helm::unstable::documents;
 use serde_json::{Value, json};
 
 use super::inputs::{
     INPUTS, WRITE_ONLY, WRITE_ONLY_REVISION, as_upgrade, forget_old_values, keeps_old_values,
-    revision, with_stand_in,
+    revision,
 };
 use crate::attributes::child;
 
 /// An adopted entry marks these, which a refresh fills in with public values too.
 const REFRESHED: [&str; 3] = ["manifest", "metadata", "resources"];
-/// It passes as a name, a label and a password.
-const STAND_IN: &str = "made-up";
 
 pub(super) fn all(step: &Step, side: Side) -> Vec<Value> {
     let (attributes, marks) = step.change.on(side);
@@ -55,9 +53,7 @@ pub(super) fn may_shape(step: &Step, side: Side) -> bool {
 pub(super) fn made_up(step: &Step, config: &Config, side: Side, kept: &BTreeSet<String>) -> Step {
     let mut write = match side {
         Side::Before => as_it_was(step),
-        Side::After => {
-            as_upgrade(&with_stand_in(step, config, STAND_IN).unwrap_or_else(|| step.clone()))
-        }
+        Side::After => as_upgrade(step),
     };
     let mut change = ResourceChange::clone(&write.change);
     let after = &mut change.after;
@@ -78,7 +74,7 @@ pub(super) fn made_up(step: &Step, config: &Config, side: Side, kept: &BTreeSet<
         let sets = names
             .into_iter()
             .flatten()
-            .map(|name| json!({"name": name, "value": STAND_IN, "type": ""}));
+            .map(|name| json!({"name": name, "value": MADE_UP[0], "type": ""}));
         after["set"] = items(&after["set"]).cloned().chain(sets).collect();
         (after[WRITE_ONLY], after[WRITE_ONLY_REVISION]) = (Value::Null, Value::Null);
     }
@@ -118,7 +114,7 @@ fn hidden_items(
     };
     // An adoption marks all values, though the plan prints the same ones as its new side.
     let is_printed = move |name: &str, item: &Value| {
-        items(&change.after[name])
+        items(&change.on(Side::After).0[name])
             .enumerate()
             .any(|(at, it)| it == item && !is_hidden(Side::After, name, at))
     };

@@ -1,11 +1,12 @@
 //! What the provider's attributes say of their object.
 
-use preapply_core::unstable::{Config, OnExisting, ResourceChange, Step, Subject, items, text};
+use preapply_core::unstable::{
+    Config, OnExisting, ResourceChange, Step, Subject, UNKNOWN, items, text,
+};
 use serde_json::{Value, json};
 
 use super::types::{ResourceType, Role};
 use crate::attributes::child;
-use crate::types::UNKNOWN;
 
 pub(super) fn subject(resource_type: &str, attributes: &Value, unknown: &Value) -> Subject {
     let whole = ResourceType::parse(resource_type);

@@ -8,14 +8,16 @@ use preapply_config::unstable::{Configuration, insert};
 use preapply_core::unstable::{Config, Insertion, Plan, Versions};
 use preapply_core::{Address, Rule};
 use preapply_engine::unstable::{
-    Installation, Ledger, PlanFile, Rehearsal, RehearsalScope, Stop, Terraform,
+    Installation, Ledger, MadeUpScope, Observation, PlanFile, Rehearsal, RehearsalScope, Stop,
+    Terraform,
 };
 use preapply_providers::unstable::kubernetes::KUBERNETES;
 use preapply_providers::unstable::{connection_of, provider_of};
 use preapply_terraform::unstable::{
-    self as binary, ApplyFailure, Echo, Phase, PlanArgs, Pushed, SavedPlan, Setup,
+    self as binary, ApplyFailure, Echo, Phase, PlanArgs, Pushed, SavedPlan, Schemas, Setup,
 };
-use preapply_tfstate::State;
+use preapply_tfstate::{Entry, State};
+use tokio::sync::OnceCell;
 
 use super::errored;
 use crate::{Error, Options};
@@ -26,6 +28,7 @@ pub(crate) struct RootModule {
     pub(crate) echo: Echo,
     installation: Installation,
     minds_errored_state: bool,
+    schemas: OnceCell<Schemas>,
     /// Read anew after an edit.
     files: Mutex<(Arc<Configuration>, Arc<Config>)>,
 }
@@ -65,6 +68,7 @@ impl RootModule {
             echo: Echo::Progress,
             installation,
             minds_errored_state,
+            schemas: OnceCell::new(),
             files: files.into(),
         })
     }
@@ -144,6 +148,36 @@ impl Terraform for RootModule {
             .first()
             .and_then(|_| State::parse(SavedPlan::member(planned.as_ref(), "tfstate")?).ok());
         Ok(Rehearsal { plan: planned.plan, refreshed })
+    }
+
+    async fn plan_made_up(
+        &self,
+        seen: &Observation,
+        scope: &MadeUpScope<'_>,
+    ) -> Result<[Plan; 2], Stop> {
+        let schemas = self.schemas.get_or_try_init(|| self.binary.schemas()).await?;
+        // A saved plan has the state as it was refreshed, unless it is encrypted.
+        let refreshed =
+            seen.file.as_ref().and_then(|file| SavedPlan::member((**file).as_ref(), "tfstate"));
+        let mut base =
+            refreshed.and_then(|it| State::parse(it).ok()).unwrap_or_else(|| seen.state.clone());
+        scope.absent.iter().for_each(|address| drop(base.remove(address)));
+        let mut states = [base.clone(), base];
+        for (address, change) in &scope.applied {
+            let Some((provider, entries)) = schemas.entries(address.resource_type(), change) else {
+                continue;
+            };
+            for (state, entry) in states.iter_mut().zip(&entries) {
+                Entry::from_value(entry)
+                    .and_then(|it| state.put(address, &provider, it))
+                    .map_err(|error| Error::State(error.to_string()))?;
+            }
+        }
+        let (configuration, [first, second]) =
+            (self.configuration(), states.map(|it| it.to_bytes()));
+        let plan =
+            |state| self.binary.plan_unrefreshed(&configuration, state, scope.targets.iter());
+        Ok(tokio::try_join!(plan(&first), plan(&second))?.into())
     }
 
     async fn apply(

@@ -13,7 +13,7 @@ use preapply_gate::unstable::Upstream;
 use preapply_helm::unstable::History;
 use preapply_kube::Error::Settings;
 use preapply_kube::unstable::Api;
-use preapply_picture::unstable::Trials;
+
 use preapply_providers::unstable::provider_for;
 use serde_json::Value;
 
@@ -85,7 +85,7 @@ impl Connections<'_> {
         provider: &ProviderRef,
         seen: &Observation,
         writes: &[&Step],
-    ) -> Result<Trials, Stop> {
+    ) -> Result<Vec<Trial>, Stop> {
         let launch = &self.launch(provider).await?;
         for step in seen.objects.planned().filter(|it| it.is_kind("CustomResourceDefinition")) {
             launch.definitions.add([&provider_for(&step.provider).content(step, &seen.config)]);
@@ -117,7 +117,7 @@ impl Connections<'_> {
         provider: &ProviderRef,
         seen: &Observation,
         writes: &[&Step],
-    ) -> Result<Trials, Stop> {
+    ) -> Result<Vec<Trial>, Stop> {
         let interrupt = &self.dialler.options.interrupt;
         if let Some(status) = interrupt.guard(server.refuses_everything()).await? {
             let link = self.link(provider).await?;
@@ -133,8 +133,7 @@ impl Connections<'_> {
         // Terraform 0.14 has sensitive variables, but its plans do not say where they end up.
         let engine = self.dialler.module.map(|module| &module.binary.engine);
         let marks_none = engine.is_some_and(|it| it.is_at_least(0, 14) && !it.is_at_least(0, 15));
-        for step in writes {
-            let Some(trial) = trials.get_mut(&step.address) else { continue };
+        for (step, trial) in writes.iter().zip(&mut trials) {
             if let Some((release, driver)) =
                 step.object.as_ref().filter(|_| step.destroys()).zip(launch.driver)
                 && let Ok(History::Latest(latest)) = self.history(provider, release).await?

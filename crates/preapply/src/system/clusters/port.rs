@@ -13,7 +13,7 @@ use preapply_engine::unstable::{Accounts, Clusters, Lookup, Observation, Stop};
 use preapply_helm::unstable::{ChartFiles, History, Revision};
 use preapply_kube::Wait;
 use preapply_kube::unstable::Creation;
-use preapply_picture::unstable::{Cluster, Trials};
+use preapply_picture::unstable::Cluster;
 use preapply_tfstate::Entry;
 use preapply_watch::unstable::{Target, Watch};
 use serde_json::Value;
@@ -103,7 +103,7 @@ impl Clusters for Connections<'_> {
         provider: &ProviderRef,
         seen: &Observation,
         writes: &[&Step],
-    ) -> Result<Trials, Stop> {
+    ) -> Result<Vec<Trial>, Stop> {
         self.try_all(provider, seen, writes).await
     }
 
