@@ -1,9 +1,10 @@
 //! Values that are known only after the apply.
 
-use preapply_tests::{Project, Run};
+use preapply_tests::Run;
 use serde_json::{Value, json};
 
-use crate::charts::{HELM_3, KUBECTL, chart, connect, release};
+use crate::charts::{HELM_3, KUBECTL, chart, release};
+use crate::holders::lead_to;
 use crate::support::hcl::{self, resource};
 use crate::support::*;
 
@@ -13,12 +14,6 @@ const OLD: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}";
 
 fn role(generation: u32) -> String {
     format!("resource \"terraform_data\" \"role\" {{ input = \"role-{generation}\" }}\n")
-}
-
-fn with_charts() -> Project<'static> {
-    let project = project();
-    connect(&project, HELM_3, &project.cluster.kubeconfig.display().to_string(), "");
-    project
 }
 
 #[track_caller]
@@ -31,7 +26,8 @@ fn checks_all(run: Run, writes: usize) -> Value {
 
 #[test]
 fn every_provider_is_judged_behind_an_id_and_another_resources_output() {
-    let project = with_charts();
+    let project = project();
+    lead_to(&project, &project.cluster.kubeconfig.display().to_string());
     let by_id = "${kubernetes_namespace_v1.team.id}";
     let write = |generation, service: &str, templates: &[(&str, &str)]| {
         chart(&project, "app", templates);
@@ -56,7 +52,10 @@ fn every_provider_is_judged_behind_an_id_and_another_resources_output() {
     write(1, "No_Name", &both);
     project.init_with(&[("hashicorp/helm", HELM_3), KUBECTL]);
     let refused = project.report(&["check"]).exits(3);
-    refused.reports("refused", "blocked", &["kubectl_manifest.s"]).about("kubectl_manifest.s").mentions("No_Name");
+    refused
+        .reports("refused", "blocked", &["kubectl_manifest.s"])
+        .about("kubectl_manifest.s")
+        .mentions("No_Name");
 
     write(1, "shop", &both);
     checks_all(project.report(&["check", "--strict"]), 4);

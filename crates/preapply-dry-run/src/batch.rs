@@ -179,10 +179,9 @@ impl Batch<'_> {
         if let Some(secret) = step.object.as_ref().filter(|it| it.kind == "Secret")
             && step.change.action != Action::Delete
             && trial.accepted().is_none()
-            && let Some(target) = self.server.discovery.locate(secret).await
-            && let Some(live) = self.server.read(&target).await
+            && let Some(live) = self.server.read(secret).await
         {
-            trial.secrets.extend(secrets::in_secret(&live));
+            trial.secrets.extend(secrets::in_secret(&live.json()));
         }
     }
 

@@ -1,15 +1,19 @@
 //! Has the helm provider install or upgrade a release, behind a gate of its own.
 
 use std::collections::HashSet;
+use std::pin::pin;
 use std::sync::Arc;
 
+use bytes::Bytes;
+use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt};
 use http::Method;
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    Action, ChartTrial, ChartWrite, Config, Hook, Operation, Reply, Step, Trial, Tried, is_built_in,
+    Action, ChartTrial, ChartWrite, Config, Hook, Operation, Rendering, Reply, Step, Trial, Tried,
+    is_built_in,
 };
-use preapply_gate::unstable::{Exchange, ReplyMode, Target};
+use preapply_gate::unstable::{Exchange, ReplyMode, Script, Target};
 use preapply_helm::unstable::{Driver, Revision, read_payload};
 use preapply_plugin::unstable::Error;
 use preapply_providers::unstable::Releases;
@@ -53,6 +57,9 @@ struct HelmOutcome {
     log: Log,
     error: Option<String>,
     doubts: Vec<String>,
+    /// What it would have recorded.
+    revision: Option<Revision>,
+    rendering: Option<Rendering>,
 }
 
 /// Why a release has no trial.
@@ -141,51 +148,32 @@ impl Charts<'_> {
             outcome = self.run_helm(step, release, &pretence).await?;
         }
         let forbidden_read = self.fatal_read(&outcome);
-        let HelmOutcome { log, error, doubts } = outcome;
+        let HelmOutcome { log, error, doubts, revision, rendering } = outcome;
+        if log.has_record && revision.is_none() {
+            tracing::warn!("the record of {} cannot be read", step.address);
+        }
         let definitions = log.definitions(|_| true);
         let mut trial = Trial { doubts, secrets: log.secrets, ..Trial::default() };
         let mut chart = ChartTrial {
             foreign_objects: log.foreign_objects,
             looked_up: log.looked_up,
             has_rendered: log.has_record,
+            may_prepare: log.has_record
+                && self.helm.options(step).runs_hooks
+                && revision.is_none_or(|it| it.has_early_hook),
+            rendering,
             definitions,
             ..ChartTrial::default()
         };
-        for (exchange, is_record) in &log.writes {
-            let is_new_record = *is_record && exchange.method == Method::POST;
-            if is_new_record {
-                let payload = release_text(&exchange.body, self.driver);
-                let revision = payload.and_then(|payload| read_payload(payload.as_bytes()).ok());
-                if revision.is_none() {
-                    tracing::warn!("the record of {} cannot be read", step.address);
-                }
-                chart.rendering = revision.as_ref().and_then(Revision::rendering);
-                chart.may_prepare = self.helm.options(step).runs_hooks
-                    && revision.is_none_or(|it| it.has_early_hook);
+        let writes = log.writes.iter().map(|(exchange, is_record)| {
+            self.write(exchange, is_record.then_some(release), &pretence.definitions)
+        });
+        for write in join_all(writes).await {
+            match write {
+                Ok(write) => chart.writes.extend(write),
+                // The others may yet be refused.
+                Err(not_sent) => trial.result = not_sent,
             }
-            let sent: Value = serde_json::from_slice(&exchange.body).unwrap_or_default();
-            let is_coming = coming_kinds::is_about(&pretence.definitions, &exchange.path);
-            let reply = match self.server.interpret(exchange) {
-                Tried::Replied(reply) if !(is_coming && reply.lacks_api()) => reply,
-                _ if let Some(object) = identify(&sent).filter(|_| is_coming) => {
-                    let reply = Reply::unserved(&object);
-                    chart.writes.push(ChartWrite { object, reply, stand_in: None });
-                    continue;
-                }
-                not_sent => {
-                    trial.result = not_sent;
-                    continue;
-                }
-            };
-            let object = match is_record {
-                true => Some(release.clone()),
-                false => self.object_of(exchange, &sent).await,
-            };
-            let stand_in = match reply.lacks_namespace() && !is_record {
-                true => self.in_stand_in(exchange, sent).await,
-                false => None,
-            };
-            chart.writes.extend(object.map(|object| ChartWrite { object, reply, stand_in }));
         }
 
         let rendered = chart.rendering.iter().flat_map(|it| it.all().into_values());
@@ -215,6 +203,32 @@ impl Charts<'_> {
         Ok(Trial { chart: Some(chart), ..trial })
     }
 
+    /// `recorded` is the release, if `exchange` is about its record.
+    async fn write(
+        &self,
+        exchange: &Exchange,
+        recorded: Option<&ObjectId>,
+coming: &[Value],
+    ) -> Result<Option<ChartWrite>, Tried> {
+        let sent: Value = serde_json::from_slice(&exchange.body).unwrap_or_default();
+        let is_coming = coming_kinds::is_about(coming, &exchange.path);
+        let reply = match self.server.interpret(exchange) {
+            Tried::Replied(reply) if !(is_coming && reply.lacks_api()) => reply,
+            _ if let Some(object) = identify(&sent).filter(|_| is_coming) => {
+                let reply = Reply::unserved(&object);
+                return Ok(Some(ChartWrite { object, reply, stand_in: None }));
+            }
+            not_sent => return Err(not_sent),
+        };
+        if let Some(release) = recorded {
+            return Ok(Some(ChartWrite { object: release.clone(), reply, stand_in: None }));
+        }
+        let object = self.object_of(exchange, &sent).await;
+        let stand_in =
+            if reply.lacks_namespace() { self.in_stand_in(exchange, sent).await } else { None };
+        Ok(object.map(|object| ChartWrite { object, reply, stand_in }))
+    }
+
     /// Helm runs no hook here. What else a hook needs may come with an earlier one, so only a
     /// built-in kind that is invalid in itself counts.
     async fn invalid_hooks(
@@ -222,19 +236,21 @@ impl Charts<'_> {
         step: &Step,
         hooks: impl Iterator<Item = &Hook>,
     ) -> Vec<ChartWrite> {
-        let mut invalid = Vec::new();
-        let due: Vec<&Hook> =
-            hooks.filter(|it| it.runs_for(step) && is_built_in(&it.object.api_version)).collect();
-        for Hook { object, content, .. } in due {
-            if let Some(target) = self.server.discovery.locate(object).await
-                && let Tried::Replied(reply) =
-                    self.server.create(&target, content.to_string().into()).await
-                && reply.code == 422
-            {
-                invalid.push(ChartWrite { object: object.clone(), reply, stand_in: None });
-            }
-        }
-        invalid
+        let due = hooks.filter(|it| it.runs_for(step) && is_built_in(&it.object.api_version));
+        let tried = due.map(|Hook { object, content, .. }| async move {
+            let target = self.server.discovery.locate(object).await?;
+            let Tried::Replied(reply) =
+                self.server.create(&target, content.to_string().into()).await
+            else {
+                return None;
+            };
+            (reply.code == 422).then(|| ChartWrite {
+                object: object.clone(),
+                reply,
+                stand_in: None,
+            })
+        });
+        join_all(tried).await.into_iter().flatten().collect()
     }
 
     /// The forbidden read that Helm gave up on. It does without some others.
@@ -276,7 +292,7 @@ impl Charts<'_> {
         release: &ObjectId,
         pretence: &Pretence,
     ) -> Result<HelmOutcome, Untried> {
-        let attempt = || self.attempt(step, HelmScript::new(release.clone(), pretence.clone()));
+        let attempt = || self.attempt(step, release, pretence);
         for _ in 1..MOST_STARTS {
             match attempt().await {
                 Err(Untried::Provider(failure)) if failure.is_crash() => {
@@ -288,20 +304,48 @@ impl Charts<'_> {
         attempt().await
     }
 
-    async fn attempt(&self, step: &Step, script: HelmScript) -> Result<HelmOutcome, Untried> {
-        let (upstream, script) = (self.server.upstream.clone(), Arc::new(script));
+    async fn attempt(
+        &self,
+        step: &Step,
+        release: &ObjectId,
+        pretence: &Pretence,
+    ) -> Result<HelmOutcome, Untried> {
+        let (upstream, script) = (
+            self.server.upstream.clone(),
+            Arc::new(HelmScript::new(release.clone(), pretence.clone())),
+        );
+        // An upgrade reads its objects one by one. The gate keeps them if they are all read first.
+        let reads_ahead = !step.creates() && !pretence.refuses_record;
         let process =
             ProviderProcess::start(self.launch, upstream, ReplyMode::Scripted(script.clone()))
                 .await?;
         let schema = process.provider.schema(step.address.resource_type())?;
         let doubts = values::doubts(schema, self.config, step).map_err(Untried::Because)?;
-        let error = values::apply(&process, step, None)
-            .await?
-            .map(|error| error.replace(process.gate.url(), ""));
+        let (mut record, mut revision, mut rendering) = (script.record(), None, None);
+        let mut read_record = |body: Option<Bytes>| {
+            let payload = body.and_then(|body| release_text(&body, self.driver));
+            revision = payload.and_then(|payload| read_payload(payload.as_bytes()).ok());
+            rendering = revision.as_ref().and_then(Revision::rendering);
+            Vec::from_iter(rendering.iter().flat_map(|it| it.objects.keys().cloned()))
+        };
+        let mut helm = pin!(values::apply(&process, step, None));
+        let error = tokio::select! {
+            biased;
+            Ok(()) = record.changed() => {
+                let objects = read_record(record.borrow().clone());
+                let wanted = objects.iter().filter(|_| reads_ahead);
+                futures::join!(helm, join_all(wanted.map(|it| self.server.read(it)))).0
+            }
+            error = &mut helm => error,
+        };
+        let error = error?.map(|error| error.replace(process.gate.url(), ""));
+        let settled =
+            process.gate.settle().await.map_err(|error| Untried::Because(error.to_string()))?;
+        settled.iter().for_each(|exchange| drop(script.respond(exchange)));
         let mut log = script.take_log();
         log.secrets
             .extend(values::sensitive(schema, step).into_iter().chain(self.launch.passwords()));
-        Ok(HelmOutcome { log, error, doubts })
+        Ok(HelmOutcome { log, error, doubts, revision, rendering })
     }
 
     /// A patch does not say what kind of object it is for.

@@ -1,6 +1,5 @@
 //! Which kinds the server has, by kube's discovery. Its requests pass the gate's policy too.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,15 +9,14 @@ use kube::core::{ApiResource, GroupVersion};
 use kube::discovery::{ApiCapabilities, Scope, pinned_group};
 use preapply_core::ObjectId;
 use preapply_core::unstable::Operation;
-use preapply_gate::unstable::{Failure, Resource, Target, Upstream};
-use tokio::sync::Mutex;
+use preapply_gate::unstable::{Failure, Memo, Resource, Target, Upstream};
 
 type Kind = (ApiResource, ApiCapabilities);
 
 /// Asks about each API version once.
 pub(super) struct Discovery {
     client: kube::Client,
-    kinds: Mutex<HashMap<GroupVersion, Vec<Kind>>>,
+    kinds: Memo<GroupVersion, Arc<[Kind]>>,
 }
 
 impl Discovery {
@@ -32,7 +30,7 @@ impl Discovery {
                 Ok::<_, Failure>(response)
             }
         });
-        Self { client: kube::Client::new(service, ""), kinds: Mutex::default() }
+        Self { client: kube::Client::new(service, ""), kinds: Memo::default() }
     }
 
     /// Where `object` is.
@@ -67,12 +65,16 @@ impl Discovery {
         version: &str,
         is_wanted: impl Fn(&ApiResource) -> bool,
     ) -> Option<Kind> {
-        let (key, mut kinds) = (GroupVersion::gv(group, version), self.kinds.lock().await);
-        if !kinds.contains_key(&key) {
+        let key = GroupVersion::gv(group, version);
+        let list = async {
             let listed = pinned_group(&self.client, &key).await;
-            let listed = listed.map(|group| group.versioned_resources(version));
-            kinds.insert(key.clone(), listed.unwrap_or_default());
-        }
-        kinds[&key].iter().find(|(resource, _)| is_wanted(resource)).cloned()
+            listed.map(|group| group.versioned_resources(version)).unwrap_or_default().into()
+        };
+        self.kinds
+            .get(key.clone(), list)
+            .await
+            .iter()
+            .find(|(resource, _)| is_wanted(resource))
+            .cloned()
     }
 }

@@ -1,16 +1,18 @@
 //! Plays the cluster to Helm. A dry run stores nothing, so Helm must hear that its writes took
 //! effect, or it would stop at the first. What is sent to the server is the gate's affair alone.
 
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
-use http::{Method, StatusCode};
+use http::{Method, Request, StatusCode};
 use preapply_core::ObjectId;
 use preapply_core::unstable::Live;
 use preapply_gate::unstable::{Exchange, Script};
 use preapply_helm::unstable::{has_keep_policy, marked_release, ownership_marks, recorded_release};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::{coming_kinds, secrets};
 
@@ -23,6 +25,10 @@ pub(super) struct HelmScript {
     release: ObjectId,
     pretence: Pretence,
     log: Mutex<Log>,
+    /// The body of the request that would create its record, once it has rendered the chart.
+    record: watch::Sender<Option<Bytes>>,
+    /// The objects that it has read, by path. It gets one back as the answer to a patch.
+    found: Mutex<HashMap<String, Bytes>>,
 }
 
 /// What Helm hears in place of a read at which it would stop.
@@ -88,7 +94,16 @@ impl Log {
 
 impl HelmScript {
     pub(super) fn new(release: ObjectId, pretence: Pretence) -> Self {
-        Self { release, pretence, log: Mutex::default() }
+        let (log, record, found) = Default::default();
+        Self { release, pretence, log, record, found }
+    }
+
+    pub(super) fn record(&self) -> watch::Receiver<Option<Bytes>> {
+        self.record.subscribe()
+    }
+
+    fn found(&self) -> MutexGuard<'_, HashMap<String, Bytes>> {
+        self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn take_log(&self) -> Log {
@@ -154,6 +169,17 @@ impl HelmScript {
 }
 
 impl Script for HelmScript {
+    /// Once it has its record, Helm goes on whatever the server says, one object after the other.
+    fn respond_early(&self, request: &Request<Bytes>) -> Option<(StatusCode, Bytes)> {
+        let body = match *request.method() {
+            _ if self.pretence.refuses_record || !self.log().has_record => return None,
+            Method::POST | Method::PUT => request.body().clone(),
+            Method::PATCH => self.found().get(request.uri().path())?.clone(),
+            _ => return None,
+        };
+        Some((StatusCode::OK, body))
+    }
+
     fn respond(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)> {
         let target = exchange.target.as_ref();
         self.log().add_secrets(exchange);
@@ -176,6 +202,11 @@ impl Script for HelmScript {
             if is_named && self.pretence.refuses_reads {
                 return Some(status(StatusCode::FORBIDDEN, "Forbidden"));
             }
+            if let Some(reply) =
+                exchange.outcome.as_ref().ok().filter(|it| is_named && it.status.is_success())
+            {
+                self.found().insert(exchange.path.clone(), reply.body.clone());
+            }
             let told = self
                 .after_uninstall(exchange)
                 .or_else(|| is_named.then(|| self.disguise(exchange))?);
@@ -193,6 +224,9 @@ impl Script for HelmScript {
             log.writes.push((exchange.clone(), is_record));
         }
         log.has_record |= is_record;
+        if is_record && is_create {
+            self.record.send_replace(Some(exchange.body.clone()));
+        }
         if is_record && self.pretence.refuses_record {
             return Some(status(StatusCode::FORBIDDEN, "Forbidden"));
         }

@@ -1,15 +1,15 @@
 //! What preapply asks the server itself during a dry run. It passes the gate's policy too.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{Method, Request, StatusCode};
+use preapply_core::ObjectId;
 use preapply_core::unstable::{Operation, Reply, Tried};
-use preapply_gate::unstable::{Exchange, Resource, Target, Upstream};
+use preapply_gate::unstable::{self as gate, Exchange, Memo, Resource, Target, Upstream};
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, watch};
+use tokio::sync::watch;
 
 use super::discovery::Discovery;
 
@@ -20,15 +20,14 @@ const MOST_UNANSWERED: usize = 8;
 pub struct Server {
     pub(super) upstream: Arc<Upstream>,
     pub(super) discovery: Discovery,
-    documents: Mutex<HashMap<String, Option<Arc<Value>>>>,
-    reviews: Mutex<HashMap<Operation, Option<bool>>>,
+    reviews: Memo<Operation, Option<bool>>,
 }
 
 impl Server {
     /// One of which nothing has been asked yet.
     pub fn new(upstream: Upstream) -> Self {
-        let (upstream, (documents, reviews)) = (Arc::new(upstream), Default::default());
-        Self { discovery: Discovery::new(Arc::clone(&upstream)), upstream, documents, reviews }
+        let (upstream, reviews) = (Arc::new(upstream), Memo::default());
+        Self { discovery: Discovery::new(Arc::clone(&upstream)), upstream, reviews }
     }
 
     /// The status with which it turns away even a request that every API server answers. Its
@@ -82,19 +81,16 @@ impl Server {
     }
 
     /// The live object, if it is there and may be read.
-    pub(super) async fn read(&self, target: &Target) -> Option<Arc<Value>> {
-        self.document(target.path()).await
+    pub(super) async fn read(&self, object: &ObjectId) -> Option<gate::Reply> {
+        let request =
+            Request::get(self.discovery.locate(object).await?.path()).body(Bytes::new()).ok()?;
+        self.upstream.exchange(request).await.outcome.ok().filter(|reply| reply.status.is_success())
     }
 
     /// Whether this identity may do `operation` to the object `name`; `None` if nothing says.
     pub(super) async fn may(&self, operation: &Operation, name: Option<&str>) -> Option<bool> {
         // Most roles name no objects, so one review serves a whole collection.
-        let mut reviews = self.reviews.lock().await;
-        if !reviews.contains_key(operation) {
-            reviews.insert(operation.clone(), self.review(operation, None).await);
-        }
-        let to_all = reviews[operation];
-        drop(reviews);
+        let to_all = self.reviews.get(operation.clone(), self.review(operation, None)).await;
         if to_all == Some(false) && name.is_some() {
             self.review(operation, name).await
         } else {
@@ -116,17 +112,6 @@ impl Server {
             Tried::Replied(reply) => reply.body["status"]["allowed"].as_bool(),
             _ => None,
         }
-    }
-
-    async fn document(&self, path: String) -> Option<Arc<Value>> {
-        let mut documents = self.documents.lock().await;
-        if !documents.contains_key(&path) {
-            let request = Request::get(&path).body(Bytes::new()).ok()?;
-            let reply = self.upstream.exchange(request).await.outcome.ok();
-            let found = reply.filter(|reply| reply.status.is_success());
-            documents.insert(path.clone(), found.map(|reply| Arc::new(reply.json())));
-        }
-        documents[&path].clone()
     }
 
     async fn write(&self, method: Method, uri: String, format: &str, body: Bytes) -> Tried {

@@ -1,5 +1,6 @@
 //! No dry run may delete, so of an uninstall the server is asked only whether it would be allowed.
 
+use futures::future::join_all;
 use preapply_core::unstable::{Step, Trial};
 use preapply_helm::unstable::{Driver, Revision};
 
@@ -17,21 +18,19 @@ pub async fn review_uninstall(
     };
     let record = release.sibling(driver.kind(), &latest.record.metadata.name);
     let deleted = listed.iter().filter(|(_, listed)| !listed.is_kept).map(|(object, _)| object);
-    let mut trial = Trial::default();
-    for object in deleted.chain([&record]) {
-        let Some(target) = server.discovery.locate(object).await else {
-            return Trial::not(format!(
-                "the server does not list {} in {}",
-                object.kind, object.api_version
-            ));
-        };
-        let operation = server::operation("delete", &target);
-        match server.may(&operation, Some(&object.name)).await {
-            Some(true) => {}
-            Some(false) => trial.withheld.push(operation),
-            None => return Trial::not("the server did not say whether its objects may be deleted"),
-        }
+    let reviews = deleted.chain([&record]).map(|object| async move {
+        let unlisted =
+            || format!("the server does not list {} in {}", object.kind, object.api_version);
+        let operation = server::operation(
+            "delete",
+            &server.discovery.locate(object).await.ok_or_else(unlisted)?,
+        );
+        let may = server.may(&operation, Some(&object.name)).await;
+        let may = may.ok_or("the server did not say whether its objects may be deleted")?;
+        Ok::<_, String>((!may).then_some(operation))
+    });
+    match join_all(reviews).await.into_iter().filter_map(Result::transpose).collect() {
+        Ok(withheld) => Trial { withheld, ..Trial::default() },
+        Err(reason) => Trial::not(reason),
     }
-
-    trial
 }

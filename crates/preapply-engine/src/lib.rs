@@ -27,6 +27,7 @@ mod pending_moves;
 mod perform;
 mod ports;
 mod push;
+mod questions;
 mod rehearse;
 mod rounds;
 mod run;

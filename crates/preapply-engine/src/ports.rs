@@ -182,8 +182,12 @@ pub trait Clusters {
         group: &str,
     ) -> Result<Result<Vec<Served>, Denied>, Stop>;
 
-    /// The metadata of what is in `scope`, as far as it may be listed. No answer is an error.
-    async fn inventory(&self, provider: &ProviderRef, scope: &Scope) -> Result<Inventory, Stop>;
+    /// The metadata of what is in each of `scopes`, as far as it may be listed. No answer is an error.
+    async fn inventories(
+        &self,
+        provider: &ProviderRef,
+        scopes: &[Scope],
+    ) -> Result<Vec<Inventory>, Stop>;
 
     /// The objects in `selection`. A failure to list them counts as a refusal.
     async fn select(

@@ -18,7 +18,7 @@ use hyper_util::rt::TokioIo;
 use serde_json::json;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinHandle, JoinSet};
 
 use crate::exchange::Exchange;
 use crate::upstream::Upstream;
@@ -53,6 +53,10 @@ pub enum ReplyMode {
 pub trait Script: Send + Sync {
     /// The status and body to answer with, in place of what became of `exchange`.
     fn respond(&self, exchange: &Exchange) -> Option<(StatusCode, Bytes)>;
+
+    /// The answer to `request`, if that does not depend on the server's. The caller then goes on at
+    /// once, and [`Gate::settle`] has the exchange.
+    fn respond_early(&self, request: &Request<Bytes>) -> Option<(StatusCode, Bytes)>;
 }
 
 struct Shared {
@@ -61,6 +65,7 @@ struct Shared {
     mode: ReplyMode,
     tickets: AtomicU64,
     record: Mutex<BTreeMap<u64, Exchange>>,
+    unsettled: Mutex<Vec<JoinHandle<Exchange>>>,
 }
 
 impl Gate {
@@ -69,8 +74,8 @@ impl Gate {
         let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let secret = uuid::Uuid::new_v4().simple().to_string();
         let url = format!("http://{}/{secret}", socket.local_addr()?);
-        let (tickets, record) = Default::default();
-        let shared = Arc::new(Shared { upstream, secret, mode, tickets, record });
+        let (tickets, record, unsettled) = Default::default();
+        let shared = Arc::new(Shared { upstream, secret, mode, tickets, record, unsettled });
         let mut listener = JoinSet::new();
         listener.spawn(listen(socket, shared.clone()));
         Ok(Self { url, shared, _listener: listener })
@@ -84,12 +89,22 @@ impl Gate {
     /// Takes from the record the exchange whose ticket a caller's `error` quotes.
     pub fn redeem(&self, error: &str) -> Option<Exchange> {
         let (number, _) = error.rsplit_once(TICKET)?.1.split_once('.')?;
-        self.shared.record().remove(&number.parse().ok()?)
+        lock(&self.shared.record).remove(&number.parse().ok()?)
+    }
+
+    /// Waits for the exchanges that a script has answered early, and returns them in the order of their requests.
+    pub async fn settle(&self) -> Result<Vec<Exchange>, JoinError> {
+        let unsettled = std::mem::take(&mut *lock(&self.shared.unsettled));
+        let mut exchanges = Vec::new();
+        for exchange in unsettled {
+            exchanges.push(exchange.await?);
+        }
+        Ok(exchanges)
     }
 
     /// Takes from the record the oldest exchange that is `wanted`.
     pub fn take_one(&self, wanted: impl Fn(&Exchange) -> bool) -> Option<Exchange> {
-        let mut record = self.shared.record();
+        let mut record = lock(&self.shared.record);
         record.extract_if(.., |_, exchange| wanted(exchange)).next().map(|(_, taken)| taken)
     }
 }
@@ -123,24 +138,30 @@ impl Shared {
         let Ok(body) = Limited::new(body, LARGEST_BODY).collect().await else {
             return error_response(StatusCode::PAYLOAD_TOO_LARGE, "the request is too large");
         };
-        let exchange = self.upstream.exchange(Request::from_parts(head, body.to_bytes())).await;
+        let request = Request::from_parts(head, body.to_bytes());
+        if let ReplyMode::Scripted(script) = &self.mode
+            && let Some(early) = script.respond_early(&request)
+        {
+            let upstream = Arc::clone(&self.upstream);
+            lock(&self.unsettled)
+                .push(tokio::spawn(async move { upstream.exchange(request).await }));
+            return scripted(early);
+        }
+        let exchange = self.upstream.exchange(request).await;
 
         let response = match &exchange.outcome {
             Ok(reply) => respond(reply.status, reply.content_type.clone(), reply.body.clone()),
             Err(failure) => error_response(StatusCode::BAD_REQUEST, &failure.to_string()),
         };
         if let ReplyMode::Scripted(script) = &self.mode {
-            return script.respond(&exchange).map_or(response, |(status, body)| {
-                let format = if body.starts_with(b"k8s\0") { PROTOBUF } else { "application/json" };
-                respond(status, Some(HeaderValue::from_static(format)), body)
-            });
+            return script.respond(&exchange).map_or(response, scripted);
         }
         let is_failed_read = exchange.target.is_some() && !response.status().is_success();
         if exchange.method == Method::GET && !is_failed_read {
             return response;
         }
         let number = self.tickets.fetch_add(1, Ordering::Relaxed);
-        self.record().insert(number, exchange);
+        lock(&self.record).insert(number, exchange);
         match self.mode {
             ReplyMode::Ticket => {
                 error_response(StatusCode::BAD_REQUEST, &format!("{TICKET}{number}."))
@@ -155,10 +176,15 @@ impl Shared {
         let is_ours = bool::from(secret.as_bytes().ct_eq(self.secret.as_bytes()));
         rest.parse().ok().filter(|_| is_ours && rest.starts_with('/'))
     }
+}
 
-    fn record(&self) -> MutexGuard<'_, BTreeMap<u64, Exchange>> {
-        self.record.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn scripted((status, body): (StatusCode, Bytes)) -> Response<Full<Bytes>> {
+    let format = if body.starts_with(b"k8s\0") { PROTOBUF } else { "application/json" };
+    respond(status, Some(HeaderValue::from_static(format)), body)
 }
 
 fn error_response(status: StatusCode, message: &str) -> Response<Full<Bytes>> {

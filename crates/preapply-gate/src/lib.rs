@@ -9,6 +9,7 @@
 
 mod exchange;
 mod gate;
+mod memo;
 mod policy;
 mod target;
 mod upstream;
@@ -18,6 +19,7 @@ mod upstream;
 pub mod unstable {
     pub use crate::exchange::{Exchange, Failure, Reply};
     pub use crate::gate::{Gate, ReplyMode, Script};
+    pub use crate::memo::Memo;
     pub use crate::policy::{Denial, Permit, decide};
     pub use crate::target::{Resource, Target};
     pub use crate::upstream::Upstream;

@@ -1,15 +1,16 @@
 //! The way to the server. Whatever takes it has passed the policy.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
-use http::{HeaderValue, Method, Request, StatusCode};
-use tokio::sync::{Mutex, OnceCell, Semaphore, watch};
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
+use http::{HeaderValue, Method, Request, StatusCode, Uri};
+use tokio::sync::{OnceCell, Semaphore, watch};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::exchange::{Exchange, Failure, Reply};
+use crate::memo::Memo;
 use crate::policy::{Denial, Permit, decide};
 use crate::target::Resource;
 
@@ -21,14 +22,17 @@ const RETRIES_IN_AN_OUTAGE: u32 = 5;
 /// Tells a passing 500 from one that the apply would get too.
 const RETRIES_OF_AN_ERROR: u32 = 2;
 
-/// An API server that can be read and asked, but not changed.
+/// An API server that can be read and asked, but not changed. It keeps what it has read, so it must
+/// not outlast a real write.
 pub struct Upstream {
     client: kube::Client,
     patience: Duration,
     slots: Semaphore,
     sees_dry_runs: OnceCell<bool>,
     /// Whether the API server itself is known to serve it, for each resource that was looked up.
-    is_local: Mutex<BTreeMap<Resource, bool>>,
+    is_local: Memo<Resource, bool>,
+    /// By URI and format. A dry run changes nothing, and Helm reads discovery anew for each object.
+    reads: Memo<(Uri, Option<HeaderValue>), Reply>,
     outages: watch::Sender<usize>,
 }
 
@@ -40,7 +44,8 @@ impl Upstream {
             patience,
             slots: Semaphore::new(IN_FLIGHT),
             sees_dry_runs: OnceCell::new(),
-            is_local: Mutex::default(),
+            is_local: Memo::default(),
+            reads: Memo::default(),
             outages: watch::Sender::default(),
         }
     }
@@ -74,11 +79,24 @@ impl Upstream {
     }
 
     async fn forward(&self, permit: &Permit) -> Result<Reply, Failure> {
-        let is_write = permit.request().method() != Method::GET;
-        if is_write && !*self.sees_dry_runs.get_or_try_init(|| self.probe()).await? {
+        let request = permit.request();
+        if request.method() == Method::GET {
+            return self.read(request).await;
+        } else if !*self.sees_dry_runs.get_or_try_init(|| self.probe()).await? {
             return Err(Failure::DryRunIgnored);
         }
-        self.send(permit.request()).await
+        self.send(request).await
+    }
+
+    async fn read(&self, request: &Request<Bytes>) -> Result<Reply, Failure> {
+        let lasting = async {
+            match self.send(request).await {
+                Ok(reply) if matches!(reply.status.as_u16(), 200 | 403 | 404) => Ok(reply),
+                passing => Err(passing),
+            }
+        };
+        let key = (request.uri().clone(), request.headers().get(ACCEPT).cloned());
+        self.reads.try_get(key, lasting).await.or_else(|passing| passing)
     }
 
     /// The one request that is not the policy's: an access review, which stores nothing, with a
@@ -87,7 +105,7 @@ impl Upstream {
         let review = r#"{"spec":{"nonResourceAttributes":{"verb":"get","path":"/version"}}}"#;
         let mut request = Request::new(Bytes::from_static(review.as_bytes()));
         *request.method_mut() = Method::POST;
-        *request.uri_mut() = http::Uri::from_static(
+        *request.uri_mut() = Uri::from_static(
             "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews?dryRun=All&dryRun=Probe",
         );
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -102,26 +120,19 @@ impl Upstream {
     /// Only its APIService says who serves a group. A CRD does not: an aggregated server takes
     /// precedence over one that was left behind.
     async fn is_local(&self, resource: &Resource) -> bool {
-        let mut known = self.is_local.lock().await;
-        if !known.contains_key(resource) {
-            let Resource { group, version, .. } = resource;
-            let uri = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}");
-            let is_local = self.read(&uri).await.is_some_and(|found| {
-                let spec = &found["spec"];
-                found["kind"] == "APIService"
-                    && spec["group"] == **group
-                    && spec["version"] == **version
-                    && spec["service"].is_null()
-            });
-            known.insert(resource.clone(), is_local);
-        }
-        known[resource]
-    }
-
-    async fn read(&self, uri: &str) -> Option<serde_json::Value> {
-        let request = Request::get(uri).body(Bytes::new()).ok()?;
-        let reply = self.send(decide(&request, &BTreeSet::new()).ok()?.request()).await.ok()?;
-        reply.status.is_success().then(|| reply.json())
+        let Resource { group, version, .. } = resource;
+        let uri = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}");
+        let is_local = async {
+            let request = Request::get(uri).body(Bytes::new()).ok()?;
+            let reply = self.read(decide(&request, &BTreeSet::new()).ok()?.request()).await.ok()?;
+            let (found, is_success) = (reply.json(), reply.status.is_success());
+            let spec = &found["spec"];
+            let is_it = found["kind"] == "APIService"
+                && spec["group"] == **group
+                && spec["version"] == **version;
+            Some(is_success && is_it && spec["service"].is_null())
+        };
+        self.is_local.get(resource.clone(), async { is_local.await == Some(true) }).await
     }
 
     /// Nothing that is sent has an effect, so all of it may be sent again.

@@ -37,7 +37,7 @@ fn mixed_project(main: &str) -> Project<'static> {
 }
 
 /// Points the helm and kubectl providers at a kubeconfig.
-fn lead_to(p: &Project, kubeconfig: &str) {
+pub(crate) fn lead_to(p: &Project, kubeconfig: &str) {
     connect(p, HELM_3, kubeconfig, "");
     let required = "required_providers {\n kubectl = { source = \"alekc/kubectl\" }\n }";
     let block = format!("provider \"kubectl\" {{ config_path = {kubeconfig:?} }}");

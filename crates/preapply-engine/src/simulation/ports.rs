@@ -212,8 +212,8 @@ impl Clusters for Simulated {
         .await
     }
 
-    async fn inventory(&self, _: &ProviderRef, _: &Scope) -> Result<Inventory, Stop> {
-        self.step(Kind::Other, |_| Inventory::default()).await
+    async fn inventories(&self, _: &ProviderRef, all: &[Scope]) -> Result<Vec<Inventory>, Stop> {
+        self.step(Kind::Other, |_| vec![Inventory::default(); all.len()]).await
     }
 
     async fn select(

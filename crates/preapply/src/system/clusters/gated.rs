@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use preapply_core::unstable::{ProviderRef, Rendered, Step, Trial};
 use preapply_dry_run::unstable::{
     Launch, ProviderError, Server, Wanted, render_all, review_uninstall, try_writes,
@@ -12,7 +13,7 @@ use preapply_engine::unstable::{Clusters, Observation, Stop};
 use preapply_gate::unstable::Upstream;
 use preapply_helm::unstable::History;
 use preapply_kube::Error::Settings;
-use preapply_kube::unstable::Api;
+use preapply_kube::unstable::{Api, CONCURRENCY};
 
 use preapply_providers::unstable::provider_for;
 use serde_json::Value;
@@ -32,6 +33,21 @@ impl Connections<'_> {
     ) -> Result<Upstream, Stop> {
         let accepted = |api: Api| async move { api.version().await.map(|_| api.client()) };
         Ok(Upstream::new(self.call(provider, accepted).await?, launch.patience))
+    }
+
+    /// The one that earlier dry runs have used, unless it has faltered.
+    pub(super) async fn server(
+        &self,
+        provider: &ProviderRef,
+        launch: &Launch,
+    ) -> Result<Arc<Server>, Stop> {
+        let known = self.servers.lock().await.get(provider).cloned();
+        if let Some(server) = known.filter(|it| !it.has_faltered()) {
+            return Ok(server);
+        }
+        let server = Arc::new(Server::new(self.upstream(provider, launch).await?));
+        self.servers.lock().await.insert(provider.clone(), Arc::clone(&server));
+        Ok(server)
     }
 
     pub(super) async fn launch(&self, provider: &ProviderRef) -> Result<Launch, Error> {
@@ -58,15 +74,15 @@ impl Connections<'_> {
 
     /// Has `work` ask the server. After an outage, or once the credentials have been renewed, no
     /// reply can be trusted, so it is all done once more.
-    async fn ask<T, F: Future<Output = Result<T, Stop>>>(
+    async fn ask<T, F: Future<Output = Result<T, Stop>> + Send>(
         &self,
         launch: &Launch,
         provider: &ProviderRef,
         work: impl Fn(Arc<Server>) -> F,
     ) -> Result<T, Stop> {
         for _ in 0..ATTEMPTS {
-            let server = Arc::new(Server::new(self.upstream(provider, launch).await?));
-            let answer = work(Arc::clone(&server)).await?;
+            let server = self.server(provider, launch).await?;
+            let answer = work(Arc::clone(&server)).boxed().await?;
             if !server.has_faltered() {
                 return Ok(answer);
             }
@@ -129,21 +145,22 @@ impl Connections<'_> {
             .into());
         }
         let tried = try_writes(server, launch, &seen.config, writes);
-        let mut trials = self.while_served(server, provider, tried).await?;
+        let trials = self.while_served(server, provider, tried).await?;
         // Terraform 0.14 has sensitive variables, but its plans do not say where they end up.
         let engine = self.dialler.module.map(|module| &module.binary.engine);
         let marks_none = engine.is_some_and(|it| it.is_at_least(0, 14) && !it.is_at_least(0, 15));
-        for (step, trial) in writes.iter().zip(&mut trials) {
+        let completed = writes.iter().zip(trials).map(|(step, mut trial)| async move {
             if let Some((release, driver)) =
                 step.object.as_ref().filter(|_| step.destroys()).zip(launch.driver)
                 && let Ok(History::Latest(latest)) = self.history(provider, release).await?
             {
-                *trial = interrupt.guard(review_uninstall(server, step, &latest, driver)).await?;
+                trial = interrupt.guard(review_uninstall(server, step, &latest, driver)).await?;
             }
-            self.hide_kept_values(step, trial).await?;
+            self.hide_kept_values(step, &mut trial).await?;
             trial.secrets.extend(seen.plan.variables.values().filter(|_| marks_none).cloned());
-        }
-        Ok(trials)
+            Ok(trial)
+        });
+        stream::iter(Vec::from_iter(completed)).buffered(CONCURRENCY).try_collect().await
     }
 
     /// Awaits `trials`, unless the server is lost: a provider would go on trying for minutes.

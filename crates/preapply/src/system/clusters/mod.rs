@@ -7,8 +7,9 @@ mod port;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures::FutureExt;
 use preapply_core::unstable::{Config, Policy, ProviderRef, Unknown};
-use preapply_dry_run::unstable::Definitions;
+use preapply_dry_run::unstable::{Definitions, Server};
 use preapply_engine::unstable::{Observation, Run, Secrets, Stop, Terraform};
 use preapply_judge::unstable::Approval;
 use preapply_kube::Error::Unauthorized;
@@ -23,8 +24,9 @@ use crate::{Error, Options};
 pub(crate) struct Connections<'a> {
     dialler: Dialler<'a>,
     links: Mutex<BTreeMap<ProviderRef, Arc<Link>>>,
+    /// What the dry runs have read of each cluster. It is forgotten when that is identified anew.
+    servers: Mutex<BTreeMap<ProviderRef, Arc<Server>>>,
     definitions: Arc<Definitions>,
-
     secrets: &'a Secrets,
 }
 
@@ -40,8 +42,8 @@ impl<'a> Connections<'a> {
         Ok(Self {
             dialler: Dialler { options, contexts, module },
             links: Mutex::default(),
+            servers: Mutex::default(),
             definitions: Arc::default(),
-
             secrets,
         })
     }
@@ -61,8 +63,10 @@ impl<'a> Connections<'a> {
     /// long plan, so after a 401 the block is evaluated anew, once.
     async fn call<T, F>(&self, provider: &ProviderRef, work: impl Fn(Api) -> F) -> Result<T, Stop>
     where
-        F: Future<Output = Result<T, preapply_kube::Error>>,
+        F: Future<Output = Result<T, preapply_kube::Error>> + Send,
     {
+        // Unboxed, the future is nested too deep for a caller with the default recursion limit.
+        let work = |api| work(api).boxed();
         let (link, interrupt) = (self.link(provider).await?, &self.dialler.options.interrupt);
         let mut result = interrupt.guard(work(link.connection.api.clone())).await?;
         if matches!(result, Err(Unauthorized { .. })) {
@@ -93,6 +97,7 @@ impl<'a> Connections<'a> {
         provider: &ProviderRef,
         seen: &Observation,
     ) -> Result<Result<Cluster, Unknown>, Stop> {
+        self.servers.lock().await.remove(provider);
         let mut links = self.links.lock().await;
         if let Some(link) = links.get(provider) {
             return Ok(Ok(link.cluster()));

@@ -8,7 +8,7 @@ use preapply_core::unstable::{
     Trial, Unknown, Variant,
 };
 use preapply_core::{Finding, ObjectId};
-use preapply_dry_run::unstable::{Server, Wanted, import_all, read_chart};
+use preapply_dry_run::unstable::{Wanted, import_all, read_chart};
 use preapply_engine::unstable::{Accounts, Clusters, Lookup, Observation, Stop};
 use preapply_helm::unstable::{ChartFiles, History, Revision};
 use preapply_kube::Wait;
@@ -64,8 +64,12 @@ impl Clusters for Connections<'_> {
         self.call(provider, |api| async move { api.kinds(group).await }).await
     }
 
-    async fn inventory(&self, provider: &ProviderRef, scope: &Scope) -> Result<Inventory, Stop> {
-        self.call(provider, |api| async move { api.inventory(scope).await }).await
+    async fn inventories(
+        &self,
+        provider: &ProviderRef,
+        scopes: &[Scope],
+    ) -> Result<Vec<Inventory>, Stop> {
+        self.call(provider, |api| async move { api.inventories(scopes).await }).await
     }
 
     async fn select(
@@ -81,7 +85,7 @@ impl Clusters for Connections<'_> {
         provider: &ProviderRef,
         pods: &[(String, String)],
     ) -> Result<Vec<Trial>, Stop> {
-        let server = Server::new(self.upstream(provider, &self.launch(provider).await?).await?);
+        let server = self.server(provider, &self.launch(provider).await?).await?;
         Ok(self
             .dialler
             .options
