@@ -1,6 +1,7 @@
 //! preapply beside its peers, on the lab.
 
 mod applying;
+mod distant;
 mod dry_run;
 mod editing;
 mod importing;
@@ -77,6 +78,14 @@ enum Benchmark {
     Releases,
     /// `check --diff` of a large upgrade, beside a plan, Helm's dry run and `kubectl diff`
     Upgrade,
+    /// `check` of an upgrade of large releases on a distant cluster, beside the apply
+    DistantUpgrade,
+    /// `check` of those releases with no change, beside `terraform plan` and `show`
+    DistantUnchanged,
+    /// The same with a value that is known only after the apply
+    DistantUnknown,
+    /// `check` of the destroy of many namespaces on that cluster, beside its plan
+    DistantDestroy,
     /// What the dry run adds for typed resources, beside `kubectl apply --dry-run=server`
     DryRun,
     /// The same for manifests
@@ -147,7 +156,11 @@ impl Benchmark {
             Self::WatchMemory => applying::among_many_pods(site),
             Self::Releases => releases::healthy(site),
             Self::Upgrade => releases::upgrade(site),
-            Self::DryRun => dry_run::typed(site),
+            Self::DistantUpgrade => distant::upgrade(site),
+    Self::DistantUnchanged => distant::unchanged(site),
+    Self::DistantUnknown => distant::unknown_values(site),
+    Self::DistantDestroy => distant::destroy(site),
+    Self::DryRun => dry_run::typed(site),
             Self::DryRunManifests => dry_run::manifests(site),
             Self::ImportBlocks => importing::accounts_by_blocks(site, false),
             Self::ImportApproved => importing::accounts_by_blocks(site, true),

@@ -9,7 +9,7 @@ use super::report::Comparison;
 use super::site::{Round, Site, namespace};
 
 /// Each of its rounds makes three objects.
-const TEMPLATES: &str = r#"{{- range until (int .Values.rounds) }}
+pub(super) const TEMPLATES: &str = r#"{{- range until (int .Values.rounds) }}
 {{- $name := printf "%s-%d" $.Release.Name . }}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: {{ $name }} }, data: {tag: "{{ $.Values.tag }}"}}
@@ -101,7 +101,7 @@ fn configure(project: &Project, name: &str, count: usize, rounds: usize, tag: u8
     project.write("main.tf", main);
 }
 
-fn terraform(project: &Project, args: &[&str]) -> Command {
+pub(super) fn terraform(project: &Project, args: &[&str]) -> Command {
     let mut command = project.command(&project.engine);
     command.args(args);
     command
