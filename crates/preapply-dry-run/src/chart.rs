@@ -208,7 +208,7 @@ impl Charts<'_> {
         &self,
         exchange: &Exchange,
         recorded: Option<&ObjectId>,
-coming: &[Value],
+        coming: &[Value],
     ) -> Result<Option<ChartWrite>, Tried> {
         let sent: Value = serde_json::from_slice(&exchange.body).unwrap_or_default();
         let is_coming = coming_kinds::is_about(coming, &exchange.path);

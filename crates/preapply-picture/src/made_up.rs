@@ -26,7 +26,7 @@ const FREE_TEXT: [&str; 9] = [
     "value",
 ];
 /// The rules of validation whose message shows the value at fault.
-const SHOWS_ITS_GROUND: [&str; 3] = ["Invalid value", "Unsupported value", "Duplicate value"];
+const SHOWS_ITS_VALUE: [&str; 3] = ["Invalid value", "Unsupported value", "Duplicate value"];
 /// What the server quotes in place of a Secret's value, and for a CRD's rule.
 const NO_VALUE: [&str; 7] = [
     "\"<secret",
@@ -177,7 +177,7 @@ fn common_reply(ours: &Reply, theirs: &Reply, shaped: Shaped) -> Option<Reply> {
         Cause::Invalid | Cause::Immutable | Cause::Allocated => {
             let stands = |cause: &&Value| {
                 items(&theirs.body["details"]["causes"]).any(|it| it == *cause)
-                    && (shaped == Shaped::InItsPods || shows_its_ground(&cause["message"]))
+                    && (shaped == Shaped::InItsPods || shows_its_ground(cause))
             };
             let causes = Vec::from_iter(items(&ours.body["details"]["causes"]).filter(stands));
             let messages = causes.iter().filter_map(|it| it["message"].as_str());
@@ -210,10 +210,15 @@ fn common_object(ours: &Value, theirs: &Value) -> Value {
     in_common(ours, &theirs)
 }
 
-fn shows_its_ground(message: &Value) -> bool {
-    let message = message.as_str().unwrap_or_default();
-    let (rule, rest) = message.split_once(": ").unwrap_or((message, ""));
-    SHOWS_ITS_GROUND.contains(&rule) && !NO_VALUE.iter().any(|it| rest.starts_with(it))
+fn shows_its_ground(cause: &Value) -> bool {
+    let [field, message] = ["field", "message"].map(|it| cause[it].as_str().unwrap_or_default());
+    match message.split_once(": ").unwrap_or((message, "")) {
+        // A made-up map lacks the key that the real one has, such as `data[tls.crt]`.
+        ("Required value", _) => !field.ends_with(']'),
+        (rule, rest) => {
+            SHOWS_ITS_VALUE.contains(&rule) && !NO_VALUE.iter().any(|it| rest.starts_with(it))
+        }
+    }
 }
 
 fn shaped(object: &Value) -> Shaped {

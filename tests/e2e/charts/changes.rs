@@ -125,7 +125,7 @@ fn a_chart_is_checked_despite_its_own_crds_and_an_unknown_value() {
     let project = helm_project(HELM_3, &main);
     chart(&project, "app", &[("crds/gadget.yaml", CRD), ("templates/one.yaml", GADGET)]);
     let healthy = project.report(&["check"]).finds_nothing();
-    assert!(unchecked_reason(&healthy, APP).contains("until the apply"), "{healthy}");
+    assert_eq!(healthy.json()["checked"], 1, "{healthy}");
 
     chart(&project, "app", &[("templates/bad.yaml", UNNAMED_PORTS)]);
     project.report(&["check"]).exits(3).says("Required value").matching("refused", "blocked");

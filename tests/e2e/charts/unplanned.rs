@@ -85,10 +85,7 @@ fn write_only_values_that_would_not_be_sent_are_blocked() {
     let project = helm_project(HELM_3, &main("blue", "set_wo_revision = 1"));
     project.apply(&[]).exits(0);
     project.write("main.tf", main("green", "set_wo_revision = 2"));
-    assert!(
-        unchecked_reason(&project.report(&["check"]).finds_nothing(), APP)
-            .contains("/app depends on a value")
-    );
+    assert_eq!(project.report(&["check"]).finds_nothing().json()["checked"], 1);
     // What does not depend on them is judged.
     let invalid = project.write(
         "app/templates/invalid.yaml",

@@ -7,7 +7,7 @@ use crate::support::hcl::{MANAGED_NAMESPACE, namespace};
 use crate::support::{Stub, hcl, project, project_with_namespace, resource};
 
 #[test]
-fn unknown_and_write_only_values_are_unchecked() {
+fn what_cannot_be_made_up_is_unchecked() {
     let project = project_with_namespace();
     let tls = "type = \"kubernetes.io/tls\"";
     let pair = r#"{ "tls.crt" = "a", "tls.key" = "b" }"#;
@@ -35,17 +35,12 @@ fn unknown_and_write_only_values_are_unchecked() {
     ]);
     let run = project.report(&["check", "--strict"]).finds_nothing();
     let reasons = unchecked(&run);
-    for (address, words) in [
-        ("service_v1.port", "spec.port.port"),
-        ("service_v1.block", "spec.port"),
-        ("secret_v1.computed", "data"),
-        ("secret_v1.unwritten", "write-only data_wo"),
-        ("config_map_v1.random", "metadata.name"),
-        ("manifest.later", "manifest"),
-    ] {
+    for (address, words) in
+        [("secret_v1.unwritten", "write-only data_wo"), ("config_map_v1.random", "metadata.name")]
+    {
         assert!(reasons[address].contains(words), "{reasons:#?}");
     }
-    assert_eq!(run.json()["checked"], 1);
+    assert_eq!(run.json()["checked"], 5, "{reasons:#?}");
     project.apply(&[]).exits(0);
 }
 

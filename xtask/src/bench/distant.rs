@@ -21,11 +21,11 @@ const ROUND_TRIP: Duration = Duration::from_millis(50);
 /// With their descriptions, these make a CRD of 400 kB.
 const CRD_FIELDS: usize = 1000;
 
-
 pub(super) fn upgrade(site: &Site) -> Result<Comparison> {
     let (project, count) = installed(site, "upgraded")?;
     let tag = Cell::new(1);
-    let next = || configure(&project, "upgraded", count, &(tag.replace(tag.get() + 1) + 1).to_string());
+    let next =
+        || configure(&project, "upgraded", count, &(tag.replace(tag.get() + 1) + 1).to_string());
     let ours = |round| {
         next();
         check(site, round, &project, &[])
@@ -48,7 +48,12 @@ pub(super) fn unknown_values(site: &Site) -> Result<Comparison> {
     let (project, count) = installed(site, "unknown")?;
     project.write("tag.tf", r#"resource "terraform_data" "tag" { input = "2" }"#);
     configure(&project, "unknown", count, "${terraform_data.tag.output}");
-    beside_a_plan(site, &project, format!("`check` of {count} such releases with an unknown value"), &[])
+    beside_a_plan(
+        site,
+        &project,
+        format!("`check` of {count} such releases with an unknown value"),
+        &[],
+    )
 }
 
 pub(super) fn destroy(site: &Site) -> Result<Comparison> {
@@ -66,7 +71,12 @@ pub(super) fn destroy(site: &Site) -> Result<Comparison> {
     beside_a_plan(site, &project, work, &["-destroy"])
 }
 
-fn beside_a_plan(site: &Site, project: &Project, work: String, args: &[&str]) -> Result<Comparison> {
+fn beside_a_plan(
+    site: &Site,
+    project: &Project,
+    work: String,
+    args: &[&str],
+) -> Result<Comparison> {
     let ours = |round| check(site, round, project, args);
     let samples = site.compare(site.long_runs(), ours, |round| {
         let plan = site.measure(round, terraform(project, &["plan", "-out=tfplan"]).args(args))?;
@@ -97,7 +107,8 @@ fn definition() -> Value {
         let description = format!("Field {at} says how the thing is made. ").repeat(8);
         (format!("field{at}"), json!({"type": "string", "description": description}))
     };
-    let spec = json!({"type": "object", "properties": Value::from_iter((0..CRD_FIELDS).map(field))});
+    let spec =
+        json!({"type": "object", "properties": Value::from_iter((0..CRD_FIELDS).map(field))});
     let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -139,7 +150,8 @@ fn far_project<'a>(site: &Site<'a>) -> Result<Project<'a>> {
 /// Leads to the cluster through a proxy on loopback, which lasts until the bench ends.
 fn far_kubeconfig(project: &Project) -> Result<PathBuf> {
     let (cluster, listener) = (project.cluster, TcpListener::bind("127.0.0.1:0")?);
-    let (near, far) = (cluster.url.trim_start_matches("https://").to_owned(), listener.local_addr()?);
+    let (near, far) =
+        (cluster.url.trim_start_matches("https://").to_owned(), listener.local_addr()?);
     let kubeconfig = std::fs::read_to_string(&cluster.kubeconfig)?.replace(&near, &far.to_string());
     thread::spawn(move || -> std::io::Result<()> {
         loop {

@@ -60,10 +60,13 @@ fn a_made_up_value_is_never_the_ground_of_a_refusal() {
         "Invalid value: \"<secret contents redacted>\": not JSON",
         "Invalid value: \"string\": must be an ARN",
         "Forbidden: field is immutable",
-        "Required value",
     ] {
         assert!(answer(|_| invalid(&[message])).is_none(), "{message}");
     }
+    let mut keyless = invalid(&["Required value"]);
+    assert!(answer(|_| keyless.clone()).is_some());
+    keyless.body["details"]["causes"][0]["field"] = "data[tls.crt]".into();
+    assert!(answer(|_| keyless.clone()).is_none());
     let denied = json!({"message": "admission webhook \"arns\" denied the request"});
     assert!(answer(|_| reply(400, denied.clone())).is_none());
 }

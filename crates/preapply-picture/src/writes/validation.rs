@@ -4,9 +4,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use preapply_core::unstable::{Operation, Order, Reply, Step, Verb, fields};
+use preapply_core::unstable::{Operation, Order, Reply, Step, UNKNOWN, Verb, fields};
 use preapply_crds::unstable::{Definition, Request, Schema, Validated};
-use preapply_providers::unstable::{UNKNOWN, provider_for};
+use preapply_providers::unstable::provider_for;
 use serde_json::{Value, json};
 
 use super::write::{Known, Source, Validation, Write};
