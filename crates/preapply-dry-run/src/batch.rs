@@ -1,14 +1,16 @@
 //! Puts the writes of one provider block to its server, a few at a time.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
+use preapply_core::ObjectId;
 use preapply_core::unstable::{Action, Config, Operation, Reply, Step, Trial, Tried};
 use preapply_gate::unstable::ReplyMode;
 use preapply_plugin::unstable::Error;
 use preapply_providers::unstable::{Method, provider_for};
+use tokio::sync::OwnedMutexGuard;
 
 use super::launch::Launch;
 use super::pool::{OnDemand, Pool};
@@ -28,6 +30,7 @@ struct Batch<'a> {
     has_many_manifests: bool,
     /// The server is slow to say that a namespace is absent, so each type asks once.
     absent: Mutex<HashMap<(String, String), Reply>>,
+    turns: Mutex<HashMap<ObjectId, Arc<tokio::sync::Mutex<()>>>>,
 }
 
 /// One trial for each of `writes`, in their order. It fails if the provider keeps crashing.
@@ -47,6 +50,7 @@ pub(crate) async fn try_all(
         manifests: Pool::new(launch, &server.upstream),
         has_many_manifests: manifests.count() > MANIFEST_BURST,
         absent: Mutex::default(),
+        turns: Mutex::default(),
     };
     let (batch, began) = (&batch, Instant::now());
     tracing::info!("asking the server about the plan's writes");
@@ -136,6 +140,15 @@ impl Batch<'_> {
         self.absent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// A gate's record tells writes apart by their object, so those to one object take turns.
+    async fn turn(&self, step: &Step, namespace: Option<&str>) -> Option<OwnedMutexGuard<()>> {
+        let mut object = step.object.clone()?;
+        object.namespace = namespace.map(Into::into).or(object.namespace);
+        let turns = || self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+        let turn = Arc::clone(turns().entry(object).or_default());
+        Some(turn.lock_owned().await)
+    }
+
     async fn attempt(
         &self,
         step: &Step,
@@ -155,6 +168,7 @@ impl Batch<'_> {
             Method::LastWrite => &self.last_writes,
             _ => &self.first_writes,
         };
+        let _turn = self.turn(step, namespace).await;
         let attempted = processes.run(|at| async move {
             match method {
                 Method::PlanAndApply { result } => {

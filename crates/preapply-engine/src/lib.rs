@@ -54,8 +54,8 @@ pub mod unstable {
     pub use crate::observation::{Observation, PlanFile, Source, summarize};
     pub use crate::observe::{observe, observe_at_once};
     pub use crate::ports::{
-        Accounts, Approver, Clusters, Installation, Lookup, MadeUpScope, Proposed, Question, Rehearsal,
-        RehearsalScope, Sources, Terraform,
+        Accounts, Approver, Clusters, Installation, Lookup, MadeUpScope, Proposed, Question,
+        Rehearsal, RehearsalScope, Sources, Terraform,
     };
     pub use crate::rounds::repair;
     pub use crate::run::{PROGRESS_TARGET, Run};

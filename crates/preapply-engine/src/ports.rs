@@ -15,7 +15,7 @@ use preapply_core::unstable::{
 use preapply_core::{Address, Change, Finding, ObjectId};
 use preapply_helm::unstable::{ChartFiles, History, Revision};
 use preapply_kube::unstable::Creation;
-use preapply_picture::unstable::{Cluster, Trials};
+use preapply_picture::unstable::Cluster;
 use preapply_terraform::unstable::{ApplyFailure, Phase, Pushed};
 use preapply_tfstate::{Entry, State};
 use preapply_watch::unstable::{Target, Watch};

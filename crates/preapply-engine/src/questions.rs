@@ -63,23 +63,11 @@ impl<'a, C: Clusters> Questions<'a, C> {
         Ok(writes.into_iter().zip(trials).collect())
     }
 
-    /// A write with made-up values is tried twice.
     async fn try_out(&self, writes: &[&Step]) -> Result<Vec<Trial>, Stop> {
         if writes.is_empty() || self.policy.no_dry_run {
             return Ok(vec![Trial::not(TURNED_OFF); writes.len()]);
         }
-        let made_up = Vec::from_iter(writes.iter().map(|it| made_up_steps(it, &self.seen.config)));
-        let sent =
-            Vec::from_iter(writes.iter().zip(&made_up).flat_map(|(step, made_up)| match made_up {
-                Some(both) => both.iter().collect(),
-                None => vec![*step],
-            }));
-        let mut trials = self.clusters.try_out(self.provider, self.seen, &sent).await?.into_iter();
-        let joined = made_up.iter().filter_map(|made_up| match made_up {
-            Some(_) => Some(what_both_show(trials.next()?, trials.next()?)),
-            None => trials.next(),
-        });
-        Ok(joined.collect())
+        try_out(self.clusters, self.provider, self.seen, writes).await
     }
 
     /// The renderings that are asked for, each with the revision that is installed, if that is known.
@@ -150,6 +138,27 @@ impl<'a, C: Clusters> Questions<'a, C> {
         cluster.charts.extend(charts);
         Ok(())
     }
+}
+
+/// The dry run of each of `writes`. One with made-up values is tried twice.
+pub(crate) async fn try_out(
+    clusters: &impl Clusters,
+    provider: &ProviderRef,
+    seen: &Observation,
+    writes: &[&Step],
+) -> Result<Vec<Trial>, Stop> {
+    let made_up = Vec::from_iter(writes.iter().map(|it| made_up_steps(it, &seen.config)));
+    let sent =
+        Vec::from_iter(writes.iter().zip(&made_up).flat_map(|(step, made_up)| match made_up {
+            Some(both) => both.iter().collect(),
+            None => vec![*step],
+        }));
+    let mut trials = clusters.try_out(provider, seen, &sent).await?.into_iter();
+    let joined = made_up.iter().filter_map(|made_up| match made_up {
+        Some(_) => Some(what_both_show(trials.next()?, trials.next()?)),
+        None => trials.next(),
+    });
+    Ok(joined.collect())
 }
 
 async fn unless_none<K, T: Default>(

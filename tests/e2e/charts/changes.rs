@@ -2,9 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    APP, CRD, GADGET, HELM_3, WEB, chart, connect, helm_project, release, unchecked_reason,
-};
+use super::{CRD, GADGET, HELM_3, WEB, chart, connect, helm_project, release};
 use crate::support::Scenario;
 
 const LOGIN: &str = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {word: \"{{ randAlphaNum 16 }}\"}}";

@@ -241,9 +241,9 @@ fn a_refusal_quotes_no_secret_of_the_cluster_or_of_a_sensitive_document() {
         ("found", format!("{{{{ {word} | print \"saw \" | fail }}}}"), "", "saw (sensitive value)"),
         (
             "short",
-            "{{ fail (print \"bad pin \" .Values.pin) }}".into(),
+            "{{ fail (print \"bad digits \" .Values.pin) }}".into(),
             "values = [sensitive(\"pin: qz7k\")]",
-            "bad pin (sensitive value)",
+            "bad digits (sensitive value)",
         ),
     ];
     let mut main = release("app", "app", &format!("{unvalidated}\n values = [\"a: b\"]"));

@@ -44,7 +44,8 @@ fn manifests_are_checked_as_other_resources_are() {
             "ConfigMap",
             "label",
             json!({"metadata": {"labels": {"a": "hunter2 pin"}}}),
-        ),
+        )
+        .replace("yaml_body", "sensitive_fields = [\"metadata.labels.a\"]\n yaml_body"),
         manifest("kind", "Gadget", "one", json!({"apiVersion": "absent.example.com/v1"})),
         manifest("home", "Namespace", "@NS@-new", json!({})),
         manifest("guest", "ConfigMap", "guest", elsewhere),

@@ -96,7 +96,7 @@ fn shows_only_what_is_proven(version: &'static str, arguments: &str) {
 #[test]
 fn a_sensitive_values_file_hides_its_values_and_not_the_names_of_objects() {
     let values = format!(
-        "values = [sensitive(yamlencode({{ word = \"{WORD}\", mode = \"Strict\", {WORD}x = 1 }}))]"
+        "values = [sensitive(yamlencode({{ word = \"{WORD}\", mode = \"Strict\", {WORD}x = \"1\" }}))]"
     );
     let project = helm_project(HELM_3, &release("app", "app", &values));
     let guard = r#"{{ if ne .Values.mode "Strict" }}{{ fail "no such mode" }}{{ end }}"#;

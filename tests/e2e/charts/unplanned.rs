@@ -3,7 +3,7 @@
 use preapply_tests::{PROVIDER, Package, Project};
 use serde_json::{Value, json};
 
-use super::{APP, CRD, GADGET, HELM_3, chart, helm_project, release, unchecked_reason};
+use super::{CRD, GADGET, HELM_3, chart, helm_project, release};
 use crate::support::{CURRENT, NOTHING, Scenario, hcl, project_with_namespace, resource};
 
 const CHORE: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: chore, annotations: \

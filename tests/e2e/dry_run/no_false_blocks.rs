@@ -104,7 +104,7 @@ fn an_object_in_a_new_namespace_is_still_validated() {
     assert!(!project.namespace_exists());
 
     project.write("main.tf", fine);
-    assert_eq!(project.report(&["check"]).finds_nothing().json()["checked"], 3);
+    assert_eq!(project.report(&["check"]).finds_nothing().json()["checked"], 4);
     project.apply(&[]).exits(0);
 }
 

@@ -19,6 +19,7 @@ use crate::inquiry::Inquiry;
 use crate::observation::Observation;
 use crate::observe::observe;
 use crate::ports::{Approver, Clusters, Terraform};
+use crate::questions::try_out;
 use crate::rehearse::find_work;
 use crate::run::Run;
 
@@ -168,8 +169,8 @@ async fn has_cleared<T, C: Clusters>(
     if run.policy.no_dry_run || step.destroys() {
         return Ok(None);
     }
-    let trials = run.clusters.try_out(&step.provider, seen, &[step]).await?;
-    let Some(Trial { result, chart, .. }) = trials.get(&step.address) else { return Ok(None) };
+    let trials = try_out(run.clusters, &step.provider, seen, &[step]).await?;
+    let Some(Trial { result, chart, .. }) = trials.first() else { return Ok(None) };
     let replies =
         chart.iter().flat_map(|it| it.writes.iter().map(|it| &it.reply).chain(&it.failure));
     let mut errors = Vec::from_iter(replies.filter(|it| !it.is_success()).map(|it| it.message()));
