@@ -20,7 +20,7 @@ jobs:
       - uses: hashicorp/setup-terraform@v4
       # Sign in to the backend and the cluster here, as for an apply.
       - run: terraform -chdir=infra init -input=false
-      - uses: OWNER/preapply@v0.3.0
+      - uses: OWNER/preapply@v0.4.0
         with:
           command: apply
           working-directory: infra

@@ -22,7 +22,7 @@ jobs:
       - run: terraform -chdir=infra init -input=false
       - run: terraform -chdir=infra plan -input=false -out=approved.tfplan
       # The approver reads this step's summary beside the plan.
-      - uses: OWNER/preapply@v0.3.0
+      - uses: OWNER/preapply@v0.4.0
         with:
           working-directory: infra
           plan: approved.tfplan
@@ -58,7 +58,7 @@ jobs:
         run: openssl enc -d -aes-256-cbc -pbkdf2 -pass env:PLAN_KEY -in plan.enc -out infra/approved.tfplan
         env:
           PLAN_KEY: ${{ secrets.PLAN_KEY }}
-      - uses: OWNER/preapply@v0.3.0
+      - uses: OWNER/preapply@v0.4.0
         with:
           command: apply
           working-directory: infra

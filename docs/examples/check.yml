@@ -22,7 +22,7 @@ jobs:
       - run: terraform -chdir=infra init -input=false
       # This step is the job's one plan. It leaves that in tfplan if nothing needs repair.
       - id: preapply
-        uses: OWNER/preapply@v0.3.0
+        uses: OWNER/preapply@v0.4.0
         with:
           working-directory: infra
           out: tfplan

@@ -24,6 +24,6 @@ jobs:
       # Sign in to the backend and the cluster here, as for a plan.
       - run: terraform init -input=false
         working-directory: ${{ matrix.directory }}
-      - uses: OWNER/preapply@v0.3.0
+      - uses: OWNER/preapply@v0.4.0
         with:
           working-directory: ${{ matrix.directory }}

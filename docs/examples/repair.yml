@@ -21,7 +21,7 @@ jobs:
       # Sign in to the backend and the cluster here, as for an apply.
       - run: terraform -chdir=infra init -input=false
       - id: preapply
-        uses: OWNER/preapply@v0.3.0
+        uses: OWNER/preapply@v0.4.0
         with:
           command: repair
           working-directory: infra
