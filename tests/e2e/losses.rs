@@ -2,21 +2,20 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use preapply_tests::{Project, eventually};
+use preapply_tests::{Cluster, Project, eventually};
 use serde_json::{Value, json};
 
-use crate::charts::{HELM_3, chart, connect, release};
+use crate::charts::{chart, release};
+use crate::rollouts::{cluster_with_nodes, project_on};
 use crate::support::*;
 
 const RULE: &str = "destroys-data";
 const APP: &str = "helm_release.app";
 
 /// A project whose one release has `objects`, and is upgraded whenever those change.
-fn installed(objects: &[Value]) -> Project<'static> {
-    let project = project_with_namespace();
-    connect(&project, HELM_3, &project.cluster.kubeconfig.display().to_string(), "");
+fn installed<'a>(cluster: &'a Cluster, objects: &[Value]) -> Project<'a> {
+    let project = project_on(cluster).with_namespace();
     upgrade_to(&project, objects);
-    project.init_with(&[("hashicorp/helm", HELM_3)]);
     project.apply(&[]).exits(0);
     project
 }
@@ -34,10 +33,9 @@ fn claim(metadata: Value) -> Value {
 }
 
 /// Returns its uid.
-fn bind(project: &Project, claim: &str) -> Value {
+fn bound(project: &Project, claim: &str) -> Value {
     let path = project.path(&format!("persistentvolumeclaims/{claim}"));
-    project.cluster.wait_for(&path, |_| true);
-    project.cluster.patch(&format!("{path}/status"), json!({"status": {"phase": "Bound"}}))["metadata"]["uid"].take()
+    project.cluster.wait_for(&path, |it| it["status"]["phase"] == "Bound")["metadata"]["uid"].take()
 }
 
 #[track_caller]
@@ -70,14 +68,15 @@ fn claims_go_with_a_stateful_set_that_is_dropped_or_scaled_down_and_with_their_o
         [json!({"whenDeleted": "Delete"}), json!({"whenScaled": "Delete"}), json!({})];
     let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "owner"}});
     let rest = [set("dropped", 1, dropped), set("scaled", 2, scaled.clone()), owner];
-    let project = installed(&[&rest[..], &[set("kept", 1, kept)]].concat());
+    let cluster = cluster_with_nodes();
+    let project = installed(&cluster, &[&rest[..], &[set("kept", 1, kept)]].concat());
     let uid = project.live("configmaps/owner")["metadata"]["uid"].take();
     let references =
         json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid}]);
     project.create("persistentvolumeclaims/owned", claim(json!({"ownerReferences": references})));
     let lost =
-        ["data-dropped-0", "data-scaled-1", "owned"].map(|name| (name, bind(&project, name)));
-    let staying = ["data-kept-0", "data-scaled-0"].map(|name| (name, bind(&project, name)));
+        ["data-dropped-0", "data-scaled-1", "owned"].map(|name| (name, bound(&project, name)));
+    let staying = ["data-kept-0", "data-scaled-0"].map(|name| (name, bound(&project, name)));
 
     upgrade_to(&project, &rest);
     project.report(&["check", "--strict"]).finds_nothing();
@@ -96,8 +95,9 @@ fn a_claim_that_is_a_hook_goes_at_each_upgrade_that_runs_it() {
             json!({"name": "data", "annotations": {"helm.sh/hook": events, "helm.sh/resource-policy": "keep"}}),
         )
     };
-    let project = installed(&[hook("pre-install")]);
-    let uid = bind(&project, "data");
+    let cluster = cluster_with_nodes();
+    let project = installed(&cluster, &[hook("pre-install")]);
+    let uid = bound(&project, "data");
     upgrade_to(&project, &[hook("pre-install,post-install")]);
     project.report(&["check", "--strict"]).finds_nothing();
     upgrade_to(&project, &[hook("pre-install,pre-upgrade")]);
@@ -107,7 +107,8 @@ fn a_claim_that_is_a_hook_goes_at_each_upgrade_that_runs_it() {
 #[test]
 fn nobody_is_told_to_delete_a_claim_whose_field_is_immutable() {
     let mut data = claim(json!({"name": "data"}));
-    let project = installed(std::slice::from_ref(&data));
+    let cluster = cluster_with_nodes();
+    let project = installed(&cluster, std::slice::from_ref(&data));
     data["spec"]["accessModes"] = json!(["ReadWriteMany"]);
     upgrade_to(&project, &[data]);
     let refused = project.report(&["check"]).exits(3).about(APP);

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use futures::StreamExt;
 use preapply_core::ObjectId;
 use preapply_core::unstable::{Action, Config, Operation, Reply, Step, Trial, Tried};
 use preapply_gate::unstable::ReplyMode;
@@ -15,11 +14,10 @@ use tokio::sync::OwnedMutexGuard;
 use super::launch::Launch;
 use super::pool::{OnDemand, Pool};
 use super::server::{self, Server};
-use super::{AT_ONCE, STAND_IN, first_write, last_write, plan_and_apply, secrets};
+use super::{AT_ONCE, STAND_IN, first_write, last_write, plan_and_apply, progress, secrets};
 
 /// How many manifests the provider writes before it slows itself down.
 const MANIFEST_BURST: usize = 10;
-const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 struct Batch<'a> {
     server: &'a Server,
@@ -54,19 +52,10 @@ pub(crate) async fn try_all(
     };
     let (batch, began) = (&batch, Instant::now());
     tracing::info!("asking the server about the plan's writes");
-    let numbered = (0..writes.len())
-        .map(|at| async move { (at, batch.trial(writes[at].0, writes[at].1).await) });
-    let mut finished = futures::stream::iter(numbered).buffer_unordered(AT_ONCE);
-    let (mut trials, mut done, mut shown) =
-        (vec![Trial::default(); writes.len()], 0, Instant::now());
-    while let Some((at, trial)) = finished.next().await {
-        (trials[at], done) = (trial?, done + 1);
-        if shown.elapsed() > PROGRESS_EVERY {
-            tracing::info!("dry run: {done} of {} writes", writes.len());
-            shown = Instant::now();
-        }
-    }
-    tracing::debug!("the dry run of {done} writes took {:.2?}", began.elapsed());
+    let steps = Vec::from_iter(writes.iter().map(|it| it.0));
+    let trials =
+        progress::each(&steps, AT_ONCE, |at| batch.trial(writes[at].0, writes[at].1)).await?;
+    tracing::debug!("the dry run of {} writes took {:.2?}", writes.len(), began.elapsed());
     Ok(trials)
 }
 

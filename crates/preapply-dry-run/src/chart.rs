@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::future::join_all;
-use futures::{StreamExt, TryStreamExt};
 use http::Method;
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
@@ -26,7 +25,7 @@ use super::pool::MOST_STARTS;
 use super::provider_process::ProviderProcess;
 use super::server::Server;
 
-use super::{STAND_IN, coming_kinds, values};
+use super::{STAND_IN, coming_kinds, progress, values};
 
 /// Each release takes a provider process, which loads the cluster's whole schema.
 const AT_ONCE: usize = 4;
@@ -98,8 +97,10 @@ pub(crate) async fn try_all(
         (vec![Trial::default(); writes.len()], Vec::from_iter(0..writes.len()));
     while !due.is_empty() {
         let known = launch.definitions.count();
-        let each = futures::stream::iter(due.clone()).map(attempt).buffered(AT_ONCE);
-        for (at, trial) in due.iter().zip(each.try_collect::<Vec<_>>().await?) {
+        let steps = Vec::from_iter(due.iter().map(|at| writes[*at].0));
+        for (at, trial) in
+            due.iter().zip(progress::each(&steps, AT_ONCE, |at| attempt(due[at])).await?)
+        {
             trials[*at] = trial;
         }
         // One of these charts may have brought a kind that another has missed.

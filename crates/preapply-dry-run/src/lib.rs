@@ -20,6 +20,7 @@ mod local_chart;
 mod plan_and_apply;
 mod pods;
 mod pool;
+mod progress;
 mod provider_process;
 mod render;
 mod secrets;

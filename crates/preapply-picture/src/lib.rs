@@ -14,6 +14,7 @@ mod disclosure;
 mod made_up;
 mod releases;
 mod snapshot;
+mod unknown_places;
 mod verdict;
 mod world;
 mod writes;

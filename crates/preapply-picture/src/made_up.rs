@@ -5,26 +5,14 @@ use std::collections::BTreeMap;
 
 use preapply_core::ObjectId;
 use preapply_core::unstable::{
-    ChartTrial, ChartWrite, FieldPath, Hook, Rendering, Reply, Segment, Trial, Tried, UNKNOWN,
-    fields, in_common, items,
+    ChartTrial, ChartWrite, FieldPath, Hook, Rendering, Reply, Trial, Tried, in_common, items,
 };
 use serde_json::Value;
 
+use crate::unknown_places::{is_free_text, unknown_places};
 use crate::verdict::cause::Cause;
 use crate::verdict::helm_error::HelmError;
 
-/// The keys under which any text will do: no controller or admission plugin acts on it.
-const FREE_TEXT: [&str; 9] = [
-    "annotations",
-    "args",
-    "binaryData",
-    "caBundle",
-    "command",
-    "data",
-    "image",
-    "stringData",
-    "value",
-];
 /// The rules of validation whose message shows the value at fault.
 const SHOWS_ITS_VALUE: [&str; 3] = ["Invalid value", "Unsupported value", "Duplicate value"];
 /// What the server quotes in place of a Secret's value, and for a CRD's rule.
@@ -69,11 +57,6 @@ pub fn what_both_show(mut first: Trial, second: Trial) -> Trial {
         chart
     });
     Trial { has_made_up_values: true, ..first }
-}
-
-/// The first place in `object` that is not known yet, and on which its fate may depend.
-pub(crate) fn open_place(object: &Value) -> Option<FieldPath> {
-    unknown_places(object).into_iter().find(|place| !is_free_text(place))
 }
 
 fn open(what: &str) -> Tried {
@@ -215,6 +198,8 @@ fn shows_its_ground(cause: &Value) -> bool {
     match message.split_once(": ").unwrap_or((message, "")) {
         // A made-up map lacks the key that the real one has, such as `data[tls.crt]`.
         ("Required value", _) => !field.ends_with(']'),
+        // Nothing made up comes near these limits, of 256 kB and more.
+        ("Too long", _) => ["metadata.annotations", "data", "[]"].contains(&field),
         (rule, rest) => {
             SHOWS_ITS_VALUE.contains(&rule) && !NO_VALUE.iter().any(|it| rest.starts_with(it))
         }
@@ -229,25 +214,6 @@ fn shaped(object: &Value) -> Shaped {
         true => Shaped::InItsPods,
         false => Shaped::Anywhere,
     }
-}
-
-fn is_free_text(place: &FieldPath) -> bool {
-    let keys = Vec::from_iter(place.texts());
-    keys.iter().any(|key| FREE_TEXT.contains(&&**key)) && !keys.contains(&"tolerations".into())
-}
-
-/// Their paths leave out the positions in lists.
-fn unknown_places(value: &Value) -> Vec<FieldPath> {
-    fn descend(path: &FieldPath, value: &Value, found: &mut Vec<FieldPath>) {
-        found.extend((value == UNKNOWN).then(|| path.clone()));
-        items(value).for_each(|item| descend(path, item, found));
-        for (key, field) in fields(value) {
-            descend(&path.then(Segment::Key(key.clone())), field, found);
-        }
-    }
-    let mut found = Vec::new();
-    descend(&FieldPath::default(), value, &mut found);
-    found
 }
 
 #[cfg(test)]

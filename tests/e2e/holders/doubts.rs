@@ -73,9 +73,10 @@ fn a_refusal_is_a_warning_behind_a_doubt() {
     ];
     p.write("main.tf", doubtful);
     p.init_with(&[("hashicorp/helm", HELM_3), KUBECTL, ("hashicorp/archive", "2.8.0")]);
-    let warned = p.report(&["check"]).exits(0);
+    // No value of its data makes the Secret's annotations shorter.
+    let warned = p.report(&["check"]).exits(3).reports("refused", "blocked", &refused[2..]);
     // Nothing orders the uninstall before the Service that wants its port.
-    warned.reports("refused", "warning", &certain);
+    warned.reports("refused", "warning", &[refused[0], refused[1], "kubernetes_service_v1.heir"]);
     let failed = p.apply(&[]).exits(1).says("metadata.annotations: Too long");
     assert_eq!(failed.stderr.matches("violates PodSecurity").count(), 2, "{failed}");
 }

@@ -22,7 +22,7 @@ fn a_claim_is_kept_once_it_is_bound_and_a_later_replacement_is_announced() {
     let p = project_with_namespace();
     p.configure(hcl![claim("5Gi")]);
     p.apply(&[]).exits(1);
-    p.report(&["check"]).finds_nothing();
+    p.report(&["check"]).exits(0).reports("would-hang", "warning", &[CLAIM]);
 
     p.cluster.patch(
         &p.path("persistentvolumeclaims/data/status"),
@@ -37,7 +37,7 @@ fn a_claim_is_kept_once_it_is_bound_and_a_later_replacement_is_announced() {
 
     p.terraform(&["taint", CLAIM]).exits(0);
     let warned = p.report(&["repair"]).exits(0).reports("destroys-data", "warning", &[CLAIM]);
-    assert_eq!(warned.findings().len(), 1);
+    assert_eq!(warned.reports("would-hang", "warning", &[CLAIM]).findings().len(), 2);
     p.report(&["repair", "--deny", "destroys-data"]).exits(3);
 }
 

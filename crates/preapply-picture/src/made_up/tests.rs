@@ -1,7 +1,9 @@
 use preapply_core::unstable::MADE_UP;
+use preapply_core::unstable::UNKNOWN;
 use serde_json::json;
 
 use super::*;
+use crate::unknown_places::open_place;
 
 fn object(kind: &str, name: &str) -> ObjectId {
     ObjectId::new("v1", kind, Some("team"), name)

@@ -7,7 +7,7 @@ use preapply_core::{Address, ObjectId};
 use preapply_providers::unstable::Wait;
 use serde_json::Value;
 
-use crate::made_up::open_place;
+use crate::unknown_places::open_place;
 
 /// One write. An object that a chart renders as it is has one too, since Helm waits for it.
 pub struct Write<'a> {
