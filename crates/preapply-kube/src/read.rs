@@ -95,7 +95,7 @@ impl Api {
         let mut wanted = Vec::new();
         let mut discovered = HashMap::new();
         for object in objects {
-            match self.collection(object, &mut discovered).await? {
+            match self.collection(object, T::IS_WHOLE, &mut discovered).await? {
                 Some(collection) => wanted.push((collection, object.clone())),
                 None => answers.extend([(object.clone(), Ok(None))]),
             }
@@ -240,11 +240,12 @@ impl Api {
         Ok((object, answer))
     }
 
-    /// Where `object` is read. An object is the same at every version of its kind, so one that is
-    /// served will do. `None` if there is none, as before its CRD is installed.
+    /// Where `object` is read: at its own version if its fields are needed and that is served, and else at
+    /// any that is. `None` if there is none, as before its CRD is installed.
     pub(crate) async fn collection(
         &self,
         object: &ObjectId,
+        needs_fields: bool,
         discovered: &mut HashMap<String, Vec<Served>>,
     ) -> Result<Option<Collection>, Error> {
         let collection = |api_version: &str, plural: &str, is_namespaced: bool| Collection {
@@ -254,7 +255,9 @@ impl Api {
             namespace: is_namespaced
                 .then(|| object.namespace.clone().unwrap_or_else(|| "default".into())),
         };
-        if let Some(kind) = BuiltIn::of(object) {
+        if let Some(kind) = BuiltIn::of(object)
+            && (!needs_fields || kind.api_version == object.api_version)
+        {
             return Ok(Some(collection(kind.api_version, kind.plural, kind.is_namespaced)));
         }
         if !discovered.contains_key(object.group()) {

@@ -52,7 +52,7 @@ impl Api {
             .get(object)
             .await?
             .filter(|live| live.is_owned_like(seen, preapply_helm::unstable::marked_release));
-        let collection = self.collection(object, &mut HashMap::new()).await?;
+        let collection = self.collection(object, false, &mut HashMap::new()).await?;
         let Some((live, collection)) = live.zip(collection) else { return Ok(false) };
         let mut metadata = ownership_marks(release);
         metadata["resourceVersion"] = live.metadata.resource_version.into();

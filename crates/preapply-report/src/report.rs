@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use encoding_rs::UTF_8;
+use preapply_core::unstable::short_listing;
 use preapply_core::{Change, Finding, Location, Rule, Status, Unchecked};
 
 use crate::caller::Caller;
@@ -14,6 +15,7 @@ use crate::pieces::{Respell, respell};
 use crate::totals::PlanTotals;
 
 const WRITES_SHOWN: usize = 20;
+const STEPS_NAMED: usize = 5;
 
 /// What a run found and did.
 #[derive(Clone, Debug, Default)]
@@ -164,7 +166,7 @@ impl Report {
         let has_ended_early =
             matches!(self.outcome(), Outcome::Blocked | Outcome::Error | Outcome::Failed)
                 && !self.is_applied;
-        let writes = if has_ended_early { &self.writes[..] } else { &[] };
+        let writes = if has_ended_early { with_steps_joined(&self.writes) } else { Vec::new() };
         let (shown, more) = writes.split_at(writes.len().min(WRITES_SHOWN));
         let more = (!more.is_empty())
             .then(|| format!("The JSON report lists {} more writes.", more.len()));
@@ -257,6 +259,18 @@ impl Report {
             }
         }
     }
+}
+
+/// Terraform's own output has a line for each step that it has finished.
+fn with_steps_joined(writes: &[String]) -> Vec<String> {
+    let mut lines = writes.to_vec();
+    for verb in ["Applied ", "Destroyed "] {
+        let steps = Vec::from_iter(lines.extract_if(.., |it| it.starts_with(verb)));
+        let addresses = steps.iter().filter_map(|it| it.strip_prefix(verb)?.strip_suffix('.'));
+        let joined = format!("{verb}{}.", short_listing(addresses, STEPS_NAMED));
+        lines.extend((!steps.is_empty()).then_some(joined));
+    }
+    lines
 }
 
 pub(crate) fn urgency(status: Status) -> u8 {

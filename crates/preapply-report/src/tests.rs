@@ -178,6 +178,15 @@ fn blocks_to_paste_are_joined_and_no_command_is_wrapped() {
 }
 
 #[test]
+fn the_finished_steps_of_a_failed_apply_take_one_line() {
+    let mut writes = Vec::from_iter((1..=30).map(|at| format!("Applied a.n{at}.")));
+    writes.insert(25, "May have applied a.failed.".into());
+    let report = Report { writes, attempts: Some(1), ..Report::default() };
+    let lines = ["May have applied a.failed.", "Applied a.n1, a.n2, a.n3, a.n4, a.n5 and 25 more."];
+    assert_eq!(report.closing_lines(), lines);
+}
+
+#[test]
 fn the_verdict_warns_of_an_older_configuration_only_after_an_adoption_or_a_rename() {
     let verdict = |rule| {
         let findings = [(rule, Status::Repaired), (Rule::Drifted, Status::Warning)];

@@ -165,17 +165,24 @@ impl Options {
         let dir = (self.dir != Path::new(".")).then(|| self.dir.display().to_string());
         let workspace = Some(workspace(&self.dir)).filter(|it| it != "default");
         let kubeconfig = Vec::from_iter(self.kubeconfig.iter().map(|it| it.display().to_string()));
+        let scopes = |everywhere: &[Rule], patterned: &[(Rule, String)]| {
+            let patterned = patterned.iter().map(|(rule, pattern)| format!("{rule}={pattern}"));
+            Vec::from_iter(everywhere.iter().map(ToString::to_string).chain(patterned))
+        };
         let given = [
             ("--kubeconfig", &kubeconfig),
             ("--context", &self.contexts),
             ("--adopt", &self.adopt),
             ("--reconcile", &self.reconcile),
+            ("--skip", &scopes(&self.skip, &self.skip_at)),
+            ("--deny", &scopes(&self.deny, &self.deny_at)),
         ];
         let flags = given
             .iter()
             .flat_map(|(flag, values)| {
                 values.iter().map(move |it| format!("{flag} {}", shell_word(it)))
             })
+            .chain(self.strict.then(|| "--strict".into()))
             .collect();
         let saved_plan = self.plan.as_ref().map(|it| it.display().to_string());
         let approval = match &self.expect {

@@ -129,3 +129,26 @@ fn a_chart_is_checked_despite_its_own_crds_and_an_unknown_value() {
     project.report(&["check"]).exits(3).says("Required value").matching("refused", "blocked");
     project.apply(&[]).exits(1).says("Required value");
 }
+
+#[test]
+fn an_object_is_compared_at_the_version_that_its_chart_writes() {
+    let scaler = |most: u32| {
+        let metric =
+            json!({"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}});
+        json!({
+            "apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "web"},
+            "spec": {
+                "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
+                "maxReplicas": most, "metrics": [{"type": "Resource", "resource": metric}],
+            },
+        })
+        .to_string()
+    };
+    let project = helm_project(HELM_3, &release("app", "app", ""));
+    chart(&project, "app", &[("templates/scaler.yaml", &scaler(2))]);
+    project.apply(&[]).exits(0);
+    chart(&project, "app", &[("templates/scaler.yaml", &scaler(3))]);
+    project.write("main.tf", release("app", "app", "description = \"more\""));
+    let report = project.report(&["check"]).finds_nothing().json();
+    assert_eq!(listed(&report), ["update HorizontalPodAutoscaler web spec.maxReplicas"]);
+}

@@ -23,6 +23,8 @@ pub(super) fn other_fields(object: &Versions<'_>, highlights: &[Highlight]) -> V
     let has = |topic| highlights.iter().any(|it| it.topic == topic);
     let is_told = |path: &&FieldPath| match path.segments() {
         [.., Segment::Key(map), Segment::Key(key)] if map == "labels" => is_version_label(key),
+        // Not those of a pod template, which restart its pods.
+        [_, Segment::Key(map), Segment::Key(key)] if map == "annotations" => is_version_label(key),
         [.., Segment::Key(key)] if key == "image" => has(Topic::Image),
         _ if path.is_under(&["spec", "versions"]) => object.is("CustomResourceDefinition"),
         _ => path.is_under(&["rules"]) && has(Topic::Rights),

@@ -12,7 +12,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 
 use preapply_core::unstable::{FieldPath, HIDDEN, Verb};
-use preapply_core::{Address, Change, ChangeAction};
+use preapply_core::{Address, Change, ChangeAction, ObjectId};
 use serde_json::Value;
 
 use crate::disclosure::screen::Screen;
@@ -98,7 +98,8 @@ fn of_address(
             Verb::Deletes => ChangeAction::Delete,
             _ => ChangeAction::Update,
         };
-        let mut change = Change::new(step.address.clone(), action, screen.object(&write.object));
+        let mut change =
+            Change::new(step.address.clone(), action, screen.object(&as_served(write)));
         change.fields = write.fields.iter().map(|it| screen.path(it).to_string()).collect();
         (change.highlights, change.other_fields) = summarize(at, &show);
         change.restarts_pods = write.restarts_pods();
@@ -109,6 +110,17 @@ fn of_address(
         change
     };
     Ok(writes.iter().enumerate().map(change).collect())
+}
+
+/// A manifest gives the release's namespace to a custom kind that may have none.
+fn as_served(write: &Write<'_>) -> ObjectId {
+    let reply = write.answer.get().filter(|it| it.is_success()).map(|it| &it.body);
+    match write.before.get().copied().or(reply).map(|it| &it["metadata"]) {
+        Some(it) if it["uid"].is_string() && it["namespace"].is_null() => {
+            write.object.in_namespace(None)
+        }
+        _ => write.object.clone(),
+    }
 }
 
 /// Whether it becomes the release's, which is a change though no field of the chart's differs.

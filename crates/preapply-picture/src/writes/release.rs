@@ -85,6 +85,10 @@ fn part<'a>(
     let stored = contents.deployed().and_then(|all| all.get(object));
     write.fields = match (write.before.get().copied().or(stored), sent, rendered) {
         _ if matches!(write.before, Known::Absent) => Vec::new(),
+        // Two versions of a kind may spell one thing differently, so only the manifests compare.
+        (Some(live), _, Some(new)) if live["apiVersion"] != new["apiVersion"] => {
+            differences(stored.unwrap_or(live), new)
+        }
         (Some(live), Some(sent), _) if sent.reply.code == 200 && write.before.get().is_some() => {
             differences(live, &sent.reply.body)
         }
