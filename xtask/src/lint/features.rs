@@ -12,7 +12,7 @@ pub(super) fn check() -> Result<()> {
     let repeated = Vec::from_iter(ours.difference(&tested).map(String::as_str));
     ensure!(
         repeated.is_empty(),
-        "the tests enable more features of these crates; add those to xtask/Cargo.toml:\n{}",
+        "the tests enable more features of these crates; run `cargo hakari generate`:\n{}",
         repeated.join("\n")
     );
     Ok(())
