@@ -38,6 +38,7 @@ fn a_crash_is_named_though_atomic_has_rolled_it_back() {
         "{run}"
     );
     assert!(run.stderr.contains("| fatal") && !run.stdout.contains("fatal"), "{run}");
+    assert_sample("docs/apply.md", &run.stderr.replace(&project.namespace, "shop"));
 
     // The tag is shaped by the secret.
     configure("absent", SOON);

@@ -2,6 +2,7 @@
 
 mod lab;
 mod pods;
+mod samples;
 mod sums;
 mod teardown;
 

@@ -1,6 +1,7 @@
 //! What the scenarios share.
 
 pub(crate) mod hcl;
+mod samples;
 mod scenario;
 mod state_server;
 mod stub;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 use preapply_tests::{Cluster, Package, Project};
 
 pub(crate) use hcl::{cluster_wide, data, hcl, resource};
+pub(crate) use samples::assert_sample;
 pub(crate) use scenario::{Scenario, files_under};
 pub(crate) use state_server::StateServer;
 pub(crate) use stub::Stub;
