@@ -32,7 +32,7 @@ spec:
 fn the_manual_shows_what_is_printed() {
     let cluster = cluster_with_nodes();
     let mut project = project_on(&cluster);
-    // A random name would wrap the lines elsewhere.
+    // The samples name it.
     project.namespace = "shop".into();
     let project = project.with_namespace();
     add_quota(&project, json!({"requests.memory": "1Gi"}));
