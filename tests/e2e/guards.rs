@@ -7,6 +7,32 @@ use crate::support::hcl::{MANAGED_NAMESPACE, default_account, namespace};
 use crate::support::*;
 
 #[test]
+fn apply_does_not_overwrite_the_namesakes_on_another_cluster() {
+    let mut project = project_with_namespace();
+    let settings = |tier: &str| {
+        hcl![
+            resource("config_map_v1.settings", "settings")
+                .with(&format!("data = {{ tier = {tier:?} }}"))
+        ]
+    };
+    let tier = |project: &preapply_tests::Project| {
+        project.live("configmaps/settings")["data"]["tier"].clone()
+    };
+    project.configure(settings("test"));
+    project.apply(&[]).exits(0);
+    project.configure(settings("staging"));
+    project.report(&["apply", "--auto-approve"]).exits(0);
+    assert_eq!(tier(&project), "staging");
+
+    project.cluster = legacy_cluster();
+    project.env.insert("KUBE_CONFIG_PATH", project.cluster.kubeconfig.clone().into());
+    project.cluster.create_namespace(&project.namespace);
+    project.create("configmaps/settings", json!({"data": {"tier": "production"}}));
+    project.report(&["apply", "--auto-approve"]).exits(3).finding("wrong-cluster", "blocked");
+    assert_eq!(tier(&project), "production");
+}
+
+#[test]
 fn a_state_from_another_cluster_is_not_written_but_absent_objects_prove_nothing() {
     let mut project = pending_adoption(&hcl![resource("config_map_v1.settings", "settings")]);
     let state = project.state_file();

@@ -35,6 +35,8 @@ pub struct Policy {
     pub no_dry_run: bool,
     /// The `check` command, which may run as another identity than the apply.
     pub is_check: bool,
+    /// The `apply` command, which makes the plan's own writes too.
+    pub is_apply: bool,
     /// The `adopt` command: adopt this address, and look at nothing else.
     pub only: Option<Address>,
 }

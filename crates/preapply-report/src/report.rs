@@ -217,10 +217,12 @@ impl Report {
             counts.entry(urgency(finding.status)).or_insert((finding.status, 0_usize)).1 += 1;
         }
         let count = |&(status, count): &(Status, usize)| {
-            format!(
-                "{count} {status}{}",
-                if status == Status::Warning && count > 1 { "s" } else { "" }
-            )
+            let plural = if count > 1 { "s" } else { "" };
+            match status {
+                Status::Blocked => format!("{count} problem{plural}"),
+                Status::Warning => format!("{count} warning{plural}"),
+                _ => format!("{count} {status}"),
+            }
         };
         let counts = counts.values().map(count).collect::<Vec<_>>().join(", ");
         match self.outcome() {

@@ -221,6 +221,7 @@ impl Options {
             unstick_after: self.unstick_after,
             no_dry_run: self.no_dry_run,
             is_check: false,
+            is_apply: false,
             only: None,
         })
     }

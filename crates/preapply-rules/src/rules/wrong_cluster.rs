@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use preapply_core::unstable::{Proposal, ProviderRef, Repair};
+use preapply_core::unstable::{Proposal, ProviderRef, Repair, Step};
 use preapply_core::{Finding, ObjectId, Rule, Status};
 use preapply_picture::unstable::{Optional, Unread, World, all_at_once};
 use preapply_providers::unstable::provider_of;
@@ -16,9 +16,12 @@ pub(super) const LOGIC: Logic = Logic { veto: Some(veto), explains: |_| true, ..
 /// One match settles it, so the state is read in batches that start this small.
 const FIRST_BATCH: usize = 8;
 
-/// Looks at each cluster that `proposals` would write to or learn from.
+/// Looks at each cluster that `proposals` would write to or learn from, and that `apply` would
+/// change or delete something on.
 fn veto(world: &World<'_>, proposals: &[Proposal]) -> Vec<Examined> {
-    let mut providers = BTreeSet::new();
+    let overwrites = |it: &&Step| world.policy.is_apply && it.writes() && !it.creates();
+    let mut providers =
+        BTreeSet::from_iter(world.objects.all().filter(overwrites).map(|it| &it.provider));
     for repair in proposals.iter().flat_map(|proposal| &proposal.repairs) {
         match repair {
             Repair::State(edit) => {

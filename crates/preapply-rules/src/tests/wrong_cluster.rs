@@ -54,6 +54,22 @@ fn with_no_write_due_it_does_not_look() {
 }
 
 #[test]
+fn apply_is_guarded_where_it_would_change_or_delete_and_needs_no_repair() {
+    let applying = |mut scene: Scene| {
+        scene.policy.is_apply = true;
+        scene.outcome()
+    };
+    for action in [Action::Update, Action::Delete, REPLACE] {
+        let planned = || stranger(Scene::new(), "c").plan(CONFIG_MAP, action, named("c"));
+        assert_eq!(applying(planned()), [BLOCKED]);
+        let vouched = planned().applied(SECRET, in_team("Secret", "s"), named("s"));
+        assert_eq!(applying(vouched), SILENT);
+    }
+    let only_creates = stranger(Scene::new(), "c").create(SECRET, named("s"));
+    assert_eq!(applying(only_creates.absent(in_team("Secret", "s"))), SILENT);
+}
+
+#[test]
 fn one_match_settles_it_wherever_it_stands() {
     let many = |scene| (0..20).fold(scene, |scene, n| stranger(scene, &format!("c{n}")));
     let genuine = |scene: Scene| scene.applied(SECRET, in_team("Secret", "s"), named("s"));

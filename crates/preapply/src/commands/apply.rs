@@ -1,4 +1,5 @@
 use preapply_core::Rule;
+use preapply_core::unstable::Policy;
 use preapply_engine::unstable::{Ledger, Mandate, Secrets, Stop, apply, observe};
 use preapply_terraform::unstable::Echo;
 
@@ -15,7 +16,7 @@ pub(super) async fn run(
     secrets: &Secrets,
 ) -> Result<Ending, Stop> {
     refuse_flags_of_check(options)?;
-    let policy = &options.policy()?;
+    let policy = &Policy { is_apply: true, ..options.policy()? };
     let is_expected = options.expect.is_some() && policy.runs(Rule::PlanChanged);
     let refusal = if options.out.is_some() {
         Some("--out is for check and repair: apply leaves no plan to apply")

@@ -99,8 +99,7 @@ mod tests {
     #[test]
     fn the_error_at_the_head_of_each_page_leads_to_that_page() {
         let quoted = |rule: Rule| {
-            let head = rule.explanation().split("## Example").next()?;
-            Some((rule, head.split_once("```text\n")?.1.split_once("```")?.0))
+            Some((rule, rule.explanation().split_once("```text\n")?.1.split_once("```")?.0))
         };
         let errors: Vec<_> = Rule::all().filter_map(quoted).collect();
         assert!(errors.len() > 15);
