@@ -65,6 +65,14 @@ fn what_is_live_already_or_only_spelt_otherwise_is_no_change() {
 }
 
 #[test]
+fn a_live_object_at_another_version_is_not_compared() {
+    let cpu = |cpu| json!({"spec": {"cpu": cpu}});
+    let converted = || json!({"apiVersion": "apps/v2", "spec": {"cpu": {"cores": 1}}});
+    assert_eq!(fields(&upgrade(&web(), cpu("1"), cpu("1")).live(web(), converted())), SILENT);
+    assert_eq!(fields(&upgrade(&web(), cpu("1"), cpu("2")).live(web(), converted())), ["spec.cpu"]);
+}
+
+#[test]
 fn only_a_new_template_restarts_pods() {
     let restarts = |spec: Value| {
         upgrade(&web(), json!({}), json!({"spec": spec})).listed_changes()[0].restarts_pods

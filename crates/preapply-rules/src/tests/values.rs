@@ -123,5 +123,11 @@ impl Merge for Value {
 }
 
 pub(super) fn rendering(objects: impl IntoIterator<Item = (ObjectId, Value)>) -> Rendering {
-    Rendering { objects: objects.into_iter().collect(), ..Rendering::default() }
+    let objects = objects.into_iter().map(|(it, content)| (it.clone(), typed(&it, content)));
+    Rendering { objects: objects.collect(), ..Rendering::default() }
+}
+
+/// As a server or a chart gives it.
+pub(super) fn typed(object: &ObjectId, content: Value) -> Value {
+    json!({"apiVersion": object.api_version, "kind": object.kind}).with(content)
 }

@@ -1,6 +1,5 @@
 //! Answers the rules' queries from a scene's clusters.
 
-use preapply_core::ObjectId;
 use preapply_core::unstable::{
     Denied, Inventory, Live, Operation, ProviderRef, Reply, Scope, Served, TOKEN_TYPE, Trial,
     Tried, Unknown,
@@ -10,7 +9,7 @@ use preapply_picture::unstable::{Cluster, Query, Snapshot};
 use serde_json::{Value, json};
 
 use super::Scene;
-use crate::tests::values::Merge;
+use crate::tests::values::typed;
 
 impl Scene {
     pub(super) fn answer(&self, snapshot: &mut Snapshot, provider: &ProviderRef, query: Query) {
@@ -34,6 +33,7 @@ impl Scene {
             Query::Cluster | Query::Trial(_) => {}
             Query::Content(object) => {
                 let live = self.objects.get(&(cluster.server.clone(), object.clone())).cloned();
+                let live = live.map(|it| typed(&object, it));
                 cluster.contents.insert(object, allowed.map(|()| live));
             }
             Query::Rendering(at, variant) => {
@@ -52,10 +52,7 @@ impl Scene {
                         && (selection.namespace.is_none() || selection.namespace == it.namespace)
                         && selection.labels.iter().flat_map(|it| it.split(',')).all(has_label)
                 });
-                let typed = |((_, it), json): (&(String, ObjectId), &Value)| {
-                    json.clone().with(json!({"apiVersion": it.api_version, "kind": it.kind}))
-                };
-                let found = within.map(typed).collect();
+                let found = within.map(|((_, it), json)| typed(it, json.clone())).collect();
                 cluster.selections.insert(selection, allowed.map(|()| found));
             }
             Query::Pod(pod) => {
