@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream, try_join};
 use kube::core::params::ListParams;
 use preapply_core::ObjectId;
 use preapply_core::unstable::{BuiltIn, Denied, Live, Served};
@@ -14,7 +14,7 @@ use crate::Error;
 use crate::api::reply::{FOREIGN_404, FOREIGN_REPLY, too_large};
 use crate::api::{Api, Collection, named, only_tokens};
 
-/// Requests in flight at once. Each holds a connection.
+/// Requests of one batch that are in flight at once. Each holds a connection.
 pub const CONCURRENCY: usize = 16;
 /// From this many objects of one collection, a list is tried before single reads.
 const WORTH_LISTING: usize = 6;
@@ -101,12 +101,26 @@ impl Api {
             }
         }
 
+        let mut counts = HashMap::<_, usize>::new();
+        wanted.iter().for_each(|(it, _)| *counts.entry(it.plural.clone()).or_default() += 1);
+        let (many, few) = wanted
+            .into_iter()
+            .partition(|(it, _)| !it.is_core("secrets") && counts[&it.plural] >= WORTH_LISTING);
+        let (listed, single) = try_join!(self.read_by_lists(many), self.read_each(few))?;
+        answers.extend(listed.into_iter().chain(single));
+        Ok(answers)
+    }
+
+    /// What no list answers is read by itself.
+    async fn read_by_lists<T: Readable>(
+        &self,
+        mut wanted: Vec<(Collection, ObjectId)>,
+    ) -> Result<HashMap<ObjectId, Lookup<T>>, Error> {
+        let mut answers = HashMap::with_capacity(wanted.len());
         // Many names in one namespace; then one name, such as `default`, in many namespaces.
         for by_name in [false, true] {
             let mut groups = BTreeMap::<_, Vec<_>>::new();
-            for (collection, object) in
-                wanted.iter().filter(|(collection, _)| !collection.is_core("secrets"))
-            {
+            for (collection, object) in &wanted {
                 let namespace = collection.namespace.clone().filter(|_| !by_name);
                 let key = (
                     Collection { namespace, ..collection.clone() },
@@ -122,15 +136,19 @@ impl Api {
             answers.extend(stream::iter(lists).buffer_unordered(CONCURRENCY).try_concat().await?);
             wanted.retain(|(_, object)| !answers.contains_key(object));
         }
+        answers.extend(self.read_each(wanted).await?);
+        Ok(answers)
+    }
 
+    async fn read_each<T: Readable>(
+        &self,
+        wanted: Vec<(Collection, ObjectId)>,
+    ) -> Result<Vec<(ObjectId, Lookup<T>)>, Error> {
         let gets: Vec<_> = wanted
             .into_iter()
             .map(|(collection, object)| self.read_one(collection, object))
             .collect();
-        answers.extend(
-            stream::iter(gets).buffer_unordered(CONCURRENCY).try_collect::<Vec<_>>().await?,
-        );
-        Ok(answers)
+        stream::iter(gets).buffer_unordered(CONCURRENCY).try_collect().await
     }
 
     /// One object, or `None` if it is absent. A refusal is an error.

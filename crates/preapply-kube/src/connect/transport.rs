@@ -70,7 +70,8 @@ impl Transport {
     }
 }
 
-/// Adds TLS where the URL says `https`.
+/// Adds TLS where the URL says `https`. With HTTP/2, hyper would keep to one connection, and queue
+/// requests behind the watches that fill its streams.
 fn secure<C>(
     connector: C,
     tls: ClientConfig,
