@@ -98,7 +98,7 @@ async fn recover<T: Terraform, C: Clusters, A: Approver>(
     let errors = Errors::of(&applied, plan);
     let (failures, extent) = of_failure(run, inquiry, plan, &applied, &errors).await;
     (ledger.failures, ledger.extent) = (failures, Some(extent));
-    let Some(passing) = Passing::of(inquiry, plan, &applied, &errors) else {
+    let Some(passing) = Passing::of(plan, &applied, &errors) else {
         return Err(applied.end.err().unwrap_or(Stop::Blocked(Vec::new())));
     };
 

@@ -46,17 +46,22 @@ fn race(project: &Project, args: &[&str], meanwhile: impl FnOnce()) -> Run {
 #[test]
 fn the_rest_of_the_approved_plan_is_applied_once_the_webhook_answers() {
     let cluster = cluster_with_nodes();
-    let project = project_on(&cluster).with_namespace();
+    let project = project_on(&cluster);
     let once = r#"resource "terraform_data" "once" {
       provisioner "local-exec" { command = "echo >> ../runs" }
     }"#;
     project.write("main.tf", once);
     project.apply(&[]).exits(0);
-    configure(&project, &[], once);
+    configure(&project, &[], &hcl![once, hcl::namespace()]);
+    // The plan does not know where the failed install will lie.
+    let literal = format!("namespace = \"{}\"", project.namespace);
+    let by_id = "namespace = kubernetes_namespace_v1.team.id";
+    project.write("main.tf", project.read("main.tf").replace(&literal, by_id));
+    assert_eq!(project.read("main.tf").matches(by_id).count(), 2);
     project.terraform(&["plan", "-out=approved", "-replace=terraform_data.once"]).exits(0);
 
     let run = race(&project, &["apply", "--expect", "approved"], || {}).exits(0);
-    let (report, totals) = (run.json(), json!({"add": 3, "change": 0, "destroy": 1}));
+    let (report, totals) = (run.json(), json!({"add": 4, "change": 0, "destroy": 1}));
     assert_eq!(
         (&report["outcome"], &report["attempts"], &report["plan"]),
         (&json!("applied"), &json!(2), &totals)

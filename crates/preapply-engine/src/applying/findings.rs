@@ -35,7 +35,7 @@ pub(crate) struct Errors {
 struct Failed<'a> {
     address: &'a Address,
     errors: &'a [String],
-    step: Option<(&'a Step, Before, Left)>,
+    step: Option<(&'a Step, &'a Before, Left)>,
 }
 
 impl Errors {
@@ -77,12 +77,11 @@ pub(crate) async fn of_failure<T: Terraform, C: Clusters>(
     let mut failed = Vec::new();
     for (address, errors) in &errors.of_steps {
         let mut it = Failed { address, errors, step: None };
-        if let Some(step) = seen.objects.step(address) {
-            let before = Before::of(&inquiry.world(seen), step);
+        if let Some((step, before)) = seen.objects.step(address).zip(applied.before.get(address)) {
             let may_be_own =
                 it.known().is_none_or(|it| it.nature != Nature::Lasting) || step.is_release();
             let left =
-                Left::by(run.clusters, step, &before, may_be_own && !it.has_met_its_name()).await;
+                Left::by(run.clusters, step, before, may_be_own && !it.has_met_its_name()).await;
             it.step = Some((step, before, left));
         }
         failed.push(it);

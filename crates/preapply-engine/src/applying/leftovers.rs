@@ -1,5 +1,6 @@
 //! What a failed step has left in the cluster.
 
+use preapply_core::ObjectId;
 use preapply_core::unstable::{Step, items, text};
 use preapply_helm::unstable::{History, Revision};
 use preapply_picture::unstable::World;
@@ -8,6 +9,8 @@ use crate::ports::Clusters;
 
 /// What was known of one step before the apply.
 pub(super) struct Before {
+    /// Its object, also where the plan leaves the namespace or the name to another step's `id`.
+    object: Option<ObjectId>,
     /// The number of its release's highest revision, if it had any.
     pub(super) revision: Option<u64>,
     /// The field manager that its write comes from, as its dry run has shown.
@@ -28,6 +31,7 @@ impl Before {
         let answer = world.trials.get(&step.address).and_then(|it| it.accepted());
         let managed = answer.and_then(|it| items(&it.body["metadata"]["managedFields"]).next());
         Self {
+            object: step.object.clone(),
             revision: latest.map(|it| it.number),
             manager: managed.and_then(|it| text(&it["manager"])).map(Into::into),
         }
@@ -43,7 +47,7 @@ impl Left {
         may_be_own: bool,
     ) -> Self {
         let mut left = Self { history: None, own: None };
-        let Some(object) = &step.object else { return left };
+        let Some(object) = &before.object else { return left };
         if step.is_release() {
             left.history = clusters.history(&step.provider, object).await.ok().and_then(Result::ok);
             let is_first =

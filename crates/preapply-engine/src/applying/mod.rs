@@ -25,11 +25,13 @@ use crate::ledger::{Ledger, Written};
 use crate::observation::Observation;
 use crate::ports::{Clusters, Terraform};
 use crate::run::Run;
+use leftovers::Before;
 use narration::Narrator;
 use steps::Steps;
 
 /// What came of an apply that has begun.
 pub(crate) struct Applied {
+    before: BTreeMap<Address, Before>,
     steps: Steps,
     sightings: BTreeMap<Address, Vec<Sighting>>,
     /// `None` if it has worked. It is an error if Terraform was interrupted, or lost track of.
@@ -46,6 +48,11 @@ pub(crate) async fn apply_plan<T: Terraform, C: Clusters>(
 ) -> Result<Applied, Stop> {
     let file =
         seen.file.as_deref().ok_or_else(|| Error::Terraform("there is no plan to apply".into()))?;
+    let before = {
+        let filled = inquiry.unknowns.fill(run, seen, |_| true).await?;
+        let world = inquiry.world(filled.as_ref().unwrap_or(seen));
+        world.objects.planned().map(|it| (it.address.clone(), Before::of(&world, it))).collect()
+    };
     let mut narrator = Narrator::start(run, inquiry, seen, shows_logs).await;
     let write = |(address, action): (&Address, Action)| match action {
         Action::Delete => Written::Destroyed(address.clone()),
@@ -87,6 +94,6 @@ pub(crate) async fn apply_plan<T: Terraform, C: Clusters>(
     let sightings = narrator.finish(run, inquiry, seen, &steps).await;
     match end {
         Err(stop) if !has_begun => Err(stop),
-        end => Ok(Applied { steps, sightings, end }),
+        end => Ok(Applied { before, steps, sightings, end }),
     }
 }

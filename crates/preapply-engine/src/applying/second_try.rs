@@ -15,7 +15,6 @@ use super::findings::Errors;
 use super::leftovers::{Before, Left};
 use crate::error::{Error, Stop};
 use crate::examine::new_inquiry;
-use crate::inquiry::Inquiry;
 use crate::observation::Observation;
 use crate::observe::observe;
 use crate::ports::{Approver, Clusters, Terraform};
@@ -37,7 +36,7 @@ pub(crate) struct Terms<S> {
 }
 
 /// The steps that have failed, if all did so for a cause that passes.
-pub(crate) struct Passing<'a>(Vec<(&'a Step, Nature, Before)>);
+pub(crate) struct Passing<'a>(Vec<(&'a Step, Nature, &'a Before)>);
 
 /// Why there is no second try. It completes "It was not tried again, because".
 pub(crate) struct Refusal(pub(crate) String);
@@ -50,12 +49,7 @@ impl<S> Terms<S> {
 }
 
 impl<'a> Passing<'a> {
-    pub(crate) fn of<C: Clusters>(
-        inquiry: &Inquiry<'_, C>,
-        seen: &'a Observation,
-        applied: &Applied,
-        errors: &Errors,
-    ) -> Option<Self> {
+    pub(crate) fn of(seen: &'a Observation, applied: &'a Applied, errors: &Errors) -> Option<Self> {
         let passing = |(address, errors): (&Address, &Vec<String>)| {
             let step =
                 seen.objects.step(address).filter(|_| !seen.config.has_provisioner(address))?;
@@ -66,9 +60,11 @@ impl<'a> Passing<'a> {
                 natures.iter().find(|it| **it == Nature::AwaitsDryRun).or(natures.first())?;
             let mut evidence =
                 applied.sightings.get(address).into_iter().flatten().flat_map(|it| &it.evidence);
-            evidence
-                .all(|it| it.severity < Severity::Failing)
-                .then(|| (step, *nature, Before::of(&inquiry.world(seen), step)))
+            evidence.all(|it| it.severity < Severity::Failing).then_some((
+                step,
+                *nature,
+                applied.before.get(address)?,
+            ))
         };
         let is_state_saved = matches!(&applied.end, Ok(Some(it)) if it.errored_state.is_none());
         let all: Vec<_> = errors.of_steps.iter().map(passing).collect::<Option<_>>()?;

@@ -22,11 +22,11 @@ pub(super) fn highlights(object: &Versions<'_>) -> Vec<Highlight> {
 pub(super) fn other_fields(object: &Versions<'_>, highlights: &[Highlight]) -> Vec<FieldPath> {
     let has = |topic| highlights.iter().any(|it| it.topic == topic);
     let is_told = |path: &&FieldPath| match path.segments() {
+        _ if path.is_under(&["spec", "versions"]) => object.is("CustomResourceDefinition"),
         [.., Segment::Key(map), Segment::Key(key)] if map == "labels" => is_version_label(key),
         // Not those of a pod template, which restart its pods.
         [_, Segment::Key(map), Segment::Key(key)] if map == "annotations" => is_version_label(key),
         [.., Segment::Key(key)] if key == "image" => has(Topic::Image),
-        _ if path.is_under(&["spec", "versions"]) => object.is("CustomResourceDefinition"),
         _ => path.is_under(&["rules"]) && has(Topic::Rights),
     };
     let within_pod = |path: &FieldPath| {

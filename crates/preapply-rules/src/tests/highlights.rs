@@ -91,10 +91,11 @@ fn a_crd_is_its_versions_and_the_fields_that_go_or_become_required() {
     let version =
         |name, schema| json!({"name": name, "served": true, "schema": {"openAPIV3Schema": schema}});
     let old = [version("v0", json!({})), version("v1", json!({"properties": {"a": {}, "b": {}}}))];
-    let new = [version(
-        "v1",
-        json!({"required": ["a"], "properties": {"a": {}, "c": {"type": "string"}}}),
-    )];
+    let properties = json!({"a": {}, "labels": {"type": "array"}});
+    let new = [version("v1", json!({"required": ["a"], "properties": properties}))];
+    let within_one =
+        upgrade(&crd, json!({"spec": {"versions": old[1..]}}), json!({"spec": {"versions": new}}));
+    assert_eq!(said(&within_one), "drops b; requires a");
     let scene =
         upgrade(&crd, json!({"spec": {"versions": old}}), json!({"spec": {"versions": new}}));
     assert_eq!(said(&scene), "stops serving v0; drops b; requires a");
