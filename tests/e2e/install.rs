@@ -10,24 +10,6 @@ use preapply_tests::{Run, Sandbox, binary, repository};
 use crate::action::get_binary::{chosen, get_binary, published_at, release_server};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: &[&str] = &[
-    "preapply-config",
-    "preapply-core",
-    "preapply-dry-run",
-    "preapply-engine",
-    "preapply-forecast",
-    "preapply-gate",
-    "preapply-helm",
-    "preapply-judge",
-    "preapply-kube",
-    "preapply-plugin",
-    "preapply-providers",
-    "preapply-report",
-    "preapply-rules",
-    "preapply-terraform",
-    "preapply-tfstate",
-    "preapply-watch",
-];
 
 /// The workspace's profile, which a package does not carry. With it, compiled dependencies fit.
 const PROFILE: &str = r#"
@@ -45,13 +27,18 @@ fn from_packages() {
     let mut package = cargo(&sandbox, "package --workspace --locked --allow-dirty --no-verify");
     let scratch = sandbox.dir().join("target");
     succeed(package.current_dir(repository()).env("CARGO_BUILD_BUILD_DIR", scratch));
-    for name in LIBRARIES.iter().chain(&["preapply"]) {
+    let folders = fs::read_dir(repository().join("crates")).unwrap();
+    let mut names =
+        Vec::from_iter(folders.map(|it| it.unwrap().file_name().into_string().unwrap()));
+    names.retain(|name| name != "preapply-action");
+    for name in &names {
         let archive = format!("target/package/{name}-{VERSION}.crate");
         succeed(tool(&sandbox, "tar").args(["-xzf", &archive]));
     }
 
     // Patches stand in for the registry. They change the lock file, but no version in it.
-    let patches = LIBRARIES.iter().map(|name| format!("{name}.path = \"{name}-{VERSION}\"\n"));
+    let libraries = names.iter().filter(|name| *name != "preapply");
+    let patches = libraries.map(|name| format!("{name}.path = \"{name}-{VERSION}\"\n"));
     let patches: String = patches.collect();
     sandbox.write(".cargo/config.toml", format!("[patch.crates-io]\n{patches}{PROFILE}"));
     let unpacked = sandbox.dir().join(format!("preapply-{VERSION}"));
