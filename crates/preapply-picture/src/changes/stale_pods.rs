@@ -52,14 +52,15 @@ pub(super) fn highlight(
     keepers: &[(&str, Option<String>)],
     show: &dyn Fn(&str) -> String,
 ) -> Option<Highlight> {
-    let name = |(kind, name): &(&str, Option<String>)| match name {
-        Some(name) => format!("{kind} {}", show(name)),
-        None => format!("a release's {kind}"),
+    let named =
+        keepers.iter().filter_map(|(kind, it)| Some(format!("{kind} {}", show(it.as_ref()?))));
+    let unnamed = match Vec::from_iter(keepers.iter().filter(|(_, name)| name.is_none()))[..] {
+        [] => None,
+        [(kind, _)] => Some(format!("a release's {kind}")),
+        ref many => Some(format!("{} workloads of releases", many.len())),
     };
-    let phrase = format!(
-        "will not reach the running pods of {}",
-        short_listing(keepers.iter().map(name), NAMED)
-    );
+    let all = short_listing(named.chain(unnamed), NAMED);
+    let phrase = format!("will not reach the running pods of {all}");
     (!keepers.is_empty()).then(|| Highlight::new(Topic::StalePods, phrase))
 }
 

@@ -120,6 +120,16 @@ fn changed_data_does_not_reach_a_variable_or_a_file_that_is_mounted_by_itself() 
     ] {
         assert_eq!(read(stale), "will not reach the running pods of Deployment web; data.colour");
     }
+    let marks = json!({"metadata": {"annotations": {"meta.helm.sh/release-name": "other"}}});
+    let with_others = |names: &[&str]| {
+        said(&names.iter().fold(upgrade(&map, data("blue"), data("red")), |scene, name| {
+            let workload = variable("colour").with(marks.clone());
+            let object = ObjectId::new("apps/v1", "Deployment", Some("team"), name);
+            scene.live(object, workload)
+        }))
+    };
+    assert!(with_others(&["a"]).contains("pods of a release's Deployment;"));
+    assert!(with_others(&["a", "b"]).contains("pods of 2 workloads of releases;"));
     let reloaded = variable("colour")
         .with(json!({"metadata": {"annotations": {"reloader.stakater.com/auto": "true"}}}));
     for fresh in [variable("size"), mount(""), reloaded] {
