@@ -16,7 +16,7 @@ rules:
       - services
     verbs: [get, list]
   - apiGroups: [apps]
-    resources: [daemonsets, deployments, statefulsets]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [get, list]
   - apiGroups: [batch]
     resources: [cronjobs, jobs]

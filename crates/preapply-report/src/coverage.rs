@@ -10,10 +10,11 @@ use crate::report::Report;
 
 const BEHIND_A_STEP: &str = "Apply what it waits for first, with `-target`, and check again.";
 /// Words of a reason, and how such a write becomes checkable. The first that fits counts.
-const REMEDIES: [(&[&str], &str); 11] = [
+const REMEDIES: [(&[&str], &str); 12] = [
     (&["dry run is turned off"], "Leave out --no-dry-run."),
     (&["could not fetch"], "Make the repository reachable from here, with its credentials."),
     (&["dependencies"], "Run `helm dependency build` on the chart first."),
+    (&["fits its quota only if"], "Raise that quota, or apply the delete first, with `-target`."),
     (&["write-only"], "No plan holds such a value, so only the apply can tell."),
     (&["storage driver"], "Only the drivers `secret` and `configmap` can be tried."),
     (

@@ -46,6 +46,8 @@ pub struct Excess {
     pub consequence: Option<Consequence>,
     /// Whether that holds in any order of the steps.
     pub is_certain: bool,
+    /// Whether the write fits if a delete that nothing orders comes first, as it more often does than not.
+    pub is_race: bool,
     /// What the quota allows then.
     pub hard: Quantity,
     /// What would be in use.
@@ -100,6 +102,7 @@ impl Budget<'_> {
             let is_fatal = it.consequence.is_none_or(|it| it >= Consequence::Outage);
             (
                 it.is_certain && is_fatal,
+                !it.is_race,
                 it.consequence.is_none(),
                 it.consequence,
                 shares[it.party].last,
@@ -137,10 +140,13 @@ impl Budget<'_> {
         };
         let peak = self.used - self.ending + self.parties.iter().enumerate().map(change).sum();
         let (is_certain, shortfall) = (outlook == Outlook::Best, Shortfall::Writes);
+        let racing = (0..shares.len()).filter(|it| (self.order)(*it, party) == Order::Unordered);
+        let freed = racing.map(|it| self.growth(&self.parties[it]).min(Quantity::ZERO)).sum();
         (peak > hard).then_some(Excess {
             party,
             consequence: None,
             is_certain,
+            is_race: !is_certain && peak + freed <= hard,
             hard,
             peak,
             shortfall,
@@ -168,6 +174,7 @@ impl Budget<'_> {
             party,
             consequence: Some(run.consequence),
             is_certain: outlook == Outlook::Best && run.is_certain,
+            is_race: false,
             hard,
             peak: others
                 + if is_beside_old { wanted } else { wanted.max(rollout.awaited(self.limit)) },
@@ -189,6 +196,7 @@ impl Budget<'_> {
             party,
             consequence,
             is_certain: true,
+            is_race: false,
             hard,
             peak,
             shortfall: Shortfall::Pods,

@@ -2,7 +2,7 @@ use preapply_core::unstable::{Order, Quantity};
 
 use super::*;
 
-/// The party that does not fit into `hard` pods, and whether that is certain.
+/// The party that does not fit into `hard` pods even if it wins its races, and whether that is certain.
 fn excess(
     hard: [Option<u64>; 2],
     used: [u64; 2],
@@ -27,7 +27,7 @@ fn excess(
     let excess = budget.excess();
     let most = budget.used + parties.iter().map(|it| it.most_added(budget.limit)).sum();
     assert!(excess.is_none() || budget.hard.iter().flatten().any(|hard| most > *hard));
-    excess.map(|it| (it.party, it.is_certain))
+    excess.filter(|it| !it.is_race).map(|it| (it.party, it.is_certain))
 }
 
 fn deployment(replicas: u32) -> Value {
@@ -77,7 +77,7 @@ fn a_delete_helps_a_rollout_unless_it_follows_the_wait() {
 }
 
 #[test]
-fn a_write_is_sent_once_and_so_races_with_a_delete() {
+fn a_write_is_sent_once_and_so_a_later_delete_does_not_help() {
     let parties = [
         Party { frees: vec![bare_pod()], ..Party::default() },
         Party { takes: Some(bare_pod()), ..Party::default() },
@@ -85,7 +85,7 @@ fn a_write_is_sent_once_and_so_races_with_a_delete() {
     let with = |order| excess([Some(1); 2], [1, 0], &parties, order);
     assert_eq!(
         [Order::Before, Order::Unordered, Order::After].map(with),
-        [None, Some((1, false)), Some((1, true))]
+        [None, None, Some((1, true))]
     );
 }
 

@@ -4,6 +4,7 @@ mod diff;
 mod highlights;
 mod images;
 mod rights;
+mod rollback;
 mod stale_pods;
 mod traffic;
 mod versions;
@@ -63,6 +64,7 @@ fn of_address(
 
     let stored = if step.is_release() { world.contents(step)?.deployed() } else { None };
     let keepers = all_at_once(writes.iter().map(|it| stale_pods::keepers(world, all, it)))?;
+    let are_kept = all_at_once(writes.iter().map(|it| rollback::keeps_its_pods(world, it)))?;
     let summarize = |at: usize, show: &dyn Fn(&str) -> String| {
         let write = writes[at];
         let old = stored.and_then(|all| all.get(&write.object)).unwrap_or(&Value::Null);
@@ -102,7 +104,7 @@ fn of_address(
             Change::new(step.address.clone(), action, screen.object(&as_served(write)));
         change.fields = write.fields.iter().map(|it| screen.path(it).to_string()).collect();
         (change.highlights, change.other_fields) = summarize(at, &show);
-        change.restarts_pods = write.restarts_pods();
+        change.restarts_pods = write.restarts_pods() && !are_kept[at];
         change.is_in_release = write.source != Source::Plan;
         change.is_hook = write.source == Source::Hook;
         let differ = differ.as_ref().filter(|_| write.source == Source::Manifest);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use preapply_core::Rule;
-use preapply_core::unstable::{Action, Proposal, Step, Tried, items, shell_word};
+use preapply_core::unstable::{Action, Denied, Proposal, Step, Tried, items, shell_word};
 use preapply_forecast::unstable::{Pod, has_ended, is_ending, read_all};
 use preapply_picture::unstable::{
     Cause, HelmError, Judged, Optional, Refusal, Timing, Unread, Verdicts, World, Write,
@@ -19,6 +19,8 @@ use crate::remedies::{Diagnose, Examined, Foreseen, provider_faults};
 
 pub(super) const LOGIC: Logic =
     Logic { check, foretell, forecast, explains: provider_faults::explains, ..Logic::NONE };
+
+const RACE: &str = "it fits its quota only if a delete comes first, and nothing orders the two";
 
 /// Kinds with immutable fields, of which nothing is lost when Helm makes one anew.
 const HOLD_NO_DATA: [&str; 13] = [
@@ -244,11 +246,13 @@ fn forecast<'f>(forecast: &'f Forecast<'f>) -> Vec<Foreseen> {
         match forecast.overruns(&writes) {
             Ok(all) => {
                 let direct = all.into_iter().filter(|it| it.consequence.is_none());
-                found.extend(
-                    direct.map(|it| {
-                        (it.of.step.address.clone(), Ok(Some(refuse(it.of, it.obstacle))))
-                    }),
-                );
+                found.extend(direct.map(|it| {
+                    let examined = match it.is_race {
+                        true => Err(Unread::Denied(Denied(RACE.into()))),
+                        false => Ok(Some(refuse(it.of, it.obstacle))),
+                    };
+                    (it.of.step.address.clone(), examined)
+                }));
             }
             Err(unread) => found.extend(
                 writes

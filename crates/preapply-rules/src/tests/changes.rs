@@ -85,6 +85,27 @@ fn only_a_new_template_restarts_pods() {
 }
 
 #[test]
+fn a_rollback_to_pods_that_are_still_there_restarts_none() {
+    let spec = |image| json!({"spec": {"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"image": image}}}});
+    let restarts = |image, kept: u32| {
+        let hash =
+            json!({"spec": {"template": {"metadata": {"labels": {"pod-template-hash": "h"}}}}});
+        let owner =
+            json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "uid-web"});
+        let set = json!({"metadata": {"ownerReferences": [owner]}, "status": {"replicas": kept}});
+        let scene = upgrade(&web(), spec("absent"), spec(image))
+            .live(web(), json!({"status": {"replicas": 2, "updatedReplicas": 1}}))
+            .live(
+                ObjectId::new("apps/v1", "ReplicaSet", Some("team"), "web-h"),
+                spec("web:1").with(hash).with(set),
+            );
+        scene.listed_changes()[0].restarts_pods
+    };
+    assert!(!restarts("web:1", 1));
+    assert!(restarts("web:2", 1) && restarts("web:1", 0));
+}
+
+#[test]
 fn a_manifests_own_field_manager_is_no_controller() {
     let (at, object) = ("kubectl_manifest.m", in_team("ConfigMap", "c"));
     let written_by = |manager| {

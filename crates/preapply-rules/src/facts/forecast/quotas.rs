@@ -20,6 +20,8 @@ pub(crate) struct Overrun<'f> {
     /// What comes of its rollout; `None` if the server refuses the write itself.
     pub(crate) consequence: Option<Consequence>,
     pub(crate) obstacle: Obstacle,
+    /// Whether it fits if a delete that nothing orders comes first.
+    pub(crate) is_race: bool,
 }
 
 /// A quota before the apply and after it.
@@ -128,7 +130,7 @@ impl<'f> Forecast<'f> {
         let is_certain =
             excess.is_certain && !self.is_prepared(of) && self.is_sure_of(of, "LimitRange")?;
         let obstacle = Obstacle::certain(what, QUOTA).certain_if(is_certain);
-        Ok(Overrun { of, consequence, obstacle })
+        Ok(Overrun { of, consequence, obstacle, is_race: excess.is_race })
     }
 
     /// Leaves out those of which it is not known what the apply makes of them.

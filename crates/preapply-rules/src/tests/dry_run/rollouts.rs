@@ -120,6 +120,22 @@ fn replicas_may_fit_the_nodes_singly_but_not_together() {
 }
 
 #[test]
+fn a_write_that_races_with_a_delete_for_a_quota_is_unchecked() {
+    let map = |name| whole(&in_team("ConfigMap", name), json!({}));
+    let scene = Scene::new()
+        .create("kubernetes_config_map_v1.a", named("a"))
+        .tried("kubernetes_config_map_v1.a", storing(map("a")))
+        .create("kubernetes_config_map_v1.b", named("b"));
+    let scene = quota(scene, "configmaps", "2", "1");
+    let at = "kubernetes_config_map_v1.b";
+    scene.foretells(at, storing(map("b")), "refused blocked", "that would be 3");
+    let old = "kubernetes_config_map_v1.old";
+    let scene = scene.applied(old, in_team("ConfigMap", "old"), named("old"));
+    let scene = scene.plan(old, Action::Delete, named("old"));
+    scene.foretells(at, storing(map("b")), "unchecked", "only if a delete comes first");
+}
+
+#[test]
 fn a_daemon_set_has_no_pod_for_a_node_with_a_passing_taint() {
     let at = "kubernetes_daemon_set_v1.web";
     let scene = Scene::new().create(at, named("web").with(json!({"wait_for_rollout": true})));
