@@ -291,3 +291,30 @@ fn a_read_that_is_forbidden_leaves_the_workload_unchecked() {
         .finding("would-hang", "warning")
         .mentions("64 of cpu");
 }
+
+#[test]
+fn a_rollback_to_the_pods_that_still_run_restarts_none() {
+    let cluster = cluster_with_nodes();
+    let project = project_on(&cluster).with_namespace();
+    let configure = |image: &str| {
+        let pointer = "/spec/template/spec/containers/0/image";
+        let web = with(workload("Deployment", "web", 1, "10m"), pointer, image.into());
+        let block = awaited(&project, "app", &[web], PATIENTLY, "");
+        project.write("main.tf", block.replace("wait = true", "wait = false"));
+    };
+    for (image, pods) in [("web:1", 1), ("absent:1", 2)] {
+        configure(image);
+        project.apply(&[]).exits(0);
+        let path = format!("/apis/apps/v1/namespaces/{}/deployments/web", project.namespace);
+        cluster.wait_for(&path, |it| {
+            it["status"]["replicas"] == pods && it["status"]["readyReplicas"] == 1
+        });
+    }
+    for (image, restarts) in [("web:1", false), ("web:2", true)] {
+        configure(image);
+        let report = project.report(&["check"]).finds_nothing().json();
+        let mut changes = preapply_tests::items(&report["changes"]);
+        let web = changes.find(|it| it["object"]["kind"] == "Deployment").unwrap();
+        assert_eq!(web["restarts_pods"], restarts, "{report}");
+    }
+}

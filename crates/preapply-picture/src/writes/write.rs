@@ -158,6 +158,11 @@ impl<'a> Write<'a> {
             && (self.step.creates() || changes_it)
     }
 
+    /// Whether it is an update that changes the template of the object's pods.
+    pub fn has_new_template(&self) -> bool {
+        self.fields.iter().any(|it| it.is_under(&["spec", "template"]))
+    }
+
     /// Whether a controller makes all of the object's pods anew.
     pub fn restarts_pods(&self) -> bool {
         let spec = &self.content()["spec"];
@@ -165,11 +170,10 @@ impl<'a> Write<'a> {
         let is_held = spec["paused"] == true
             || spec["updateStrategy"]["type"] == "OnDelete"
             || partition.is_some_and(|it| it > 0 && it >= spec["replicas"].as_u64().unwrap_or(1));
-        let has_new_template = self.fields.iter().any(|it| it.is_under(&["spec", "template"]));
         ["DaemonSet", "Deployment", "StatefulSet"].iter().any(|kind| self.step.is_kind(kind))
             && match self.step.verb {
                 Verb::Creates => self.step.keeps_name(),
-                _ => has_new_template && !is_held,
+                _ => self.has_new_template() && !is_held,
             }
     }
 }

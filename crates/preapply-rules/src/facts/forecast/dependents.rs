@@ -19,7 +19,8 @@ struct Staying {
     object: ObjectId,
     /// As the apply leaves it.
     workload: Workload,
-    keeps_its_pods: bool,
+    /// Whether its next pods will be like those that run.
+    keeps_its_template: bool,
 }
 
 impl Forecast<'_> {
@@ -83,7 +84,7 @@ impl Forecast<'_> {
             let violation = |labels| security_violation(labels, minor, &it.workload.template);
             // The server knows more checks. It gives one pod's name for each set of faults.
             let by_server = || {
-                let mut lines = answer.filter(|_| it.keeps_its_pods)?.warnings.iter();
+                let mut lines = answer.filter(|_| it.keeps_its_template)?.warnings.iter();
                 let line = lines.find(|line| line.starts_with(&format!("{}-", it.object.name)))?;
                 let faults = self.world.quote(step, line.split_once(": ")?.1);
                 Some(format!("PodSecurity \"{level}\" forbids {faults}"))
@@ -148,11 +149,12 @@ impl Forecast<'_> {
                 Kind::DaemonSet(_) => live.replicas() != Some(0),
                 _ => it.replicas().or(live.replicas()) != Some(0),
             };
-            let keeps_its_pods = write.is_none_or(|it| !it.restarts_pods());
+            let keeps_its_template =
+                write.is_none_or(|it| !it.step.creates() && !it.has_new_template());
             Ok(workload.filter(has_pods).map(|workload| Staying {
                 object,
                 workload,
-                keeps_its_pods,
+                keeps_its_template,
             }))
         });
         Ok(all_at_once(each)?.into_iter().flatten().collect())

@@ -28,7 +28,7 @@ impl Forecast<'_> {
         let Some(workload) = workload_of(of)? else { return Ok(None) };
         let (step, old) = (&of.step, self.earlier_version(of)?);
         let live = Workload::read(old);
-        let has_new_template = of.fields.iter().any(|it| it.is_under(&["spec", "template"]));
+        let has_new_template = of.has_new_template();
         let is_at_rest = |live: &Workload| match workload.kind {
             Kind::Pod => true,
             Kind::DaemonSet(_) => live.is_settled(),

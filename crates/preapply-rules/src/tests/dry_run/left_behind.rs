@@ -113,7 +113,12 @@ fn running_pods_fail_a_stricter_pod_security_level() {
     labelling("baseline", &[violate, "web-1-a: forbidden sysctls"])
         .finds(WARNING, "forbidden sysctls");
     let going = labelling("restricted", &[violate]).plan(WEB, Action::Delete, named("web"));
-    for scene in [labelling("restricted", &[]), labelling("baseline", &[violate]), going] {
+    // Its old pods stay for now, but the next ones pass.
+    let mended = running(json!({"hostname": "new"})).with(json!({"spec": {"paused": true}}));
+    let mended = labelling("baseline", &[violate, "web-1-a: forbidden sysctls"])
+        .plan(WEB, UPDATE, named("web"))
+        .tried(WEB, storing(mended));
+    for scene in [labelling("restricted", &[]), labelling("baseline", &[violate]), going, mended] {
         assert_eq!(scene.outcome(), SILENT);
     }
 }
