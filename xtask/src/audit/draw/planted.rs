@@ -79,7 +79,13 @@ pub(crate) fn situation(seed: u32, index: usize) -> (Situation, &'static [&'stat
                 json!({"metadata": {"name": NAMESPACE, "labels": labels}}),
             );
         }
-        "absent account" => pod["serviceAccountName"] = "runner".into(),
+        "absent account" => {
+            pod["serviceAccountName"] = "runner".into();
+            // The server copies it there, which would block the update of a manifest beforehand.
+            if provider == Provider::Manifest {
+                pod["serviceAccount"] = "runner".into();
+            }
+        }
         "claim" => {
             let resources = json!({"requests": {"storage": "1Gi"}});
             let spec = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "absent", "resources": resources});
