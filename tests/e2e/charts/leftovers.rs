@@ -1,6 +1,7 @@
 //! What a killed run, a failed install or an old provider leaves behind.
 
 use std::process::Stdio;
+use std::time::Duration;
 
 use preapply_tests::eventually;
 use serde_json::json;
@@ -20,6 +21,8 @@ fn kill_helm_at(project: &Project, verb: &str, record: &str) {
     });
     helm.kill().unwrap();
     helm.wait().unwrap();
+    // A release counts as stuck only after its own timeout, which is a second here.
+    std::thread::sleep(Duration::from_secs(1));
 }
 
 #[test]
