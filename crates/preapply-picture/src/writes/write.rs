@@ -163,13 +163,16 @@ impl<'a> Write<'a> {
         self.fields.iter().any(|it| it.is_under(&["spec", "template"]))
     }
 
-    /// Whether a controller makes all of the object's pods anew.
+    /// Whether a controller makes the object's pods anew.
     pub fn restarts_pods(&self) -> bool {
         let spec = &self.content()["spec"];
         let partition = spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64();
+        let replicas = |spec: &Value| spec["replicas"].as_u64().unwrap_or(1);
+        // A pod that the write adds is new, and not restarted.
+        let staying = self.before.get().map_or(u64::MAX, |it| replicas(&it["spec"]));
         let is_held = spec["paused"] == true
             || spec["updateStrategy"]["type"] == "OnDelete"
-            || partition.is_some_and(|it| it > 0 && it >= spec["replicas"].as_u64().unwrap_or(1));
+            || partition.is_some_and(|it| it > 0 && it >= staying.min(replicas(spec)));
         ["DaemonSet", "Deployment", "StatefulSet"].iter().any(|kind| self.step.is_kind(kind))
             && match self.step.verb {
                 Verb::Creates => self.step.keeps_name(),

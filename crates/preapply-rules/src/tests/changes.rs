@@ -85,6 +85,16 @@ fn only_a_new_template_restarts_pods() {
 }
 
 #[test]
+fn a_partition_above_every_pod_that_stays_restarts_none() {
+    let set = ObjectId::new("apps/v1", "StatefulSet", Some("team"), "db");
+    let restarts = |old: u32, new: u32| {
+        let spec = |replicas, image| json!({"spec": {"replicas": replicas, "template": {"image": image}, "updateStrategy": {"rollingUpdate": {"partition": 5}}}});
+        upgrade(&set, spec(old, "db:1"), spec(new, "db:2")).listed_changes()[0].restarts_pods
+    };
+    assert_eq!([restarts(5, 6), restarts(6, 5), restarts(6, 6)], [false, false, true]);
+}
+
+#[test]
 fn a_rollback_to_pods_that_are_still_there_restarts_none() {
     let spec = |image| json!({"spec": {"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"image": image}}}});
     let restarts = |image, kept: u32| {
