@@ -129,9 +129,12 @@ fn of_balancer(
     let has_address = |it: &Value| it["status"]["loadBalancer"]["ingress"][0].is_object();
     let (kind, plural) =
         if of.step.is_kind("Service") { ("Service", "services") } else { ("Ingress", "ingresses") };
+    // A pool of addresses is a custom object in its controller's namespace.
+    let may_be_a_pool = |it: &Step| it.is_custom() && forecast.order(it, of) != Order::After;
     if (!of.step.creates() && has_address(world.whole(provider, &of.object)?))
         || (kind == "Service" && of.content()["spec"]["type"] != "LoadBalancer")
         || forecast.may_supply(of, of.object.group(), plural)
+        || forecast.steps().any(may_be_a_pool)
     {
         return Ok(None);
     }

@@ -141,7 +141,11 @@ impl<'a> Forecast<'a> {
                 let is_first = || self.world.order(&it.step, intended.planned) == Order::Before;
                 chart.rendering.is_none() || (chart.may_prepare && is_first())
             }),
-            _ => it.step.is_custom() || grants_writes(it.content(), group, plural, false),
+            _ if it.step.is_custom() => {
+                may_concern(it, intended.namespace())
+                    || self.order(&it.step, intended) == Order::Before
+            }
+            _ => grants_writes(it.content(), group, plural, false),
         };
         let is_in_time = |it: &Write<'_>| {
             (it.step.writes() || it.step.address == intended.step.address)
@@ -235,6 +239,12 @@ impl<'a> Forecast<'a> {
         let each = all.map(|it| Ok(self.share_cluster(step, &it.step)?.then_some(it)));
         Ok(all_at_once(each)?.into_iter().flatten().collect())
     }
+}
+
+/// Whether the operator of a `custom` object may act in `namespace`: the object is in no other, or names it.
+fn may_concern(custom: &Write<'_>, namespace: &str) -> bool {
+    custom.step.namespace().is_none_or(|own| own == namespace)
+        || custom.after.get().is_none_or(|it| it.to_string().contains(namespace))
 }
 
 impl Setback {

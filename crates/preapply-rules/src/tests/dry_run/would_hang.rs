@@ -81,6 +81,41 @@ fn pods_wait_for_all_that_they_require() {
 }
 
 #[test]
+fn a_custom_object_of_another_namespace_may_supply_only_if_it_names_this_one_or_comes_first() {
+    let at = "kubernetes_manifest.app";
+    let trial = || mounting(json!({"secret": {"secretName": "x"}}));
+    let beside = |target| {
+        let app = json!({
+            "apiVersion": "argoproj.io/v1alpha1", "kind": "Application",
+            "metadata": {"name": "app", "namespace": "argocd"},
+            "spec": {"destination": {"namespace": target}},
+        });
+        waiting().create(at, json!({"manifest": app})).tried(at, storing(app))
+    };
+    beside("else").foretells(DEPLOYMENT, trial(), WARNING, "Secret team/x");
+    beside("team").foretells(DEPLOYMENT, trial(), "checked", "");
+    beside("else").refers(DEPLOYMENT, at).foretells(DEPLOYMENT, trial(), "checked", "");
+}
+
+#[test]
+fn a_custom_object_of_any_namespace_may_give_a_load_balancer_its_address() {
+    let (service, at) = ("kubernetes_service_v1.s", "kubernetes_manifest.pool");
+    let balancer = json!({"spec": {"type": "LoadBalancer"}});
+    let trial = || storing(whole(&in_team("Service", "s"), balancer.clone()));
+    let long_ago = json!({"metadata": {"creationTimestamp": "1970-01-01T00:00:00Z"}});
+    let scene = Scene::new()
+        .create(service, named("s").with(json!({"wait_for_load_balancer": true})))
+        .live(in_team("Service", "old"), balancer.clone().with(long_ago));
+    scene.foretells(service, trial(), WARNING, "team/old has waited");
+    let pool = json!({
+        "apiVersion": "metallb.io/v1beta1", "kind": "IPAddressPool",
+        "metadata": {"name": "pool", "namespace": "metallb"},
+    });
+    let scene = scene.create(at, json!({"manifest": pool})).tried(at, storing(pool));
+    scene.foretells(service, trial(), "checked", "");
+}
+
+#[test]
 fn nothing_is_said_of_what_may_come_or_is_not_needed() {
     let trial = || mounting(json!({"secret": {"secretName": "x"}}));
     let certificate = json!({"manifest": {
