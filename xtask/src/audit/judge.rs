@@ -85,10 +85,15 @@ impl Judgement {
         self.faults.iter().any(|it| it.must_repeat())
     }
 
-    /// With only those faults that need no second run, or that it had too.
+    /// With only those faults that need no second run, or that it has not cleared. It clears none
+    /// by a better report on an apply that ends alike.
     pub(super) fn confirmed_by(mut self, again: Option<Self>) -> Self {
+        let ending = self.outcome.ending;
         let stands = |fault: &Fault| {
-            !fault.must_repeat() || again.as_ref().is_none_or(|it| it.faults.contains(fault))
+            let ends_alike =
+                |it: &Self| *fault != Fault::WrongChanges && it.outcome.ending == ending;
+            !fault.must_repeat()
+                || again.as_ref().is_none_or(|it| it.faults.contains(fault) || ends_alike(it))
         };
         (self.faults, self.unrepeated) = self.faults.into_iter().partition(stands);
         self

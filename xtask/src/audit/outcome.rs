@@ -29,7 +29,7 @@ pub(super) struct Outcome {
     pub(super) ending: Ending,
     /// Which resource or object ended so.
     cause: String,
-    /// The bound claims that are gone or going.
+    /// The bound claims that are gone or going, or whose volume is.
     pub(super) lost: Vec<String>,
 }
 
@@ -62,11 +62,12 @@ impl Outcome {
             }
         }
         let (ending, cause) = endings.into_iter().max().unwrap_or((Ending::Worked, String::new()));
+        let is_kept = |it: &Value| it["metadata"]["deletionTimestamp"].is_null();
         let stays = |claim: &Value| {
-            after.all("PersistentVolumeClaim").any(|it| {
-                it["metadata"]["uid"] == claim["metadata"]["uid"]
-                    && it["metadata"]["deletionTimestamp"].is_null()
-            })
+            let volume = ("PersistentVolume".into(), text(&claim["spec"]["volumeName"]).into());
+            let mut claims = after.all("PersistentVolumeClaim");
+            claims.any(|it| it["metadata"]["uid"] == claim["metadata"]["uid"] && is_kept(it))
+                && after.get(&volume).is_some_and(is_kept)
         };
         let bound =
             before.all("PersistentVolumeClaim").filter(|it| it["status"]["phase"] == "Bound");

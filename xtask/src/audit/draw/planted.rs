@@ -112,7 +112,10 @@ pub(crate) fn situation(seed: u32, index: usize) -> (Situation, &'static [&'stat
             json!({"helm.sh/hook": events, "helm.sh/hook-delete-policy": policy});
         draft.declare(Stage::Planned, hook, Wait::Yes);
     }
-    let resource = draft.declare(Stage::Planned, workload(kind, "web", pod), Wait::Yes);
+    let mut planned = workload(kind, "web", pod);
+    // With its annotations as they were, a manifest's rollout ends in an inconsistent result.
+    planned["metadata"]["annotations"] = json!({"lab.test/release": "2"});
+    let resource = draft.declare(Stage::Planned, planned, Wait::Yes);
     let seconds = if words.is_empty() { PATIENT_SECONDS } else { BRIEF_SECONDS };
     let limit = format!("{seconds}s");
     resource.arguments.extend(match provider {
