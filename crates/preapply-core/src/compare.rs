@@ -11,7 +11,7 @@ use crate::quantity::Quantity;
 /// What may name the items of a list. A volume can be mounted twice, so its path comes first.
 const ITEM_KEYS: [&str; 2] = ["mountPath", "name"];
 /// The server keeps these up itself, or they only record a write.
-const BOOKKEEPING: [&[&str]; 9] = [
+const BOOKKEEPING: [&[&str]; 10] = [
     &["apiVersion"],
     &["kind"],
     &["status"],
@@ -20,6 +20,7 @@ const BOOKKEEPING: [&[&str]; 9] = [
     &["metadata", "managedFields"],
     &["metadata", "resourceVersion"],
     &["metadata", "annotations", LAST_APPLIED],
+    &["metadata", "annotations", "deployment.kubernetes.io/revision"],
     &["metadata", "annotations", "deprecated.daemonset.template.generation"],
 ];
 

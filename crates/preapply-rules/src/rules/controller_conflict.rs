@@ -14,6 +14,8 @@ pub(super) const LOGIC: Logic = Logic { foretell, ..Logic::NONE };
 
 const REPLICAS: &[&str] = &["spec", "replicas"];
 const FINALIZERS: &[&str] = &["metadata", "finalizers"];
+const ANNOTATIONS: &[&str] = &["metadata", "annotations"];
+const CONTROL_PLANE: [&str; 2] = ["kube-controller-manager", "kube-scheduler"];
 
 fn foretell(world: &World<'_>, verdicts: &Verdicts<'_>) -> Vec<Examined> {
     // The first update after an adoption or an import is meant to overwrite what another has set.
@@ -65,6 +67,8 @@ fn of_resource(world: &World<'_>, write: &Write<'_>) -> Examined {
     });
     // So has the token that Kubernetes lists in an account.
     undone.retain(|it| !(step.is_kind("ServiceAccount") && it.path.is_under(&["secrets"])));
+    // A resource's first annotation replaces them all, once. Kubernetes writes again what it needs.
+    undone.retain(|it| !(it.path.is_under(ANNOTATIONS) && CONTROL_PLANE.contains(&it.manager)));
     let Some(first) = undone.first() else { return put_back(world, write) };
     let message = format!(
         "The update of {object} would undo what {} has set: {}.",

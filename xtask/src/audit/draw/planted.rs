@@ -68,7 +68,7 @@ pub(crate) fn situation(seed: u32, index: usize) -> (Situation, &'static [&'stat
             by_hand("Secret", "login", json!({"data": {"password": SECRET}}));
             main["env"] = json!([{"name": "A", "valueFrom": {"secretKeyRef": {"name": "login", "key": "token"}}}]);
         }
-        "too large" => main["resources"]["requests"]["cpu"] = "5000".into(),
+        "too large" => main["resources"]["requests"]["cpu"] = "5k".into(),
         "node selector" => pod["nodeSelector"] = json!({"lab.test/pool": "absent"}),
         "quota" => by_hand("ResourceQuota", "tight", json!({"spec": {"hard": {"pods": "0"}}})),
         "Pod Security" => {

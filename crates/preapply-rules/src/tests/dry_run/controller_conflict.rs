@@ -30,3 +30,21 @@ fn what_admission_adds_at_the_create_is_told_with_its_ignore_changes() {
         assert_eq!(scene.outcome(), SILENT);
     }
 }
+
+#[test]
+fn a_first_annotation_may_replace_those_that_kubernetes_keeps() {
+    let web = ObjectId::new("apps/v1", "Deployment", Some("team"), "web");
+    let replaced = |manager, key| {
+        let stored = whole(&web, json!({"metadata": {"annotations": {"a.test/own": "x"}}}));
+        Scene::new()
+            .with_dry_run()
+            .plan(WEB, UPDATE, named("web"))
+            .edited(&web, manager, &["metadata", "annotations", key], json!("1"))
+            .tried(WEB, storing(stored))
+    };
+    let revision = replaced("k3s", "deployment.kubernetes.io/revision");
+    assert_eq!(revision.outcome(), SILENT);
+    let key = "pv.kubernetes.io/bind-completed";
+    assert_eq!(replaced("kube-controller-manager", key).outcome(), SILENT);
+    replaced("operator", "a.test/by").finds(WARNING, "a.test/by");
+}
