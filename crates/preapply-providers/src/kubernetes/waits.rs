@@ -43,6 +43,8 @@ pub(super) fn after_write(step: &Step, object: &Value, context: Context<'_>) -> 
             (Goal::AllReady, 10, balancer)
         }
         "Ingress" if is_new && is_on("wait_for_load_balancer") => (Goal::AllReady, 20, balancer),
+        // Until the controller has counted it.
+        "ResourceQuota" => (Goal::AllReady, 1, "use a manifest"),
         _ => return None,
     };
     let revision = &after[RESULT]["metadata"]["annotations"]["deployment.kubernetes.io/revision"];

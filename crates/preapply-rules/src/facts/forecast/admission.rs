@@ -48,7 +48,9 @@ impl<'f> Forecast<'f> {
 
     /// Whether all that the apply does to objects of `kind` is known, and done by the time of `of`.
     pub(crate) fn is_sure_of(&self, of: &Write<'_>, kind: &str) -> Result<bool, Unread> {
-        let is_sure = |it: &&Write<'_>| is_known(it) && self.order(&it.step, of) == Order::Before;
+        let is_sure = |it: &&Write<'_>| {
+            is_known(it) && holds_when_done(it) && self.order(&it.step, of) == Order::Before
+        };
         Ok(self.changes(of, kind)?.iter().all(is_sure))
     }
 
@@ -270,6 +272,12 @@ impl<'f> Forecast<'f> {
 /// Whether the apply itself sends the one pod, so that a refusal fails it at once.
 pub(crate) fn is_direct(of: &Write<'_>) -> bool {
     of.step.is_kind("Pod") && of.timing == Timing::Main
+}
+
+/// Whether admission goes by `write` once its step has ended. A quota holds only when its controller
+/// has counted it, and pods may slip in before that.
+pub(crate) fn holds_when_done(write: &Write<'_>) -> bool {
+    !write.step.is_kind("ResourceQuota") || write.step.destroys() || write.wait.is_some()
 }
 
 fn is_known(write: &Write<'_>) -> bool {

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use preapply_core::ObjectId;
-use preapply_core::unstable::{Order, Quantity, Scope, Served, Step, text};
+use preapply_core::unstable::{Order, Quantity, Scope, Served, text};
 use preapply_forecast::unstable::{
     Budget, Consequence, Counted, Excess, Limit, Party, Pod, ResourceQuota, Rollout, Shortfall,
     is_ending, limits_of, read, read_all,
 };
 use preapply_picture::unstable::{Source, Timing, Unread, Write, all_at_once};
 
-use crate::facts::forecast::admission::{QUOTA, is_direct};
+use crate::facts::forecast::admission::{QUOTA, holds_when_done, is_direct};
 use crate::facts::forecast::intended::{Forecast, Obstacle};
 use crate::facts::forecast::rollouts::{Detail, pods_of, runs_pods};
 
@@ -310,16 +310,11 @@ impl<'f> Forecast<'f> {
         }
     }
 
-    /// Helm writes a quota first, but its next writes may come before that has been counted.
+    /// When the quota's new version holds, as seen from `demand`.
     fn order_of_quota(&self, quota: &Quota<'_>, demand: &Demand<'_>) -> Order {
         let Some(writer) = quota.writer else { return Order::Before };
-        let is_beside = |a: &Step, b: &Step| a.address == b.address;
         match self.order_for(writer, demand) {
-            Order::Unordered
-                if demand.rollout.is_some() && is_beside(&writer.step, &demand.of.step) =>
-            {
-                Order::Before
-            }
+            Order::Before if !holds_when_done(writer) => Order::Unordered,
             order => order,
         }
     }

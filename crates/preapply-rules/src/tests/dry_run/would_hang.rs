@@ -299,6 +299,21 @@ fn a_new_quota_blocks_only_what_surely_comes_after_it() {
 }
 
 #[test]
+fn pods_may_slip_past_a_new_quota_unless_its_step_waits_until_it_is_counted() {
+    let quota = in_team("ResourceQuota", "q");
+    for (hard, why) in [(json!({"pods": "0"}), "that would be 1"), (json!({"cpu": "1"}), "cpu")] {
+        for (at, attributes, outcome) in [
+            ("kubernetes_resource_quota_v1.q", named("q"), BLOCKED),
+            ("kubectl_manifest.q", kubectl(&quota), WARNING),
+        ] {
+            let written = storing(whole(&quota, json!({"spec": {"hard": hard}})));
+            let scene = waiting().create(at, attributes).tried(at, written).refers(DEPLOYMENT, at);
+            scene.foretells(DEPLOYMENT, accepted(json!({})), outcome, why);
+        }
+    }
+}
+
+#[test]
 fn a_claim_hangs_without_a_class_or_a_consumer() {
     let scene = Scene::new().create(CLAIM, named("c").with(json!({"wait_until_bound": true})));
     let claim = || stored(json!({"spec": {"storageClassName": "disk"}}));
