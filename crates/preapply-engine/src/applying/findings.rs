@@ -300,7 +300,7 @@ fn advice(reason: Reason) -> &'static str {
     match reason {
         Reason::Image => "Correct the image, or give the pods a pull secret for it.",
         Reason::Crash | Reason::FailedJob => {
-            "Correct what makes it fail. Pass --logs to see its last lines."
+            "Correct what makes it fail. With --logs, its last lines are printed as it fails."
         }
         Reason::OutOfMemory => "Raise the container's memory limit.",
         Reason::Probe => "Correct the probe or the program, or give it more time to start.",
