@@ -130,7 +130,8 @@ fn of_balancer(
     let (kind, plural) =
         if of.step.is_kind("Service") { ("Service", "services") } else { ("Ingress", "ingresses") };
     // A pool of addresses is a custom object in its controller's namespace.
-    let may_be_a_pool = |it: &Step| it.is_custom() && forecast.order(it, of) != Order::After;
+    let may_be_a_pool =
+        |it: &Step| it.is_custom() && !it.is_release() && forecast.order(it, of) != Order::After;
     if (!of.step.creates() && has_address(world.whole(provider, &of.object)?))
         || (kind == "Service" && of.content()["spec"]["type"] != "LoadBalancer")
         || forecast.may_supply(of, of.object.group(), plural)
