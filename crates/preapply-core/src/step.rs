@@ -198,6 +198,7 @@ impl Step {
     }
 
     /// Whether its kind may come from a CRD, and so mean anything to an operator or a webhook.
+    /// That includes a release.
     pub fn is_custom(&self) -> bool {
         self.subject.api_version.is_empty() || !is_built_in(&self.subject.api_version)
     }
