@@ -174,7 +174,10 @@ impl Api {
         let (mut items, mut next, mut restarts) = (Vec::new(), None, 0);
         loop {
             let mut params = selection.clone();
-            params.limit = PAGE.min(budget - items.len()).try_into().ok();
+            // With a limit, kube leaves out the version that asks for the server's cache.
+            if params.resource_version.is_none() {
+                params.limit = PAGE.min(budget - items.len()).try_into().ok();
+            }
             params.continue_token = next.take();
             let request =
                 if T::IS_WHOLE { collection.list_whole(&params) } else { collection.list(&params) };

@@ -2,6 +2,7 @@
 
 mod certificates;
 mod limits;
+mod lists;
 mod plugins;
 mod proxies;
 mod renewal;
