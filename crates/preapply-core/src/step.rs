@@ -203,6 +203,11 @@ impl Step {
         self.subject.api_version.is_empty() || !is_built_in(&self.subject.api_version)
     }
 
+    /// Whether it is custom and no release: one object, which an operator may act on.
+    pub fn is_custom_object(&self) -> bool {
+        self.is_custom() && !self.is_release()
+    }
+
     /// The object's name, if that much is known.
     pub fn name(&self) -> Option<&str> {
         self.subject.name.as_deref()

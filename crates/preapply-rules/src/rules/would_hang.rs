@@ -130,8 +130,7 @@ fn of_balancer(
     let (kind, plural) =
         if of.step.is_kind("Service") { ("Service", "services") } else { ("Ingress", "ingresses") };
     // A pool of addresses is a custom object in its controller's namespace.
-    let may_be_a_pool =
-        |it: &Step| it.is_custom() && !it.is_release() && forecast.order(it, of) != Order::After;
+    let may_be_a_pool = |it: &Step| it.is_custom_object() && forecast.order(it, of) != Order::After;
     if (!of.step.creates() && has_address(world.whole(provider, &of.object)?))
         || (kind == "Service" && of.content()["spec"]["type"] != "LoadBalancer")
         || forecast.may_supply(of, of.object.group(), plural)
@@ -282,7 +281,7 @@ fn mounted_claim(forecast: &Forecast<'_>, step: &Step, claim: &ObjectId) -> Held
             Some(object) if WORKLOADS.contains(&&*object.kind) => {
                 selectors.push(PodSelector::of(world.whole(&other.provider, object)?))
             }
-            _ if other.is_kind("Namespace") || (other.is_custom() && !other.is_release()) => {
+            _ if other.is_kind("Namespace") || other.is_custom_object() => {
                 return Ok(None);
             }
             _ => {}

@@ -125,7 +125,7 @@ impl Forecast<'_> {
         }
         let lists =
             KINDS.map(|kind| self.world.listed(&step.provider, kind, Some(namespace), None));
-        let changes_owners = self.steps().any(|it| it.is_custom() && !it.is_release());
+        let changes_owners = self.steps().any(Step::is_custom_object);
         let each = all_at_once(lists)?.into_iter().flatten().map(|json| {
             let Some(live) = Workload::read(json) else { return Ok(None) };
             let [api_version, kind, name] =

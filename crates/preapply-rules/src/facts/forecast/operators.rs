@@ -87,9 +87,10 @@ impl Forecast<'_> {
 
     /// The custom objects that the configuration keeps, and whose finalizer `operator` has set.
     fn by_finalizers(&self, step: &Step, operator: &Value) -> Result<Vec<ObjectId>, Unread> {
-        let kept = self.world.objects.planned().filter(|it| {
-            matches!(it.verb, Verb::Holds | Verb::Updates) && it.is_custom() && !it.is_release()
-        });
+        let kept =
+            self.world.objects.planned().filter(|it| {
+                matches!(it.verb, Verb::Holds | Verb::Updates) && it.is_custom_object()
+            });
         let each = kept.filter_map(|it| Some((it, it.object.as_ref()?))).map(|(other, object)| {
             if !self.share_cluster(step, other)? {
                 return Ok(None);
